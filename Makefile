@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: MIT
+#
+# make            the libraries and tools, into $(O)
+# make DEBUG=1    the same with invariant and lock-order checks, into build/debug
+
+VERSION := 1.0.0
+O ?= $(if $(DEBUG),build/debug,build)
+
+CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wundef \
+	$(if $(WERROR),-Werror)
+COMMON_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DPCMALLOC_VERSION='"$(VERSION)"' \
+	-Iinclude -Iuserlib -MMD -MP $(WARNINGS)
+
+.PHONY: all clean
+all:
+
+# Each part adds its own targets to "all".
+include $(wildcard userlib/rules.mk tools/*/rules.mk module/rules.mk packaging/rules.mk)
+
+clean:
+	rm -rf $(O)

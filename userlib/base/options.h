@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* The settings. Sizes are in bytes and times in milliseconds. */
+#ifndef BASE_OPTIONS_H
+#define BASE_OPTIONS_H
+
+#include "base/compiler.h"
+
+enum rseq_option {
+	RSEQ_AUTO,
+	RSEQ_CID,
+	RSEQ_CPU,
+	RSEQ_OFF
+};
+enum tristate {
+	TRISTATE_OFF,
+	TRISTATE_ON,
+	TRISTATE_AUTO
+};
+
+struct options {
+	u64 rseq; /* enum rseq_option */
+	u64 arenas; /* most arenas; 0 for up to one a CPU */
+	u64 cache;
+	u64 cache_budget; /* for each CPU */
+	u64 cache_max_size;
+	u64 cache_sweep;
+	u64 dirty_ratio; /* percent of active pages */
+	u64 dirty_decay;
+	u64 lazy_decay;
+	u64 purge_thread;
+	u64 huge_pages; /* enum tristate */
+	u64 dss;
+	u64 kernel; /* enum tristate */
+	u64 junk;
+	u64 zero;
+	u64 check;
+	u64 xmalloc;
+	u64 sysv;
+	u64 abort;
+	u64 stats_print;
+};
+
+extern __hidden struct options options;
+
+/* Some options change while the program runs. */
+#define option(name) READ_ONCE(options.name)
+
+/* Reads every source once, at start-up. Neither allocates nor locks. */
+void options_load(void);
+
+#endif

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/options.h"
+#include "base/report.h"
+#include "base/syscall.h"
+
+__printf(1, 0) static void report(const char *format, va_list args)
+{
+	char line[512] = "pcmalloc: ";
+	size_t length = strlen(line);
+	int saved = errno;
+
+	vsnprintf(line + length, sizeof(line) - length, format, args);
+	length = strlen(line);
+	line[length] = '\n';
+	raw_syscall(SYS_write, STDERR_FILENO, line, length + 1);
+	errno = saved;
+}
+
+void report_warning(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	report(format, args);
+	va_end(args);
+	if (option(abort))
+		abort();
+}
+
+void report_fatal(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	report(format, args);
+	va_end(args);
+	abort();
+}

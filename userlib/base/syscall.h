@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Raw system calls. libc's wrappers write errno, and another preload may replace them with ones
+ * that allocate. Failure is a negative errno.
+ */
+#ifndef BASE_SYSCALL_H
+#define BASE_SYSCALL_H
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/compiler.h"
+
+static inline long raw_syscall6(long number, long a, long b, long c, long d, long e, long f)
+{
+#if defined(__x86_64__)
+	register long r10 __asm__("r10") = d;
+	register long r8 __asm__("r8") = e;
+	register long r9 __asm__("r9") = f;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return number;
+#else
+	int saved = errno;
+	long result = syscall(number, a, b, c, d, e, f);
+
+	if (result == -1)
+		result = -errno;
+	errno = saved;
+	return result;
+#endif
+}
+
+#define RAW_SYSCALL(number, a, b, c, d, e, f, ...) \
+	raw_syscall6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+/* raw_syscall(SYS_name, up to six arguments) */
+#define raw_syscall(...) RAW_SYSCALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+static inline bool syscall_failed(long result)
+{
+	return (unsigned long)result > -4096UL;
+}
+
+#endif
