@@ -34,6 +34,12 @@ int pcmalloc_trim(void);
 /* ---- Control and statistics ---- */
 
 /*
+ * A program may define this as its own settings, written as in PCMALLOC_CONF. If it is not linked
+ * with pcmalloc, it must export the name: -Wl,--export-dynamic-symbol=pcmalloc_conf.
+ */
+extern const char *pcmalloc_conf;
+
+/*
  * Reads the option or statistic @name into @value, then sets it from @setting, which is written
  * as in PCMALLOC_CONF. Either may be NULL. Returns 0, ENOENT (no such name), EINVAL (bad
  * setting) or EPERM (cannot change while running).

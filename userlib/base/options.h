@@ -16,7 +16,14 @@ enum tristate {
 	TRISTATE_ON,
 	TRISTATE_AUTO
 };
+enum limit_option {
+	LIMIT_AUTO,
+	LIMIT_OFF
+};
 
+#define OPTION_TEXT_SIZE 256
+
+/* Each field has a row in base/option_table.c. */
 struct options {
 	u64 rseq; /* enum rseq_option */
 	u64 arenas; /* most arenas; 0 for up to one a CPU */
@@ -38,6 +45,14 @@ struct options {
 	u64 sysv;
 	u64 abort;
 	u64 stats_print;
+	u64 limit; /* enum limit_option, or a size */
+	u64 profile;
+	u64 profile_rate; /* 0 for the default */
+	u64 profile_depth;
+	u64 profile_interval; /* 0 for no dumps */
+	u64 profile_peak;
+	u64 profile_leaks;
+	char profile_prefix[OPTION_TEXT_SIZE];
 };
 
 extern __hidden struct options options;

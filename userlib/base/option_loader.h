@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* Layers the sources of settings over the defaults. A bad setting gets one line on stderr. */
+#ifndef BASE_OPTION_LOADER_H
+#define BASE_OPTION_LOADER_H
+
+#include "base/option_table.h"
+
+#define OPTIONS_FILE "/etc/pcmalloc.conf"
+#define OPTIONS_VARIABLE "PCMALLOC_CONF"
+#define OPTIONS_SOURCE_MAX (32 * KiB)
+
+struct option_loader {
+	struct options values;
+	const char *source[OPTION_COUNT_MAX]; /* by position in the table; NULL for a default */
+	unsigned int errors;
+};
+
+void option_loader_init(struct option_loader *loader);
+/* @source names the text in messages and must outlive the loader. @text may be NULL. */
+void option_load_string(struct option_loader *loader, const char *source, const char *text);
+void option_load_file(struct option_loader *loader, const char *path);
+bool options_file_exists(void);
+
+/* A library that has a further source defines this. It is read first, so the others win. */
+__hidden void option_load_foreign(struct option_loader *loader);
+
+#endif

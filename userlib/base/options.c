@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/option_loader.h"
+#include "base/option_parser.h"
+#include "base/report.h"
+#include "base/syscall.h"
+#include "pcmalloc.h"
+
+#pragma weak pcmalloc_conf
+#pragma weak option_load_foreign
+
+struct options options;
+
+void option_loader_init(struct option_loader *loader)
+{
+	memset(loader, 0, sizeof(*loader));
+	for (size_t i = 0; i < option_count; i++) {
+		const struct option_info *info = &option_table[i];
+		struct span text = { info->words, strchr(info->words, '\0') };
+		struct option_setting initial = { info, info->initial, text };
+
+		option_store(&loader->values, &initial);
+	}
+}
+
+static void reject_source(struct option_loader *loader, const char *source, const char *why)
+{
+	report_warning("%s: ignored: %s", source, why);
+	loader->errors++;
+}
+
+static void load_text(struct option_loader *loader, const char *source, const char *text,
+		      size_t length)
+{
+	struct option_setting setting;
+	struct option_parser parser;
+	enum option_result result;
+
+	if (length > OPTIONS_SOURCE_MAX) {
+		reject_source(loader, source, "longer than 32 KiB");
+		return;
+	}
+	if (memchr(text, '\0', length)) {
+		reject_source(loader, source, "binary or UTF-16; save it as UTF-8");
+		return;
+	}
+	option_parser_init(&parser, text, length);
+	while ((result = option_parse_next(&parser, &setting)) != OPTION_END) {
+		if (result == OPTION_GOOD) {
+			option_store(&loader->values, &setting);
+			loader->source[setting.info - option_table] = source;
+			continue;
+		}
+		if (memchr(text, '\n', length))
+			report_warning("%s:%u: %s", source, parser.line, parser.error);
+		else
+			report_warning("%s: %s", source, parser.error);
+		loader->errors++;
+	}
+}
+
+void option_load_string(struct option_loader *loader, const char *source, const char *text)
+{
+	if (text)
+		load_text(loader, source, text, strlen(text));
+}
+
+/* Returns the length read, or a negative errno. */
+static long read_file(const char *path, char *buffer, size_t size)
+{
+	long fd = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	long length = 0, got;
+
+	if (fd < 0)
+		return fd;
+	while ((got = raw_syscall(SYS_read, fd, buffer + length, size - length)) > 0)
+		length += got;
+	raw_syscall(SYS_close, fd);
+	return got < 0 ? got : length;
+}
+
+/* Not inlined, so that a start without the file does not touch this much stack. */
+__noinline void option_load_file(struct option_loader *loader, const char *path)
+{
+	char text[OPTIONS_SOURCE_MAX + 1];
+	long length = read_file(path, text, sizeof(text));
+
+	if (length >= 0)
+		load_text(loader, path, text, length);
+	else
+		reject_source(loader, path, strerrordesc_np((int)-length));
+}
+
+bool options_file_exists(void)
+{
+	return !raw_syscall(SYS_faccessat, AT_FDCWD, OPTIONS_FILE, F_OK);
+}
+
+void options_load(void)
+{
+	struct option_loader loader;
+
+	option_loader_init(&loader);
+	if (option_load_foreign)
+		option_load_foreign(&loader);
+	if (&pcmalloc_conf)
+		option_load_string(&loader, "pcmalloc_conf", pcmalloc_conf);
+	if (options_file_exists())
+		option_load_file(&loader, OPTIONS_FILE);
+	option_load_string(&loader, OPTIONS_VARIABLE, secure_getenv(OPTIONS_VARIABLE));
+	options = loader.values;
+	/* Only now, so that it does not matter where "abort" stands among the settings. */
+	if (loader.errors && options.abort)
+		abort();
+}
