@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# make [all | run_tests | install | clean]
+#	TARGETS="a b"		only these subjects; SKIP_TARGETS leaves some out
+#	O=DIR			the build directory; a relative one starts at the top of the tree
+#	CROSS_COMPILE=PREFIX	for another architecture, with an O of its own
+#	INSTALL_PATH=DIR	where install puts a tree that needs no source
+
+include paths.mk
+
+TARGETS ?= $(patsubst %/Makefile,%,$(wildcard */Makefile))
+SUBJECTS := $(filter-out $(SKIP_TARGETS),$(TARGETS))
+INSTALL_PATH ?= $(BUILD)/kselftest_install
+PRODUCTS = $(wildcard $(addprefix $(BUILD)/,libpcmalloc*.so* pcmalloc pcmalloc-bench))
+
+.PHONY: all product run_tests install clean $(SUBJECTS)
+all: $(SUBJECTS)
+	@cp run_kselftest.sh $(STAGE)/
+	@cat $(SUBJECTS:%=$(STAGE)/%/list) >$(STAGE)/kselftest-list.txt
+
+product:
+	@$(MAKE) -C $(TOP) O=$(O) CC=$(CC) OBJCOPY=$(OBJCOPY) $(PRODUCT_GOALS)
+	@mkdir -p $(STAGE)/lib
+	@cp lib/*.sh $(STAGE)/lib/
+	@ln -sfn .. $(STAGE)/product
+
+$(SUBJECTS): product
+	@$(MAKE) -C $@
+
+run_tests: all
+	@SOURCE=$(TOP) $(STAGE)/run_kselftest.sh
+
+install: all
+	mkdir -p $(INSTALL_PATH)/product
+	tar -C $(STAGE) -c --exclude=objects lib run_kselftest.sh kselftest-list.txt $(SUBJECTS) | \
+		tar -C $(INSTALL_PATH) -x
+	cp -a $(PRODUCTS) $(INSTALL_PATH)/product/
+
+clean:
+	rm -rf $(STAGE) $(BUILD)/variants

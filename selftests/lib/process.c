@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/filter.h>
+#include <sys/prctl.h>
+
+#include "process.h"
+
+static int open_proc(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		skip("%s: %m", path);
+	return fd;
+}
+
+long proc_number(const char *path, const char *field)
+{
+	int fd = open_proc(path);
+	char text[4096] = "";
+	const char *found;
+
+	check(read(fd, text, sizeof(text) - 1) > 0, "%s: %m", path);
+	close(fd);
+	found = strstr(text, field);
+	check(found, "%s has no %s", path, field);
+	return strtol(found + strlen(field), NULL, 10);
+}
+
+size_t rollup(const char *field)
+{
+	return proc_number("/proc/self/smaps_rollup", field) * KiB;
+}
+
+size_t rss(void)
+{
+	return rollup("Rss:");
+}
+
+size_t rss_above(size_t before)
+{
+	return max_size(rss(), before) - before;
+}
+
+long thread_count(void)
+{
+	return proc_number("/proc/self/status", "Threads:");
+}
+
+long mapping_count(void)
+{
+	int fd = open_proc("/proc/self/maps");
+	char text[4096];
+	ssize_t length;
+	long lines = 0;
+
+	while ((length = read(fd, text, sizeof(text))) > 0)
+		while (length--)
+			lines += text[length] == '\n';
+	close(fd);
+	return lines;
+}
+
+void filter_calls(const int *calls, size_t count, u32 listed, u32 others)
+{
+	struct sock_filter code[2 * count + 2], *at = code;
+	const struct sock_fprog program = { .len = 2 * count + 2, .filter = code };
+
+	*at++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+					     offsetof(struct seccomp_data, nr));
+	for (size_t i = 0; i < count; i++) {
+		*at++ = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, calls[i], 0, 1);
+		*at++ = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, listed);
+	}
+	*at = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, others);
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program))
+		skip("seccomp: %m");
+}
+
+void refuse_call(int call, int error)
+{
+	filter_calls(&call, 1, SECCOMP_RET_ERRNO | error, SECCOMP_RET_ALLOW);
+}
+
+void turn_off_libc_rseq(void)
+{
+	setenv("GLIBC_TUNABLES", "glibc.pthread.rseq=0", 1);
+}

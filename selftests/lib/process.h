@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Looking at the test's own process, and confining it as a service's runtime would. */
+#ifndef SELFTESTS_PROCESS_H
+#define SELFTESTS_PROCESS_H
+
+#include <linux/seccomp.h>
+
+#include "harness.h"
+
+__BEGIN_DECLS
+
+/* The number after @field in a short file of /proc. None of these readers allocates. */
+long proc_number(const char *path, const char *field);
+/* A field of smaps_rollup, such as "LazyFree:", in bytes. */
+size_t rollup(const char *field);
+size_t rss(void);
+/* How far Rss is above @before; zero if it is below. */
+size_t rss_above(size_t before);
+long thread_count(void);
+long mapping_count(void);
+
+/* Installs a seccomp filter in all threads; @listed and @others are SECCOMP_RET_* actions. */
+void filter_calls(const int *calls, size_t count, u32 listed, u32 others);
+void refuse_call(int call, int error);
+
+/* For .before_exec. */
+void turn_off_libc_rseq(void);
+
+__END_DECLS
+
+#endif
