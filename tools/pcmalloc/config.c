@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+/* pcmalloc config. Its output is itself a valid options file. */
+#include <string.h>
+
+#include "base/option_loader.h"
+#include "base/option_value.h"
+#include "commands.h"
+#include "target.h"
+
+static void print_settings(const struct option_loader *loader)
+{
+	for (size_t i = 0; i < option_count; i++) {
+		struct option_text value = option_format(&loader->values, &option_table[i]);
+		const char *quote = "";
+		char *setting;
+
+		for (char *at = value.text; *at; at++)
+			if ((u8)*at < ' ')
+				*at = '?';
+		if (strpbrk(value.text, " ,;#'\""))
+			quote = strchr(value.text, '"') ? "'" : "\"";
+		setting =
+			format_string("%s: %s%s%s", option_table[i].name, quote, value.text, quote);
+		printf("%-28s # %s\n", setting, loader->source[i] ? loader->source[i] : "default");
+		free(setting);
+	}
+}
+
+static void load_process(struct option_loader *loader, const char *pid)
+{
+	struct target target;
+
+	target_open(&target, pid);
+	for (size_t i = 0; i < option_count; i++)
+		if (strcmp(option_format(&loader->values, &option_table[i]).text,
+			   option_format(&target.options, &option_table[i]).text) != 0)
+			loader->source[i] = "changed";
+	loader->values = target.options;
+}
+
+int cmd_config(int argc, char **argv)
+{
+	static const struct option flags[] = { { "pid", required_argument, NULL, 'p' }, { 0 } };
+	struct option_loader loader;
+	const char *pid = NULL;
+
+	while (next_flag(argc, argv, "", flags) != -1)
+		pid = optarg;
+	if (argc - optind > !pid)
+		fail_usage("expected at most one FILE, or --pid");
+
+	option_loader_init(&loader);
+	if (pid) {
+		load_process(&loader, pid);
+	} else {
+		if (optind < argc || options_file_exists())
+			option_load_file(&loader, optind < argc ? argv[optind] : OPTIONS_FILE);
+		option_load_string(&loader, OPTIONS_VARIABLE, getenv(OPTIONS_VARIABLE));
+	}
+	if (loader.errors)
+		return EXIT_USAGE;
+	print_settings(&loader);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+/* pcmalloc trim and pcmalloc set. */
+#include "commands.h"
+#include "target.h"
+
+#define DEFAULT_WAIT_MS 2000
+
+/* Leaves optind at the PID. */
+static u64 parse_wait(int argc, char **argv)
+{
+	static const struct option flags[] = { { "wait", required_argument, NULL, 'w' }, { 0 } };
+	u64 wait_ms = DEFAULT_WAIT_MS;
+
+	while (next_flag(argc, argv, "", flags) != -1)
+		wait_ms = parse_seconds("--wait", optarg);
+	return wait_ms;
+}
+
+static void print_waiting(const struct target *target)
+{
+	printf("waiting: process %d (%s) will act at its next allocation\n", target->pid,
+	       target->name);
+}
+
+int cmd_trim(int argc, char **argv)
+{
+	u64 wait_ms = parse_wait(argc, argv);
+	struct target target;
+
+	if (argc - optind != 1)
+		fail_usage("expected one PID");
+	target_open(&target, argv[optind]);
+	if (target_trim(&target, wait_ms))
+		printf("done: process %d (%s) is trimmed\n", target.pid, target.name);
+	else
+		print_waiting(&target);
+	return EXIT_SUCCESS;
+}
+
+int cmd_set(int argc, char **argv)
+{
+	u64 wait_ms = parse_wait(argc, argv);
+	struct target target;
+	char *settings;
+
+	if (argc - optind < 2)
+		fail_usage("expected a PID and NAME:VALUE");
+	/* Joined by blanks, "limit = 2 G" means the same with and without quotes. */
+	settings = format_string("%s", argv[optind + 1]);
+	for (int i = optind + 2; i < argc; i++) {
+		char *longer = format_string("%s %s", settings, argv[i]);
+
+		free(settings);
+		settings = longer;
+	}
+	target_open(&target, argv[optind]);
+	if (target_set(&target, settings, wait_ms))
+		printf("done: process %d (%s) has the new settings\n", target.pid, target.name);
+	else
+		print_waiting(&target);
+	free(settings);
+	return EXIT_SUCCESS;
+}

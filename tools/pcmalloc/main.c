@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: MIT
+/* The pcmalloc command: its table of subcommands and their help. */
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/option_loader.h"
+#include "base/option_value.h"
+#include "commands.h"
+
+struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *arguments, *summary, *details;
+};
+
+#define WAIT_HELP                                                                         \
+	"A busy process acts at once. An idle one may act only at its next allocation;\n" \
+	"the request then stays with it, and the command says that it is waiting.\n\n"    \
+	"  --wait SECONDS  how long to wait for an answer (default 2)\n\n"
+
+static const struct command commands[] = {
+	{ "run", cmd_run, "[-o NAME:VALUE]... [--stats] -- COMMAND...", "Run a program on pcmalloc",
+	  "Its children inherit the preload. A program that links jemalloc gets the library\n"
+	  "that has jemalloc's API. One that cannot be preloaded runs after a warning.\n\n"
+	  "  -o, --option NAME:VALUE  add to PCMALLOC_CONF; see 'pcmalloc help options'\n"
+	  "  --stats                  print the summary to stderr at exit\n\n"
+	  "Example: pcmalloc run -o dirty_decay:500ms --stats -- sort big.txt\n" },
+	{ "stats", cmd_stats, "PID [--json | --prometheus] [--watch]",
+	  "Show where a process's memory is",
+	  "The process is never paused.\n\n"
+	  "  --json, --prometheus  the format; text by default\n"
+	  "  --classes             add a row for each size class in use\n"
+	  "  --arenas              add a row for each arena\n"
+	  "  --cpus                add a row for each CPU's cache\n"
+	  "  --all                 add all three\n"
+	  "  --watch               repeat until the process exits\n"
+	  "  --interval SECONDS    the time between repeats (default 1)\n\n"
+	  "Example: pcmalloc stats $(pidof mariadbd) --classes\n" },
+	{ "trim", cmd_trim, "PID", "Give a process's free memory back to the kernel",
+	  WAIT_HELP "Example: pcmalloc trim 1234\n" },
+	{ "set", cmd_set, "PID NAME:VALUE...", "Change a running process's options",
+	  WAIT_HELP "Example: pcmalloc set 1234 cache_budget:512K dirty_decay:1s\n" },
+	{ "config", cmd_config, "[FILE | --pid PID]", "Check and print the effective options",
+	  "Reads FILE in place of " OPTIONS_FILE ", then " OPTIONS_VARIABLE ". A program's\n"
+	  "own pcmalloc_conf is seen only with --pid.\n\n"
+	  "  --pid PID  print the options of a running process\n\n"
+	  "Example: PCMALLOC_CONF=junk:on pcmalloc config new.conf\n" },
+	{ "doctor", cmd_doctor, "", "Check what this machine offers, and say what to do",
+	  "Run it where the service runs: containers and seccomp filters change the answers.\n" },
+};
+
+static const struct command *running;
+
+void fail_usage(const char *format, ...)
+{
+	char text[512];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	fail(EXIT_USAGE, "%s (see 'pcmalloc help%s%s')", text, running ? " " : "",
+	     running ? running->name : "");
+}
+
+static const struct command *find_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(commands[i].name, name))
+			return &commands[i];
+	fail_usage("unknown command '%s'", name);
+}
+
+static void print_overview(FILE *out)
+{
+	fputs("Usage: pcmalloc COMMAND [ARGUMENT]...\n\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].summary);
+	fputs("  help     Explain a command, or list the settings with 'help options'\n\n"
+	      "Examples:\n"
+	      "  pcmalloc run --stats -- git status\n"
+	      "  pcmalloc stats 1234 --watch\n"
+	      "  pcmalloc set 1234 limit:2G\n\n"
+	      "Exit codes: 0 done or waiting, 1 failed, 2 bad argument or setting, 3 no such process,\n"
+	      "4 not permitted, 5 not on pcmalloc, 6 another version or a corrupt block.\n"
+	      "'run' gives the program's own, or 126 (cannot run) or 127 (not found).\n",
+	      out);
+}
+
+static void print_command(const struct command *command)
+{
+	printf("Usage: pcmalloc %s %s\n\n%s.\n%s", command->name, command->arguments,
+	       command->summary, command->details);
+}
+
+static void print_options(bool markdown)
+{
+	struct option_loader defaults;
+
+	option_loader_init(&defaults);
+	if (markdown)
+		puts("| Option | Default | Values | Live | Meaning |\n| --- | --- | --- | --- | --- |");
+	else
+		puts("Write NAME:VALUE,... in " OPTIONS_VARIABLE " or " OPTIONS_FILE
+		     ".\n'pcmalloc set' changes the live ones in a running process.\n");
+	for (size_t i = 0; i < option_count; i++) {
+		const struct option_info *info = &option_table[i];
+		struct option_text initial = option_format(&defaults.values, info);
+		struct option_text values = option_describe(info);
+
+		if (markdown)
+			printf("| `%s` | %s | %s | %s | %s |\n", info->name, initial.text,
+			       values.text, info->live ? "yes" : "no", info->help);
+		else
+			printf("  %-18s%s.\n%20s%s; default %s%s\n", info->name, info->help, "",
+			       values.text, initial.text, info->live ? "; live" : "");
+	}
+}
+
+static bool is_help_flag(const char *argument)
+{
+	return !strcmp(argument, "--help") || !strcmp(argument, "-h");
+}
+
+/* What follows the flags of "run" belongs to the program. */
+static bool asks_for_help(int argc, char **argv)
+{
+	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+		if (is_help_flag(argv[i]))
+			return true;
+		if (running->run == cmd_run && argv[i][0] != '-')
+			break;
+	}
+	return false;
+}
+
+static int dispatch(int argc, char **argv)
+{
+	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "version")) {
+		puts("pcmalloc " PCMALLOC_VERSION);
+	} else if (strcmp(argv[0], "help") != 0 && !is_help_flag(argv[0])) {
+		running = find_command(argv[0]);
+		if (!asks_for_help(argc, argv))
+			return running->run(argc, argv);
+		print_command(running);
+	} else if (argc == 1) {
+		print_overview(stdout);
+	} else if (!strcmp(argv[1], "options")) {
+		print_options(argc > 2 && !strcmp(argv[2], "--markdown"));
+	} else {
+		print_command(find_command(argv[1]));
+	}
+	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	int code;
+
+	if (argc < 2) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	code = dispatch(argc - 1, argv + 1);
+	if (fflush(stdout) || ferror(stdout))
+		fail(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
+	return code;
+}

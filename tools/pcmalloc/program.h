@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* What a preload will do to a program, judged from its file. */
+#ifndef TOOL_PROGRAM_H
+#define TOOL_PROGRAM_H
+
+#include <stdbool.h>
+
+struct program {
+	const char *obstacle; /* why the preload will not take, or NULL */
+	const char *caveat; /* why it would not for another user, or NULL */
+	bool links_jemalloc;
+};
+
+/* Looks @command up as execvp() does. A file that cannot be read is assumed to be ordinary. */
+struct program program_inspect(const char *command);
+
+#endif

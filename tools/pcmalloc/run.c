@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT
+/* pcmalloc run. It ends in exec, so the program keeps this process id and gets its signals. */
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/option_loader.h"
+#include "commands.h"
+#include "program.h"
+
+#ifdef __aarch64__
+#define MULTIARCH_LIB "../lib/aarch64-linux-gnu"
+#else
+#define MULTIARCH_LIB "../lib/x86_64-linux-gnu"
+#endif
+
+static void set_joined(const char *variable, const char *first, char joint, const char *second)
+{
+	char *value = *first && *second ? format_string("%s%c%s", first, joint, second) :
+					  format_string("%s%s", first, second);
+
+	if (setenv(variable, value, true))
+		fail(EXIT_FAILURE, "cannot set %s: %s", variable, strerror(errno));
+	free(value);
+}
+
+static const char *current(const char *variable)
+{
+	const char *value = getenv(variable);
+
+	return value ? value : "";
+}
+
+static void add_settings(const char *settings)
+{
+	const char *earlier = current(OPTIONS_VARIABLE);
+	struct option_loader check;
+
+	option_loader_init(&check);
+	option_load_string(&check, "-o", settings);
+	if (check.errors)
+		exit(EXIT_USAGE);
+	/* Only a new line is sure to end a comment or a quote. */
+	set_joined(OPTIONS_VARIABLE, earlier, strpbrk(earlier, "#;'\"") ? '\n' : ',', settings);
+}
+
+/* Relative to this command, so that the build tree and any PREFIX work alike. */
+static char *find_library(const char *name)
+{
+	static const char *const places[] = { ".", MULTIARCH_LIB, "../lib64", "../lib" };
+	static const char *const endings[] = { ".so.1", ".so" };
+	char *command = realpath("/proc/self/exe", NULL), *found = NULL;
+	const char *home;
+
+	if (!command)
+		fail(EXIT_FAILURE, "cannot read /proc/self/exe: %s", strerror(errno));
+	home = dirname(command);
+	for (size_t i = 0; !found && i < ARRAY_SIZE(places) * ARRAY_SIZE(endings); i++) {
+		char *path = format_string("%s/%s/%s%s", home, places[i / ARRAY_SIZE(endings)],
+					   name, endings[i % ARRAY_SIZE(endings)]);
+
+		found = realpath(path, NULL);
+		free(path);
+	}
+	if (!found)
+		fail(EXIT_FAILURE, "%s.so is neither in %s nor in ../lib from there", name, home);
+	free(command);
+	return found;
+}
+
+static void preload(char *library)
+{
+	char *slash = strrchr(library, '/');
+
+	if (strchr(library, ':'))
+		fail(EXIT_FAILURE, "the loader cannot take a path with ':' in it: %s", library);
+	/* A blank splits LD_PRELOAD, but not LD_LIBRARY_PATH. */
+	if (strchr(library, ' ')) {
+		*slash = '\0';
+		set_joined("LD_LIBRARY_PATH", library, ':', current("LD_LIBRARY_PATH"));
+		library = slash + 1;
+	}
+	set_joined("LD_PRELOAD", library, ':', current("LD_PRELOAD"));
+}
+
+int cmd_run(int argc, char **argv)
+{
+	static const struct option flags[] = {
+		{ "option", required_argument, NULL, 'o' },
+		{ "stats", no_argument, NULL, 's' },
+		{ 0 },
+	};
+	struct program program;
+	const char *command;
+	char *library;
+	int flag, error;
+
+	while ((flag = next_flag(argc, argv, "+o:", flags)) != -1)
+		add_settings(flag == 'o' ? optarg : "stats_print:true");
+	if (optind == argc)
+		fail_usage("expected a command to run");
+	command = argv[optind];
+
+	program = program_inspect(command);
+	if (program.obstacle)
+		warn_line("cannot preload, so running without pcmalloc: %s %s", command,
+			  program.obstacle);
+	else if (program.caveat)
+		warn_line("note: %s %s", command, program.caveat);
+	/* Even so, the program's children may take the preload. */
+	library = find_library(program.links_jemalloc ? "libpcmalloc-jemalloc" : "libpcmalloc");
+	preload(library);
+	free(library);
+
+	execvp(command, argv + optind);
+	error = errno;
+	warn_line("cannot run %s: %s", command, strerror(error));
+	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}

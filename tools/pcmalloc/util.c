@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+#include <stdarg.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/option_value.h"
+#include "commands.h"
+
+__printf(1, 0) static char *format_list(const char *format, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0) {
+		perror("pcmalloc");
+		exit(EXIT_FAILURE);
+	}
+	return text;
+}
+
+char *format_string(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = format_list(format, args);
+	va_end(args);
+	return text;
+}
+
+void warn_line(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = format_list(format, args);
+	va_end(args);
+	for (char *at = text; *at; at++)
+		if ((u8)*at < ' ')
+			*at = '?';
+	fflush(stdout);
+	fprintf(stderr, "pcmalloc: %s\n", text);
+	free(text);
+}
+
+int next_flag(int argc, char **argv, const char *letters, const struct option *flags)
+{
+	int flag, before = optind;
+
+	opterr = 0;
+	flag = getopt_long(argc, argv, letters, flags, NULL);
+	if (flag != '?')
+		return flag;
+	/* In the middle of "-xy", optind has not moved yet. */
+	fail_usage("unknown or incomplete flag '%s'", argv[optind - (optind > before)]);
+}
+
+u64 parse_seconds(const char *flag, const char *text)
+{
+	static const struct option_info duration = { .type = OPTION_TIME, .max = 86400000 };
+	size_t length = strlen(text);
+	char *timed =
+		format_string("%s%s", text, strspn(text, "0123456789. ") == length ? "s" : "");
+	struct option_setting setting;
+
+	if (!option_parse_value(&duration, (struct span){ timed, strchr(timed, '\0') }, &setting))
+		fail_usage("bad value '%s' for %s; it takes seconds, up to a day", text, flag);
+	free(timed);
+	return setting.value;
+}
+
+u64 now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void sleep_ms(u64 ms)
+{
+	nanosleep(&(struct timespec){ (time_t)(ms / 1000), (long)(ms % 1000) * 1000000 }, NULL);
+}
