@@ -9,12 +9,6 @@
 #include "commands.h"
 #include "program.h"
 
-#ifdef __aarch64__
-#define MULTIARCH_LIB "../lib/aarch64-linux-gnu"
-#else
-#define MULTIARCH_LIB "../lib/x86_64-linux-gnu"
-#endif
-
 static void set_joined(const char *variable, const char *first, char joint, const char *second)
 {
 	char *value = *first && *second ? format_string("%s%c%s", first, joint, second) :
@@ -45,26 +39,18 @@ static void add_settings(const char *settings)
 	set_joined(OPTIONS_VARIABLE, earlier, strpbrk(earlier, "#;'\"") ? '\n' : ',', settings);
 }
 
-/* Relative to this command, so that the build tree and any PREFIX work alike. */
+/* The libraries are beside the real command, in the build tree and under any PREFIX. */
 static char *find_library(const char *name)
 {
-	static const char *const places[] = { ".", MULTIARCH_LIB, "../lib64", "../lib" };
-	static const char *const endings[] = { ".so.1", ".so" };
-	char *command = realpath("/proc/self/exe", NULL), *found = NULL;
-	const char *home;
+	char *command = realpath("/proc/self/exe", NULL), *path, *found;
 
 	if (!command)
 		fail(EXIT_FAILURE, "cannot read /proc/self/exe: %s", strerror(errno));
-	home = dirname(command);
-	for (size_t i = 0; !found && i < ARRAY_SIZE(places) * ARRAY_SIZE(endings); i++) {
-		char *path = format_string("%s/%s/%s%s", home, places[i / ARRAY_SIZE(endings)],
-					   name, endings[i % ARRAY_SIZE(endings)]);
-
-		found = realpath(path, NULL);
-		free(path);
-	}
+	path = format_string("%s/%s", dirname(command), name);
+	found = realpath(path, NULL);
 	if (!found)
-		fail(EXIT_FAILURE, "%s.so is neither in %s nor in ../lib from there", name, home);
+		fail(EXIT_FAILURE, "cannot find %s: %s", path, strerror(errno));
+	free(path);
 	free(command);
 	return found;
 }
@@ -109,7 +95,8 @@ int cmd_run(int argc, char **argv)
 	else if (program.caveat)
 		warn_line("note: %s %s", command, program.caveat);
 	/* Even so, the program's children may take the preload. */
-	library = find_library(program.links_jemalloc ? "libpcmalloc-jemalloc" : "libpcmalloc");
+	library = find_library(program.links_jemalloc ? "libpcmalloc-jemalloc.so" :
+							"libpcmalloc.so.1");
 	preload(library);
 	free(library);
 
