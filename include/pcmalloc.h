@@ -52,6 +52,71 @@ int pcmalloc_ctl(const char *name, uint64_t *value, const char *setting);
 
 /* ---- Per-thread slots ---- */
 
+#define PCMALLOC_SLOT_KEYS 32
+
+/* Never 0, and never given out twice. */
+typedef uint32_t pcmalloc_slot_key_t;
+
+/* Only for the two inline functions below. */
+extern __thread struct pcmalloc_slot_values {
+	void *value[PCMALLOC_SLOT_KEYS];
+	pcmalloc_slot_key_t key[PCMALLOC_SLOT_KEYS]; /* under which each value was set */
+} pcmalloc_slot_values __attribute__((tls_model("initial-exec")));
+
+/*
+ * Like pthread keys, without destructors. All four calls are lock-free, and safe in signal
+ * handlers and inside malloc. A key reads as NULL in each thread until that thread sets it.
+ */
+
+/* Returns 0, or EAGAIN if PCMALLOC_SLOT_KEYS keys exist. */
+int pcmalloc_slot_key_create(pcmalloc_slot_key_t *key);
+/* Returns 0, or EINVAL if there is no such key. */
+int pcmalloc_slot_key_delete(pcmalloc_slot_key_t key);
+
+static inline void *pcmalloc_slot_get(pcmalloc_slot_key_t key)
+{
+	uint32_t index = key % PCMALLOC_SLOT_KEYS;
+
+	if (__atomic_load_n(&pcmalloc_slot_values.key[index], __ATOMIC_RELAXED) != key)
+		return NULL;
+	__atomic_signal_fence(__ATOMIC_ACQUIRE);
+	return __atomic_load_n(&pcmalloc_slot_values.value[index], __ATOMIC_RELAXED);
+}
+
+static inline void pcmalloc_slot_set(pcmalloc_slot_key_t key, void *value)
+{
+	uint32_t index = key % PCMALLOC_SLOT_KEYS;
+
+	__atomic_store_n(&pcmalloc_slot_values.value[index], value, __ATOMIC_RELAXED);
+	/* A signal handler must not find the new key over a deleted key's value. */
+	__atomic_signal_fence(__ATOMIC_RELEASE);
+	__atomic_store_n(&pcmalloc_slot_values.key[index], key, __ATOMIC_RELAXED);
+}
+
+#define PCMALLOC_SLOT_HAS_CPU 1U /* last_cpu */
+#define PCMALLOC_SLOT_HAS_COUNTS 2U /* switches and migrations: the module keeps this record */
+
+/* An attached thread. No two threads of a process ever share both slot and generation. */
+struct pcmalloc_slot_info {
+	uint32_t has; /* which of the last three fields are available; the others are 0 */
+	uint32_t slot;
+	uint64_t generation;
+	int32_t tid;
+	uint32_t last_cpu;
+	uint64_t switches; /* since attaching */
+	uint64_t migrations;
+};
+
+/*
+ * Gives the calling thread's record, attaching the thread first if need be. Returns 0, ENOSPC,
+ * or the errno of a failed mmap or madvise. Only the call that attaches is unsafe in a signal
+ * handler. After fork, the child has its keys and values but no attached thread.
+ */
+int pcmalloc_slot_self(struct pcmalloc_slot_info *info);
+
+/* Stores up to @capacity records of live attached threads, and returns how many there are. */
+size_t pcmalloc_slot_list(struct pcmalloc_slot_info *infos, size_t capacity);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus
