@@ -41,10 +41,54 @@ extern const char *pcmalloc_conf;
 
 /*
  * Reads the option or statistic @name into @value, then sets it from @setting, which is written
- * as in PCMALLOC_CONF. Either may be NULL. Returns 0, ENOENT (no such name), EINVAL (bad
- * setting) or EPERM (cannot change while running).
+ * as in PCMALLOC_CONF. Either may be NULL. Sizes are in bytes and times in milliseconds. Returns
+ * 0, ENOENT (no such name), EINVAL (bad setting) or EPERM (cannot change while running).
  */
 int pcmalloc_ctl(const char *name, uint64_t *value, const char *setting);
+
+enum pcmalloc_mode {
+	PCMALLOC_MODE_FALLBACK,
+	PCMALLOC_MODE_RSEQ_CPU,
+	PCMALLOC_MODE_RSEQ_CID,
+};
+
+/* The comments give the names for pcmalloc_ctl(). Fields are only ever added at the end. */
+struct pcmalloc_stats {
+	uint64_t mode; /* "mode": enum pcmalloc_mode */
+	/* "bytes.*". The first seven, less nonresident, add up to resident. */
+	uint64_t allocated; /* held by the program, rounded up to size classes */
+	uint64_t cached; /* free, in per-CPU caches */
+	uint64_t fragmented; /* free, in pages that also hold blocks in use */
+	uint64_t dirty; /* free pages, not yet purged */
+	uint64_t lazy; /* free pages, given up with MADV_FREE */
+	uint64_t metadata;
+	uint64_t padding; /* other free pages that are resident, as parts of huge pages are */
+	uint64_t nonresident; /* of all those: never written, swapped out or reclaimed */
+	uint64_t resident;
+	uint64_t mapped;
+	uint64_t lazy_held; /* the part of lazy that the kernel has yet to reclaim */
+	uint64_t lazy_reclaimed;
+	uint64_t lazy_source; /* "lazy_source": 0 none, 1 mincore, 2 module */
+	uint64_t arenas; /* "arena.count" */
+	uint64_t caches; /* "cache.count" */
+	uint64_t refills, flushes, restarts; /* "cache.*" */
+	uint64_t attached, switches, migrations; /* "threads.*" */
+};
+
+/* Fills @size bytes of @stats; pass sizeof(*stats). Other threads go on allocating meanwhile. */
+void pcmalloc_stats_get(struct pcmalloc_stats *stats, size_t size);
+
+enum {
+	PCMALLOC_STATS_JSON = 1 << 0, /* text, unless one of these two is given */
+	PCMALLOC_STATS_PROMETHEUS = 1 << 1,
+	PCMALLOC_STATS_CLASSES = 1 << 2, /* add a row for each size class in use */
+	PCMALLOC_STATS_ARENAS = 1 << 3,
+	PCMALLOC_STATS_CPUS = 1 << 4,
+};
+
+/* Passes the report to @write piece by piece, or to stderr if that is NULL. @write may allocate. */
+void pcmalloc_stats_print(void (*write)(void *context, const char *text), void *context,
+			  unsigned int flags);
 
 /* ---- Hooks ---- */
 

@@ -50,13 +50,10 @@ int cmd_config(int argc, char **argv)
 		fail_usage("expected at most one FILE, or --pid");
 
 	option_loader_init(&loader);
-	if (pid) {
+	if (pid)
 		load_process(&loader, pid);
-	} else {
-		if (optind < argc || options_file_exists())
-			option_load_file(&loader, optind < argc ? argv[optind] : OPTIONS_FILE);
-		option_load_string(&loader, OPTIONS_VARIABLE, getenv(OPTIONS_VARIABLE));
-	}
+	else
+		option_load_system(&loader, argv[optind]);
 	if (loader.errors)
 		return EXIT_USAGE;
 	print_settings(&loader);

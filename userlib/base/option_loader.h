@@ -18,8 +18,8 @@ struct option_loader {
 void option_loader_init(struct option_loader *loader);
 /* @source names the text in messages and must outlive the loader. @text may be NULL. */
 void option_load_string(struct option_loader *loader, const char *source, const char *text);
-void option_load_file(struct option_loader *loader, const char *path);
-bool options_file_exists(void);
+/* Reads @file, or OPTIONS_FILE if that is NULL, and then OPTIONS_VARIABLE. */
+void option_load_system(struct option_loader *loader, const char *file);
 
 /* A library that has a further source defines this. It is read first, so the others win. */
 __hidden void option_load_foreign(struct option_loader *loader);

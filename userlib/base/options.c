@@ -83,7 +83,7 @@ static long read_file(const char *path, char *buffer, size_t size)
 }
 
 /* Not inlined, so that a start without the file does not touch this much stack. */
-__noinline void option_load_file(struct option_loader *loader, const char *path)
+static __noinline void load_file(struct option_loader *loader, const char *path)
 {
 	char text[OPTIONS_SOURCE_MAX + 1];
 	long length = read_file(path, text, sizeof(text));
@@ -94,9 +94,11 @@ __noinline void option_load_file(struct option_loader *loader, const char *path)
 		reject_source(loader, path, strerrordesc_np((int)-length));
 }
 
-bool options_file_exists(void)
+void option_load_system(struct option_loader *loader, const char *file)
 {
-	return !raw_syscall(SYS_faccessat, AT_FDCWD, OPTIONS_FILE, F_OK);
+	if (file || !raw_syscall(SYS_faccessat, AT_FDCWD, OPTIONS_FILE, F_OK))
+		load_file(loader, file ? file : OPTIONS_FILE);
+	option_load_string(loader, OPTIONS_VARIABLE, secure_getenv(OPTIONS_VARIABLE));
 }
 
 void options_load(void)
@@ -108,9 +110,7 @@ void options_load(void)
 		option_load_foreign(&loader);
 	if (&pcmalloc_conf)
 		option_load_string(&loader, "pcmalloc_conf", pcmalloc_conf);
-	if (options_file_exists())
-		option_load_file(&loader, OPTIONS_FILE);
-	option_load_string(&loader, OPTIONS_VARIABLE, secure_getenv(OPTIONS_VARIABLE));
+	option_load_system(&loader, NULL);
 	options = loader.values;
 	/* Only now, so that it does not matter where "abort" stands among the settings. */
 	if (loader.errors && options.abort)
