@@ -92,6 +92,25 @@ void pcmalloc_stats_print(void (*write)(void *context, const char *text), void *
 
 /* ---- Hooks ---- */
 
+#define PCMALLOC_HOOKS_MAX 4
+
+/*
+ * Hooks run in the allocating or freeing thread, with no allocator lock held. They may allocate
+ * and free, which calls no hook. realloc reports a free and then an allocation. Either function
+ * may be NULL.
+ */
+struct pcmalloc_hooks {
+	void (*on_alloc)(void *block, size_t size, void *context);
+	void (*on_free)(void *block, void *context); /* the block can still be read */
+	void *context;
+};
+
+/* Keeps the pointer, not a copy. Returns 0, EINVAL (NULL) or ENOSPC (too many). */
+int pcmalloc_hooks_add(const struct pcmalloc_hooks *hooks);
+
+/* Does not wait for calls that other threads have begun. Returns 0 or ENOENT. */
+int pcmalloc_hooks_remove(const struct pcmalloc_hooks *hooks);
+
 /* ---- Explicit heaps ---- */
 
 /* ---- Per-thread slots ---- */

@@ -24,6 +24,7 @@ int cmd_run(int argc, char **argv);
 int cmd_stats(int argc, char **argv);
 int cmd_trim(int argc, char **argv);
 int cmd_set(int argc, char **argv);
+int cmd_profile(int argc, char **argv);
 int cmd_config(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
 

@@ -3,7 +3,7 @@
 
 COMMAND_SOURCES := $(wildcard tools/pcmalloc/*.c userlib/base/option*.c) userlib/base/report.c
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(O)/command/%.o)
-COMMAND_LIBS := -lelf
+COMMAND_LIBS := -lelf -ldw -lz -l:libstdc++.so.6
 
 all: $(O)/pcmalloc
 

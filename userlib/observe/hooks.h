@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The program's allocation and free hooks. Call them with no lock held. */
+#ifndef OBSERVE_HOOKS_H
+#define OBSERVE_HOOKS_H
+
+#include <pcmalloc.h>
+
+#include "base/compiler.h"
+
+extern __hidden unsigned int hooks_installed;
+
+static inline bool hooks_active(void)
+{
+	return READ_ONCE(hooks_installed);
+}
+
+int hooks_add(const struct pcmalloc_hooks *hooks);
+int hooks_remove(const struct pcmalloc_hooks *hooks);
+
+/* Both ignore NULL. */
+void hooks_allocated(void *block, size_t size);
+void hooks_freeing(void *block);
+
+#endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* The record of sampled blocks and of the stacks that allocated them. */
+#ifndef OBSERVE_SAMPLES_H
+#define OBSERVE_SAMPLES_H
+
+#include "observe/profile_table.h"
+
+extern __hidden struct profile_table profile_table;
+
+/* Zeroes every count. Blocks sampled before no longer count when freed. */
+void samples_start_session(void);
+
+/* Counts @block as @weight under its stack. Out of memory, drops the sample. */
+void samples_add(const void *block, struct profile_counts weight, const u64 *frames, size_t depth);
+
+/* Must come before @block can be handed out again. Ignores a block that was not added. */
+void samples_remove(const void *block);
+
+#endif
