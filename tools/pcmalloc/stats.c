@@ -5,8 +5,3 @@ int cmd_stats(int argc __maybe_unused, char **argv __maybe_unused)
 {
 	fail(EXIT_FAILURE, "stats is not built yet");
 }
-
-int cmd_doctor(int argc __maybe_unused, char **argv __maybe_unused)
-{
-	fail(EXIT_FAILURE, "doctor is not built yet");
-}
