@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <libgen.h>
 #include <stdarg.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
@@ -156,6 +157,8 @@ __noreturn static void execute(const struct test *test, const char *mode)
 		setenv("PCMALLOC_CONF", conf + 1, 1);
 
 	check(readlink("/proc/self/exe", program, sizeof(program) - 1) > 0, "/proc/self/exe: %m");
+	/* The run path starts at $ORIGIN, which the dynamic linker otherwise takes from /proc. */
+	setenv("LD_ORIGIN_PATH", dirname(strdupa(program)), 1);
 	setpgid(0, 0);
 	if (test->before_exec)
 		test->before_exec();

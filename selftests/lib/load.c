@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "load.h"
+#include "process.h"
 
 #define CHURN_SLOTS 64
 
@@ -97,6 +98,13 @@ void busy_spell(void)
 	run_threads(4, busy_thread);
 	busy_thread(NULL);
 	usleep(100000);
+}
+
+void start_purge_thread(void)
+{
+	busy_spell();
+	opaque(list_mixed(32 * MiB));
+	check(thread_count() > 1, "no purge thread was started");
 }
 
 pthread_t spawn_on(size_t stack_size, void *(*run)(void *), void *arg)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/filter.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 
 #include "process.h"
@@ -86,4 +87,11 @@ void refuse_call(int call, int error)
 void turn_off_libc_rseq(void)
 {
 	setenv("GLIBC_TUNABLES", "glibc.pthread.rseq=0", 1);
+}
+
+void hide_proc_and_sys(void)
+{
+	if (unshare(CLONE_NEWNS) || mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+	    mount("none", "/proc", "tmpfs", 0, NULL) || mount("none", "/sys", "tmpfs", 0, NULL))
+		skip("needs a mount namespace: %m");
 }

@@ -25,6 +25,8 @@ void refuse_call(int call, int error);
 
 /* For .before_exec. */
 void turn_off_libc_rseq(void);
+/* Covers both with empty directories, in a mount namespace of its own. */
+void hide_proc_and_sys(void);
 
 __END_DECLS
 

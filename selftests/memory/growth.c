@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What large blocks and holes cost in pages, copies and mappings. */
+#include <sys/resource.h>
+
+#include "load.h"
+#include "process.h"
+
+TEST(calloc_leaves_fresh_pages_alone)
+{
+	for (size_t size = MiB; size <= 128 * MiB; size *= 128) {
+		size_t before = rss();
+
+		for (size_t total = 0; total < 128 * MiB; total += size)
+			check(opaque(calloc(1, size)), "calloc returned NULL");
+		check(rss_above(before) < 16 * MiB, "128 unused MiB in blocks of %zu cost %zu",
+		      size / MiB, rss_above(before) / MiB);
+	}
+}
+
+TEST(holes_add_no_mappings)
+{
+	static void *blocks[4000];
+
+	for (size_t size = 16 * KiB; size <= 256 * KiB; size *= 4) {
+		long before;
+
+		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+			blocks[i] = memset(xmalloc(size), 1, 1);
+		before = mapping_count();
+		for (size_t i = 0; i < ARRAY_SIZE(blocks); i += 2)
+			free(blocks[i]);
+		malloc_trim(0);
+		check(mapping_count() < before + 16, "holes of %zu KiB added %ld mappings",
+		      size / KiB, mapping_count() - before);
+		for (size_t i = 1; i < ARRAY_SIZE(blocks); i += 2)
+			free(blocks[i]);
+	}
+}
+
+static size_t faulted_bytes(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_minflt * getpagesize();
+}
+
+/*
+ * Grows two blocks in turn, so that each is in the other's way. The work is bounded by the bytes
+ * in the moves that may be copies, and by page faults, which a copy into a new mapping takes.
+ */
+static void grow_in_steps(size_t final, size_t step, size_t *moved)
+{
+	char *blocks[2] = {};
+
+	for (size_t size = step; size <= final; size += step) {
+		for (int i = 0; i < 2; i++) {
+			uintptr_t old = (uintptr_t)blocks[i];
+
+			blocks[i] = realloc(blocks[i], size);
+			check(blocks[i], "realloc to %zu failed", size);
+			memset(blocks[i] + size - step, i + 1, step);
+			*moved += (uintptr_t)blocks[i] == old ? 0 : size;
+		}
+	}
+	for (int i = 0; i < 2; i++) {
+		check(filled_with(blocks[i], i + 1, final), "realloc lost data");
+		free(blocks[i]);
+	}
+}
+
+TEST(realloc_growth_is_linear)
+{
+	size_t moved = 0, before;
+
+	grow_in_steps(MiB, 64, &moved);
+	check(moved < 2 * 10 * MiB, "growing two blocks to 1 MiB moved %zu MiB", moved / MiB);
+
+	before = faulted_bytes();
+	grow_in_steps(64 * MiB, 4 * KiB, &moved);
+	check(faulted_bytes() - before < 2 * 4 * 64 * MiB,
+	      "growing two blocks to 64 MiB faulted in %zu MiB", (faulted_bytes() - before) / MiB);
+}
+
+TEST(realloc_shrinking_gives_back)
+{
+	size_t before = rss();
+	char *block = realloc(memset(xmalloc(64 * MiB), 1, 64 * MiB), 100);
+
+	check(block && filled_with(block, 1, 100), "realloc lost data");
+	malloc_trim(0);
+	check(rss_above(before) < 8 * MiB, "100 bytes hold %zu MiB", rss_above(before) / MiB);
+	free(block);
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The allocator reserves little, so it lives under RLIMIT_AS and mlockall(), and survives running out. */
+#include <sys/resource.h>
+
+#include "load.h"
+#include "process.h"
+
+#define LIMIT (512 * MiB)
+
+static void set_limit(void)
+{
+	const struct rlimit limit = { LIMIT, LIMIT };
+
+	check(!setrlimit(RLIMIT_AS, &limit), "setrlimit: %m");
+}
+
+static void exhaust(size_t size)
+{
+	void **block, *head = NULL;
+	size_t total = 0;
+
+	for (errno = 0; (block = opaque(malloc(size))); errno = 0) {
+		*block = head;
+		head = block;
+		total += size;
+	}
+	check_eq(errno, ENOMEM);
+	check(total >= LIMIT / 2, "only %zu MiB in blocks of %zu KiB", total / MiB, size / KiB);
+	list_free(head);
+}
+
+static void *allocate(void *arg)
+{
+	churn(2000);
+	return arg;
+}
+
+/* The space freed after running out serves blocks of another size. */
+static void run_out(void)
+{
+	pthread_join(spawn_on(8 * MiB, allocate, NULL), NULL);
+	exhaust(32 * KiB);
+	exhaust(4 * MiB);
+	exhaust(16 * KiB);
+	churn(2000);
+}
+
+TEST(address_limit_inherited, .before_exec = set_limit)
+{
+	run_out();
+}
+
+TEST(address_limit_set_later)
+{
+	churn(2000);
+	set_limit();
+	run_out();
+}
+
+/* What mlockall() would pin, and strict overcommit would charge. */
+TEST(small_heap_maps_little)
+{
+	long mapped;
+
+	list_free(list_mixed(4 * MiB));
+	mapped = proc_number("/proc/self/status", "VmData:");
+	check(mapped * KiB <= 128 * MiB, "%ld KiB are mapped after using 4 MiB", mapped);
+}
+
+static void *dirty_then_calloc(void *arg)
+{
+	for (int round = 0; round < 10; round++) {
+		list_free(list_mixed(16 * MiB));
+		for (size_t size = 100; size < 8 * MiB; size *= 3) {
+			char *block = opaque(calloc(1, size));
+
+			check(block && filled_with(block, 0, size), "calloc(1, %zu) failed", size);
+			free(memset(block, 0xa5, size));
+		}
+		check(rss() <= 256 * MiB, "Rss is %zu MiB with 32 MiB live", rss() / MiB);
+		malloc_trim(0);
+	}
+	return arg;
+}
+
+/* madvise() fails on locked pages. */
+TEST(locked_memory_is_reused)
+{
+	void *probe;
+
+	if (mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT))
+		skip("mlockall: %m");
+	probe = mmap(NULL, GiB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (probe == MAP_FAILED)
+		skip("RLIMIT_MEMLOCK is too low");
+	munmap(probe, GiB);
+	run_threads(2, dirty_then_calloc);
+}
