@@ -9,6 +9,8 @@
 include paths.mk
 
 TARGETS ?= $(patsubst %/Makefile,%,$(wildcard */Makefile))
+# These need the sanitizer runtimes of the machine that builds.
+SKIP_TARGETS ?= $(if $(CROSS_COMPILE),fuzz tsan ubsan)
 SUBJECTS := $(filter-out $(SKIP_TARGETS),$(TARGETS))
 INSTALL_PATH ?= $(BUILD)/kselftest_install
 PRODUCTS = $(wildcard $(addprefix $(BUILD)/,libpcmalloc*.so* pcmalloc pcmalloc-bench))

@@ -7,6 +7,9 @@
 
 #include "harness.h"
 
+/* The length with which libc registers a struct rseq. */
+#define ORIGINAL_RSEQ_SIZE 32
+
 __BEGIN_DECLS
 
 /* The number after @field in a short file of /proc. None of these readers allocates. */

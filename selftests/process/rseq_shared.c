@@ -8,8 +8,6 @@
 #include "load.h"
 #include "process.h"
 
-#define ORIGINAL_RSEQ_SIZE 32
-
 static int cpus[CPU_SETSIZE], cpu_count;
 
 static void follow_cpus(const volatile struct rseq *area)

@@ -14,7 +14,8 @@
 
 static inline long raw_syscall6(long number, long a, long b, long c, long d, long e, long f)
 {
-#if defined(__x86_64__)
+/* Tests define PCMALLOC_LIBC_SYSCALLS to intercept these calls. */
+#if defined(__x86_64__) && !defined(PCMALLOC_LIBC_SYSCALLS)
 	register long r10 __asm__("r10") = d;
 	register long r8 __asm__("r8") = e;
 	register long r9 __asm__("r9") = f;

@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0
+# The model again, under UndefinedBehaviorSanitizer.
+vpath %.c ../model
+TEST_GEN_PROGS := model
+LIBRARY := prefixed
+TEST_CFLAGS := -fsanitize=undefined -fno-sanitize-recover=all
+VARIANT := CFLAGS='-O1 -g $(TEST_CFLAGS)'
+include ../lib.mk
