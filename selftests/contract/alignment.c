@@ -66,7 +66,9 @@ TEST(posix_memalign_rejects_others)
 
 TEST(memalign_rounds_others_up)
 {
-	static const volatile size_t asked[] = { 0, 3, 24, 100, 4097, 3 * MiB, SIZE_MAX, 1UL << 63 };
+	static const volatile size_t asked[] = {
+		0, 3, 24, 100, 4097, 3 * MiB, SIZE_MAX, 1UL << 63
+	};
 	static const size_t given[] = { 1, 4, 32, 128, 8192, 4 * MiB };
 
 	for (size_t i = 0; i < 8 * ARRAY_SIZE(given); i++) {

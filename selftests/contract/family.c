@@ -6,10 +6,10 @@
 #include "pcmalloc.h"
 #include "process.h"
 
-#define check_refused(call, error)                                           \
-	do {                                                                 \
-		errno = 0;                                                   \
-		check(!opaque(call), "%s succeeded", #call);                 \
+#define check_refused(call, error)                                         \
+	do {                                                               \
+		errno = 0;                                                 \
+		check(!opaque(call), "%s succeeded", #call);               \
 		check(errno == (error), "%s left errno %d", #call, errno); \
 	} while (0)
 
@@ -73,8 +73,8 @@ TEST(blocks_are_interchangeable)
 TEST(impossible_sizes)
 {
 	static const size_t sizes[] = {
-		SIZE_MAX,    SIZE_MAX - 15, SIZE_MAX - 4096, SIZE_MAX - 4 * MiB,
-		1UL << 63, PTRDIFF_MAX,   1UL << 60,
+		SIZE_MAX,  SIZE_MAX - 15, SIZE_MAX - 4096, SIZE_MAX - 4 * MiB,
+		1UL << 63, PTRDIFF_MAX,	  1UL << 60,
 	};
 
 	for (size_t old_size = 100; old_size < 16 * MiB; old_size *= 300) {
@@ -107,8 +107,9 @@ TEST(size_zero)
 {
 	size_t zero = hidden(0), before = rss();
 	void *blocks[] = {
-		malloc(zero),	    malloc(zero), calloc(zero, 8), calloc(8, zero), realloc(NULL, zero),
-		memalign(64, zero), valloc(zero), pvalloc(zero),   aligned_alloc(8 * MiB, zero),
+		malloc(zero),	 malloc(zero),	      calloc(zero, 8),
+		calloc(8, zero), realloc(NULL, zero), memalign(64, zero),
+		valloc(zero),	 pvalloc(zero),	      aligned_alloc(8 * MiB, zero),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++) {
@@ -129,7 +130,8 @@ TEST(size_zero)
 TEST(null_is_no_block)
 {
 	void (*sized)(void *block, size_t size) = function("free_sized");
-	void (*aligned)(void *block, size_t alignment, size_t size) = function("free_aligned_sized");
+	void (*aligned)(void *block, size_t alignment, size_t size) =
+		function("free_aligned_sized");
 
 	free(opaque(NULL));
 	sized(NULL, 64);

@@ -11,7 +11,8 @@
 using std::align_val_t;
 using std::nothrow;
 
-struct out_of_budget : std::bad_alloc {};
+struct out_of_budget : std::bad_alloc {
+};
 
 struct form {
 	const char *name;
@@ -20,15 +21,15 @@ struct form {
 	void (*release)(void *block, size_t size, align_val_t alignment);
 };
 
-#define FORM(throws, aligned, allocation, release)                                                \
-	{                                                                                         \
-		#allocation ", " #release, throws, aligned,                                       \
+#define FORM(throws, aligned, allocation, release)                                  \
+	{                                                                           \
+#allocation ", " #release, throws, aligned,                                       \
 			[]([[maybe_unused]] size_t n, [[maybe_unused]] align_val_t a) {           \
 				return operator allocation;                                       \
 			},                                                                        \
 			[](void *p, [[maybe_unused]] size_t n, [[maybe_unused]] align_val_t a) { \
 				operator release;                                                 \
-			}                                                                         \
+			} \
 	}
 
 static const struct form forms[] = {
@@ -104,11 +105,13 @@ static void cycle(const struct form &form, size_t size, size_t alignment)
 	for (int i = 0; i < 8; i++) {
 		blocks[i] = opaque(form.allocate(size, align_val_t(alignment)));
 		check(blocks[i] && (!form.aligned || (uintptr_t)blocks[i] % alignment == 0),
-		      "%s gave %p for %zu bytes aligned to %zu", form.name, blocks[i], size, alignment);
+		      "%s gave %p for %zu bytes aligned to %zu", form.name, blocks[i], size,
+		      alignment);
 		memset(blocks[i], i, size);
 	}
 	for (int i = 0; i < 8; i++) {
-		check(filled_with(blocks[i], i, size), "%s: blocks of %zu overlap", form.name, size);
+		check(filled_with(blocks[i], i, size), "%s: blocks of %zu overlap", form.name,
+		      size);
 		form.release(blocks[i], size, align_val_t(alignment));
 	}
 	form.release(nullptr, size, align_val_t(alignment));

@@ -69,8 +69,10 @@ static int count_instructions(pid_t pid, const char *name)
 		registers = step(pid);
 	while (registers.rip != entry);
 	for (stack = registers.rsp; registers.rsp <= stack; registers = step(pid), count++) {
-		check(registers.rsp == stack, "%s uses the stack after %d instructions", name, count);
-		check(!is_locked((u8 *)registers.rip), "instruction %d of %s is locked", count, name);
+		check(registers.rsp == stack, "%s uses the stack after %d instructions", name,
+		      count);
+		check(!is_locked((u8 *)registers.rip), "instruction %d of %s is locked", count,
+		      name);
 	}
 	return count;
 }

@@ -27,7 +27,7 @@ static struct plan {
 	long first, last; /* the calls to fail, counted from 1 */
 	long calls;
 	bool armed;
-} *plan;
+} * plan;
 
 static __thread bool own_thread;
 
@@ -146,10 +146,10 @@ static void survive_and_recover(void)
 	check_eq(allocated, 0);
 }
 
-#define FAULT_TEST(name, options)                      \
+#define FAULT_TEST(name, options)                     \
 	TEST(name, .conf = (options), .timeout = 180) \
-	{                                              \
-		survive_and_recover();                 \
+	{                                             \
+		survive_and_recover();                \
 	}
 
 FAULT_TEST(mmap, "rseq:auto")

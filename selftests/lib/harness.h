@@ -58,14 +58,15 @@ void test_register(struct test *test);
 	static void test_##id(void)
 
 /* BEFORE_CONSTRUCTORS(name) { ... } runs first of all in each test's process, given its name. */
-#define BEFORE_CONSTRUCTORS(name)                                                          \
-	static void before_constructors(const char *);                                     \
-	static void preinit(int argc, char **argv)                                         \
-	{                                                                                  \
-		if (argc == 3 && !strcmp(argv[1], "--direct"))                             \
-			before_constructors(argv[2]);                                      \
-	}                                                                                  \
-	__attribute__((section(".preinit_array"), used)) static void (*const preinit_entry)(int, char **) = preinit; \
+#define BEFORE_CONSTRUCTORS(name)                                                            \
+	static void before_constructors(const char *);                                       \
+	static void preinit(int argc, char **argv)                                           \
+	{                                                                                    \
+		if (argc == 3 && !strcmp(argv[1], "--direct"))                               \
+			before_constructors(argv[2]);                                        \
+	}                                                                                    \
+	__attribute__((section(".preinit_array"), used)) static void (*const preinit_entry)( \
+		int, char **) = preinit;                                                     \
 	static void before_constructors(const char *(name))
 
 /* These work in any thread or forked child, and do not allocate. */

@@ -60,7 +60,8 @@ static void verify(const struct shadow_block *block)
 
 static bool ran_out(const struct shadow *shadow, const void *start, size_t size)
 {
-	check(start || (shadow->may_run_out && errno == ENOMEM), "%zu bytes were refused: %m", size);
+	check(start || (shadow->may_run_out && errno == ENOMEM), "%zu bytes were refused: %m",
+	      size);
 	return !start;
 }
 
@@ -69,7 +70,10 @@ static void adopt(struct shadow *shadow, struct shadow_block *block, u8 *start, 
 {
 	size_t usable = pcmalloc_usable_size(start);
 
-	check((uintptr_t)start % (alignment ?: size < 16 ? 8 : 16) == 0,
+	check((uintptr_t)start % (alignment	    ?:
+					  size < 16 ? 8 :
+						      16) ==
+		      0,
 	      "%p, of %zu bytes with alignment %zu, is misaligned", start, size, alignment);
 	check(usable && usable >= size, "%zu bytes were asked for and %zu given", size, usable);
 	shadow->last_fill = shadow->last_fill % 255 + 1;
@@ -81,8 +85,10 @@ static void adopt(struct shadow *shadow, struct shadow_block *block, u8 *start, 
 
 static void check_apart(const struct shadow *shadow, const struct shadow_block *block)
 {
-	for (const struct shadow_block *other = shadow->slots; other < shadow->slots + SHADOW_SLOTS; other++)
-		check(other == block || (uintptr_t)other->start + other->usable <= (uintptr_t)block->start ||
+	for (const struct shadow_block *other = shadow->slots; other < shadow->slots + SHADOW_SLOTS;
+	     other++)
+		check(other == block ||
+			      (uintptr_t)other->start + other->usable <= (uintptr_t)block->start ||
 			      (uintptr_t)block->start + block->usable <= (uintptr_t)other->start,
 		      "%p overlaps the live block %p", block->start, other->start);
 }
@@ -123,8 +129,9 @@ static void allocate(struct shadow *shadow, struct shadow_block *block, u64 bits
 static void resize(struct shadow *shadow, struct shadow_block *block, u64 bits)
 {
 	/* Half stay near the old size, where growing and shrinking in place happen. */
-	size_t size = 1 + (take(&bits, 2) ? take_size(&bits) :
-					    min_size(block->asked * (4 + take(&bits, 12)) / 8, 32 * MiB));
+	size_t size =
+		1 + (take(&bits, 2) ? take_size(&bits) :
+				      min_size(block->asked * (4 + take(&bits, 12)) / 8, 32 * MiB));
 	u8 *start;
 
 	verify(block);

@@ -38,8 +38,9 @@ static void burst_and_wait(const char *who, size_t before, unsigned int hold_sec
 	pthread_barrier_wait(&step);
 	freed = now();
 	while (rss_above(before) > BURST / 10) {
-		check(now() < freed + PATIENCE * slowdown(), "%s keeps %zu MiB, %zu of them lazily freed",
-		      who, rss_above(before) / MiB, rollup("LazyFree:") / MiB);
+		check(now() < freed + PATIENCE * slowdown(),
+		      "%s keeps %zu MiB, %zu of them lazily freed", who, rss_above(before) / MiB,
+		      rollup("LazyFree:") / MiB);
 		usleep(100000);
 	}
 	note("%s: given back after %.1f s", who, now() - freed);

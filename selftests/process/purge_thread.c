@@ -66,7 +66,8 @@ TEST(main_exits_first, .timeout = 20)
 	pthread_exit(NULL);
 }
 
-TEST(main_exits_first_without_proc, .before_exec = hide_proc_and_sys, .timeout = 30, .one_mode = true)
+TEST(main_exits_first_without_proc, .before_exec = hide_proc_and_sys, .timeout = 30,
+     .one_mode = true)
 {
 	busy_spell();
 	opaque(list_mixed(32 * MiB));

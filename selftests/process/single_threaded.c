@@ -37,10 +37,22 @@ TEST(forked_child_is_alone)
 TEST(makes_only_memory_calls)
 {
 	static const int calls[] = {
-		SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise,
-		SYS_futex, SYS_sched_yield, SYS_getrandom, SYS_getpid, SYS_gettid,
-		SYS_clock_gettime, SYS_clock_nanosleep, SYS_rt_sigprocmask,
-		SYS_write, SYS_exit_group,
+		SYS_brk,
+		SYS_mmap,
+		SYS_munmap,
+		SYS_mremap,
+		SYS_mprotect,
+		SYS_madvise,
+		SYS_futex,
+		SYS_sched_yield,
+		SYS_getrandom,
+		SYS_getpid,
+		SYS_gettid,
+		SYS_clock_gettime,
+		SYS_clock_nanosleep,
+		SYS_rt_sigprocmask,
+		SYS_write,
+		SYS_exit_group,
 	};
 
 	churn(1000);

@@ -5,12 +5,12 @@
 static bool watching;
 
 /* Defines the symbol @name, under a C name that does not clash with libc's prototype. */
-#define WRAP(name, number)                                                                    \
+#define WRAP(name, number)                                                               \
 	long wrap_##name(long a, long b, long c, long d, long e, long f) __asm__(#name); \
-	long wrap_##name(long a, long b, long c, long d, long e, long f)                      \
-	{                                                                                     \
-		check(!watching, "the allocator called " #name);                              \
-		return syscall(number, a, b, c, d, e, f);                                     \
+	long wrap_##name(long a, long b, long c, long d, long e, long f)                 \
+	{                                                                                \
+		check(!watching, "the allocator called " #name);                         \
+		return syscall(number, a, b, c, d, e, f);                                \
 	}
 
 WRAP(mmap, SYS_mmap)

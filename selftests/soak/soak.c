@@ -54,7 +54,8 @@ static void serve(struct actor *self)
 {
 	churn(100);
 	for (int i = 0; i < 8; i++) {
-		u64 random = next_random(&self->random), **kept = &self->kept[(random >> 40) % KEPT];
+		u64 random = next_random(&self->random),
+		    **kept = &self->kept[(random >> 40) % KEPT];
 
 		check_and_free(__atomic_exchange_n(&mailboxes[(random >> 48) % MAILBOXES], *kept,
 						   __ATOMIC_ACQ_REL));
@@ -205,6 +206,7 @@ TEST(soak, .timeout = 2 * HANG_SECONDS)
 	/* The first quarter is for warming up. */
 	early = mean(samples + SAMPLES / 4, SAMPLES / 4);
 	late = mean(samples + SAMPLES * 3 / 4, SAMPLES / 4);
-	note("mean Rss: %zu MiB in the second quarter, %zu MiB in the last", early / MiB, late / MiB);
+	note("mean Rss: %zu MiB in the second quarter, %zu MiB in the last", early / MiB,
+	     late / MiB);
 	check(late <= early + early / 10 + (seconds < SAMPLES ? 32 * MiB : 0), "Rss is not flat");
 }

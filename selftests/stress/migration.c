@@ -45,7 +45,8 @@ static void *trade(void *arg)
 
 		block[0] = random;
 		block[1] = ~random;
-		block = __atomic_exchange_n(&mailboxes[random % MAILBOXES], block, __ATOMIC_ACQ_REL);
+		block = __atomic_exchange_n(&mailboxes[random % MAILBOXES], block,
+					    __ATOMIC_ACQ_REL);
 		if (!block)
 			continue;
 		check(block[0] == ~block[1], "%p was overwritten or freed twice", block);

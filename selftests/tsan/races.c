@@ -51,7 +51,8 @@ TEST(defaults, .conf = "rseq:off")
 	race();
 }
 
-TEST(one_arena_purging, .conf = "rseq:off,arenas:1,dirty_decay:10ms,lazy_decay:10ms,cache_sweep:10ms")
+TEST(one_arena_purging,
+     .conf = "rseq:off,arenas:1,dirty_decay:10ms,lazy_decay:10ms,cache_sweep:10ms")
 {
 	race();
 }
