@@ -42,6 +42,8 @@ typedef uint64_t u64;
 /* For a counter that is written under a lock and read without it. */
 #define counter_add(x, amount) WRITE_ONCE(x, (x) + (amount))
 #define counter_sub(x, amount) WRITE_ONCE(x, (x) - (amount))
+/* For a statistic that may lose counts, and is not worth an atomic. */
+#define counter_add_racy(x, amount) WRITE_ONCE(x, READ_ONCE(x) + (amount))
 
 static inline size_t min_size(size_t a, size_t b)
 {

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#include <sched.h>
+#include <sys/auxv.h>
+
+#include "base/cpu.h"
+#include "base/process.h"
+#include "base/syscall.h"
+
+#ifndef AT_RSEQ_FEATURE_SIZE
+#define AT_RSEQ_FEATURE_SIZE 27
+#endif
+
+/* glibc has these from 2.35. */
+extern const ptrdiff_t __rseq_offset __attribute__((weak, visibility("default")));
+extern const unsigned int __rseq_size __attribute__((weak, visibility("default")));
+
+ptrdiff_t rseq_area_offset;
+
+void cpu_init(void)
+{
+	if (&__rseq_size && __rseq_size)
+		rseq_area_offset = __rseq_offset;
+}
+
+/* __rseq_size cannot tell: it is 20 or 32 on kernels with and without the field. */
+bool cpu_has_mm_cid(void)
+{
+	int saved = errno;
+	size_t size = getauxval(AT_RSEQ_FEATURE_SIZE);
+
+	errno = saved;
+	return size >= offsetof(struct rseq_area, mm_cid) + sizeof(int);
+}
+
+unsigned int cpu_without_rseq(void)
+{
+	int saved = errno, cpu;
+
+	/* This may be a system call, which a process without threads has no use for. */
+	if (!process_threaded())
+		return 0;
+	cpu = sched_getcpu();
+	errno = saved;
+	return cpu < 0 ? 0 : cpu;
+}
+
+unsigned int current_node(unsigned int *cpu)
+{
+	unsigned int node = 0;
+
+	raw_syscall(SYS_getcpu, cpu, &node, NULL);
+	*cpu %= MAX_CPUS;
+	return node;
+}

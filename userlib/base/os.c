@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: MIT
+#include <sys/auxv.h>
+#include <time.h>
+
+#include "base/os.h"
+#include "base/syscall.h"
+
+#define HINT_ATTEMPTS 4
+
+size_t os_page_size;
+
+/*
+ * The kernel fills gaps from the top down, so beside other mappings an aligned one would soon
+ * have no room to grow. Ours are placed in a window far below those, which is not reserved.
+ */
+static struct {
+	uintptr_t start;
+	size_t size;
+	size_t cursor;
+} window;
+
+static void *map_near(void *hint, size_t size)
+{
+	long result = raw_syscall(SYS_mmap, hint, size, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return syscall_failed(result) ? NULL : (void *)result;
+}
+
+void os_init(void)
+{
+	uintptr_t top;
+
+	os_page_size = getauxval(AT_PAGESZ);
+	top = (uintptr_t)os_map(os_page_size);
+	if (!top)
+		return;
+	os_unmap((void *)top, os_page_size);
+	window.start = top - top / 4;
+	window.size = top / 8;
+	/* Alignment drops the low bits of the kernel's random choice; carry them upwards. */
+	window.cursor = top << 13;
+}
+
+void *os_map(size_t size)
+{
+	return map_near(NULL, size);
+}
+
+bool os_map_at(void *address, size_t size)
+{
+	void *mapped = map_near(address, size);
+
+	if (mapped && mapped != address)
+		os_unmap(mapped, size);
+	return mapped == address;
+}
+
+static void *map_in_window(size_t size, size_t alignment)
+{
+	size_t stride = round_up(size, alignment);
+
+	for (int i = 0; i < HINT_ATTEMPTS && stride < window.size; i++) {
+		size_t offset = __atomic_fetch_add(&window.cursor, stride, __ATOMIC_RELAXED);
+		void *hint = (void *)round_up(window.start + offset % window.size, alignment);
+
+		if (os_map_at(hint, size))
+			return hint;
+	}
+	return NULL;
+}
+
+static void *map_and_trim(size_t size, size_t alignment)
+{
+	size_t slack = alignment - os_page_size, head;
+	char *mapped = size + slack < size ? NULL : os_map(size + slack);
+
+	if (!mapped)
+		return NULL;
+	head = -(uintptr_t)mapped & (alignment - 1);
+	if (head)
+		os_unmap(mapped, head);
+	if (head < slack)
+		os_unmap(mapped + head + size, slack - head);
+	return mapped + head;
+}
+
+void *os_map_aligned(size_t size, size_t alignment)
+{
+	return map_in_window(size, alignment) ?: map_and_trim(size, alignment);
+}
+
+void os_unmap(void *address, size_t size)
+{
+	/* Splitting a mapping fails at vm.max_map_count; the pages can still go. */
+	if (raw_syscall(SYS_munmap, address, size))
+		os_advise(address, size, MADV_DONTNEED);
+}
+
+int os_resize(void *address, size_t size, size_t new_size)
+{
+	long result = raw_syscall(SYS_mremap, address, size, new_size, 0);
+
+	return syscall_failed(result) ? (int)result : 0;
+}
+
+bool os_move(void *address, size_t size, void *target, size_t new_size)
+{
+	return !syscall_failed(raw_syscall(SYS_mremap, address, size, new_size,
+					   MREMAP_MAYMOVE | MREMAP_FIXED, target));
+}
+
+bool os_advise(void *address, size_t size, int advice)
+{
+	return !raw_syscall(SYS_madvise, address, size, advice);
+}
+
+u64 os_now_ms(void)
+{
+	struct timespec now = { 0 };
+
+	raw_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void os_sleep_ms(u64 duration)
+{
+	struct timespec span = { (time_t)(duration / 1000), (long)(duration % 1000 * 1000000) };
+
+	raw_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &span, NULL);
+}

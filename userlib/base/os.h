@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Memory and time from the kernel. Nothing here changes errno. */
+#ifndef BASE_OS_H
+#define BASE_OS_H
+
+#include <sys/mman.h>
+
+#include "base/compiler.h"
+
+extern __hidden size_t os_page_size;
+
+void os_init(void);
+
+/* Private zeroed memory, or NULL. Sizes and addresses are multiples of os_page_size. */
+void *os_map(size_t size);
+/* Fails, and harms nothing, if the range is taken. */
+bool os_map_at(void *address, size_t size);
+/* Prefers an address where the mapping can later grow in place, up to a multiple of @alignment. */
+void *os_map_aligned(size_t size, size_t alignment);
+void os_unmap(void *address, size_t size);
+/* In place. Returns 0, -ENOMEM if there is no room, or another negative errno. */
+int os_resize(void *address, size_t size, size_t new_size);
+/* Moves a mapping onto one of @new_size at @target. Failure may unmap the target. */
+bool os_move(void *address, size_t size, void *target, size_t new_size);
+bool os_advise(void *address, size_t size, int advice);
+
+u64 os_now_ms(void);
+void os_sleep_ms(u64 duration);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Which process this is, after any number of forks, and whether it has threads. */
+#ifndef BASE_PROCESS_H
+#define BASE_PROCESS_H
+
+#include <sys/single_threaded.h>
+
+#include "base/compiler.h"
+
+/* Points to the generation, or to zero if that must be worked out. */
+extern __hidden u32 *process_generation_word;
+
+u32 process_find_generation(void);
+
+/*
+ * Never zero, and different in a child of fork() from all its ancestors. It needs no fork handler,
+ * so it is right inside other libraries' handlers too.
+ */
+static inline u32 process_generation(void)
+{
+	return READ_ONCE(*load_acquire(process_generation_word)) ?: process_find_generation();
+}
+
+/* True until the first pthread_create(), in this process or in an ancestor. */
+static inline bool process_never_threaded(void)
+{
+	return __libc_single_threaded;
+}
+
+/*
+ * Whether this very process has had a second thread. libc cannot tell in the child of a threaded
+ * process, so there only threads that called process_note_thread() count.
+ */
+bool process_threaded(void);
+void process_note_thread(void);
+
+void process_after_fork_in_child(void);
+
+void process_before_vfork(void);
+/* Such a child runs on the memory and the thread-local variables of a suspended thread. */
+bool process_is_vfork_child(void);
+
+#endif
