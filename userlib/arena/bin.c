@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "arena/arena.h"
+#include "arena/pages.h"
+#include "arena/poison.h"
+
+/* A locked bin. Runs that become empty go to the page heap only after the lock is dropped. */
+struct held_bin {
+	struct arena *arena;
+	struct bin *bin;
+	unsigned int class;
+	struct list emptied;
+};
+
+static struct held_bin bin_to_hold(struct arena *arena, unsigned int class)
+{
+	return (struct held_bin){ .arena = arena, .bin = &arena->bins[class], .class = class };
+}
+
+/* After a fork the shelves may be half changed. Runs come back one by one, in adopt(). */
+static enum lock_outcome repaired(struct bin *bin, enum lock_outcome outcome)
+{
+	if (unlikely(outcome == LOCK_ORPHANED)) {
+		bin->epoch++;
+		memset(bin->shelves, 0, sizeof(bin->shelves));
+	}
+	return outcome;
+}
+
+static enum lock_outcome bin_lock(struct bin *bin)
+{
+	return repaired(bin, lock(&bin->lock, RANK_BIN));
+}
+
+static bool bin_trylock(struct bin *bin)
+{
+	return repaired(bin, trylock(&bin->lock, RANK_BIN));
+}
+
+static __cold void adopt(struct bin *bin, struct run *run)
+{
+	run->epoch = bin->epoch;
+	run->shelf = SHELF_NONE;
+	run->free_blocks = 0;
+	for (size_t bit = 0; bit < size_classes[run->class].blocks; bit++)
+		run->free_blocks += run_bitmap(run)[bit / 64] >> bit % 64 & 1;
+}
+
+static void move_to_shelf(struct bin *bin, struct run *run, enum shelf shelf)
+{
+	if (run->shelf == shelf)
+		return;
+	if (run->shelf != SHELF_NONE)
+		list_del(&bin->shelves[run->shelf], &run->link);
+	if (shelf != SHELF_NONE)
+		list_add_tail(&bin->shelves[shelf], &run->link);
+	run->shelf = shelf;
+}
+
+/* Files a run that has gained free blocks. */
+static void reshelve(struct held_bin *held, struct run *run)
+{
+	size_t blocks = size_classes[held->class].blocks;
+
+	if (run->free_blocks < blocks) {
+		move_to_shelf(held->bin, run,
+			      run->free_blocks > blocks / 2 ? SHELF_SPARSE : SHELF_DENSE);
+		return;
+	}
+	move_to_shelf(held->bin, run, SHELF_NONE);
+	list_add(&held->emptied, &run->link);
+	counter_sub(held->bin->runs, 1);
+}
+
+static size_t block_index(const struct size_class *shape, size_t offset, const void *block)
+{
+	size_t index = offset * shape->reciprocal >> 32;
+
+	if (unlikely(index * shape->size != offset || index >= shape->blocks))
+		report_bad_block(block);
+	return index;
+}
+
+/* Frees the leading blocks that lie in the run of the first. Returns how many: at least one. */
+static size_t put_in_run(struct held_bin *held, void **blocks, size_t count)
+{
+	const struct size_class shape = size_classes[held->class];
+	struct run *run = run_of(blocks[0]);
+	uintptr_t start = (uintptr_t)run_address(run);
+	size_t length = run_bytes(run), offset = (uintptr_t)blocks[0] - start, done = 0;
+	u64 *bitmap = run_bitmap(run);
+
+	if (unlikely(run->kind != RUN_SMALL || run->class != held->class || offset >= length))
+		report_double_free(blocks[0]);
+	if (unlikely(run->epoch != held->bin->epoch))
+		adopt(held->bin, run);
+	do {
+		size_t index = block_index(&shape, offset, blocks[done]);
+		u64 bit = 1UL << index % 64;
+
+		if (unlikely(bitmap[index / 64] & bit))
+			report_double_free(blocks[done]);
+		bitmap[index / 64] |= bit;
+	} while (++done < count && (offset = (uintptr_t)blocks[done] - start) < length);
+	run->free_blocks += done;
+	reshelve(held, run);
+	return done;
+}
+
+static void put_blocks(struct held_bin *held, void **blocks, size_t count)
+{
+	assert_locked(&held->bin->lock, RANK_BIN);
+	for (size_t done = 0; done < count;)
+		done += put_in_run(held, blocks + done, count - done);
+	counter_sub(held->bin->blocks_out, count);
+}
+
+static void open_parcels(struct held_bin *held)
+{
+	u32 parcels = __atomic_exchange_n(&held->bin->parcels, 0, __ATOMIC_ACQUIRE);
+
+	for (u32 left = parcels; left; left &= left - 1) {
+		struct parcel *parcel = &held->arena->parcels[__builtin_ctz(left)];
+
+		put_blocks(held, parcel->blocks, parcel->count);
+	}
+	__atomic_fetch_and(&held->arena->parcels_in_use, ~parcels, __ATOMIC_RELEASE);
+}
+
+/*
+ * The barrier in unlock() pairs with the one in leave_parcel(): either we see the parcel, or its
+ * sender finds the lock free.
+ */
+static void bin_unlock(struct held_bin *held)
+{
+	struct bin *bin = held->bin;
+
+	unlock(&bin->lock, RANK_BIN);
+	while (unlikely(__atomic_load_n(&bin->parcels, __ATOMIC_SEQ_CST)) && bin_trylock(bin)) {
+		open_parcels(held);
+		unlock(&bin->lock, RANK_BIN);
+	}
+	while (held->emptied.first) {
+		struct run *run = container_of(held->emptied.first, struct run, link);
+
+		list_del(&held->emptied, &run->link);
+		pages_free_small(run);
+	}
+}
+
+static bool leave_parcel(struct held_bin *held, void **blocks, size_t count)
+{
+	struct arena *arena = held->arena;
+	u32 in_use = READ_ONCE(arena->parcels_in_use);
+	unsigned int index;
+
+	do {
+		index = __builtin_ctz(~in_use);
+		if (index >= NR_PARCELS)
+			return false;
+	} while (!__atomic_compare_exchange_n(&arena->parcels_in_use, &in_use, in_use | 1U << index,
+					      false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED));
+	arena->parcels[index].count = count;
+	memcpy(arena->parcels[index].blocks, blocks, count * sizeof(*blocks));
+	__atomic_fetch_or(&held->bin->parcels, 1U << index, __ATOMIC_SEQ_CST);
+	if (bin_trylock(held->bin))
+		bin_unlock(held);
+	return true;
+}
+
+static void free_to_arena(struct arena *arena, unsigned int class, void **blocks, size_t count)
+{
+	struct held_bin held = bin_to_hold(arena, class);
+
+	if (!bin_trylock(held.bin)) {
+		if (leave_parcel(&held, blocks, count))
+			return;
+		bin_lock(held.bin);
+	}
+	put_blocks(&held, blocks, count);
+	bin_unlock(&held);
+}
+
+/* Moves the blocks of @arena to the front. Returns how many there are. */
+static size_t gather(const struct arena *arena, void **blocks, size_t count)
+{
+	size_t gathered = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		void *block = blocks[i];
+
+		if (chunk_of(block)->arena == arena) {
+			blocks[i] = blocks[gathered];
+			blocks[gathered++] = block;
+		}
+	}
+	return gathered;
+}
+
+void bin_free(unsigned int class, void **blocks, size_t count)
+{
+	ASSERT(count <= BATCH_MAX);
+	while (count) {
+		struct arena *arena = chunk_of(blocks[0])->arena;
+		size_t own = arenas_several() ? gather(arena, blocks, count) : count;
+
+		free_to_arena(arena, class, blocks, own);
+		blocks += own;
+		count -= own;
+	}
+}
+
+void bin_free_now(unsigned int class, void *block)
+{
+	struct held_bin held = bin_to_hold(chunk_of(block)->arena, class);
+
+	bin_lock(held.bin);
+	put_blocks(&held, &block, 1);
+	bin_unlock(&held);
+}
+
+void bin_check_live(struct run *run, const void *block)
+{
+	struct held_bin held = bin_to_hold(chunk_of(block)->arena, run->class);
+	size_t index = block_index(&size_classes[run->class],
+				   (const char *)block - run_address(run), block);
+	bool is_free;
+
+	bin_lock(held.bin);
+	is_free = run_bitmap(run)[index / 64] >> index % 64 & 1;
+	bin_unlock(&held);
+	if (is_free)
+		report_double_free(block);
+}
+
+static size_t take_from_run(struct bin *bin, struct run *run, void **blocks, size_t count)
+{
+	size_t size = class_size(run->class), taken = 0;
+	char *start = run_address(run);
+
+	count = min_size(count, run->free_blocks);
+	for (u64 *word = run_bitmap(run); taken < count; word++, start += 64 * size) {
+		u64 bits = *word;
+
+		for (; bits && taken < count; bits &= bits - 1)
+			blocks[taken++] = start + __builtin_ctzl(bits) * size;
+		*word = bits;
+	}
+	run->free_blocks -= count;
+	move_to_shelf(bin, run, run->free_blocks ? SHELF_DENSE : SHELF_NONE);
+	counter_add(bin->blocks_out, count);
+	return count;
+}
+
+static size_t take_from_shelves(struct bin *bin, void **blocks, size_t count)
+{
+	size_t taken = 0;
+
+	while (taken < count) {
+		struct list_node *node =
+			bin->shelves[SHELF_DENSE].first ?: bin->shelves[SHELF_SPARSE].first;
+
+		if (!node)
+			break;
+		taken += take_from_run(bin, container_of(node, struct run, link), blocks + taken,
+				       count - taken);
+	}
+	return taken;
+}
+
+static struct run *new_run(struct arena *arena, unsigned int class)
+{
+	struct run *run = pages_alloc_small(arena, class);
+	size_t blocks = size_classes[class].blocks;
+
+	if (!run)
+		return NULL;
+	run->free_blocks = blocks;
+	run->shelf = SHELF_NONE;
+	for (size_t bit = 0; bit < blocks; bit += 64)
+		run_bitmap(run)[bit / 64] = ~0UL >> (64 - min_size(64, blocks - bit));
+	if (unlikely(option(check)))
+		memset(run_address(run), POISON_FREE, run_bytes(run));
+	return run;
+}
+
+size_t bin_alloc(struct arena *arena, unsigned int class, void **blocks, size_t count)
+{
+	struct held_bin held = bin_to_hold(arena, class);
+	struct bin *bin = held.bin;
+	enum lock_outcome outcome = bin_lock(bin);
+	size_t taken = take_from_shelves(bin, blocks, count);
+	struct run *run;
+
+	bin_unlock(&held);
+	if (unlikely(outcome == LOCK_COLLIDED))
+		arena_note_collision(arena);
+	if (taken || !(run = new_run(arena, class)))
+		return taken;
+
+	bin_lock(bin);
+	run->epoch = bin->epoch;
+	counter_add(bin->runs, 1);
+	taken = take_from_run(bin, run, blocks, count);
+	bin_unlock(&held);
+	return taken;
+}

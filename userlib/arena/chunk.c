@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+#include "arena/arena.h"
+#include "arena/directory.h"
+#include "base/os.h"
+
+size_t chunk_mapped_bytes;
+
+/* Where huge pages are the system's default, they would make every sparse step resident. */
+static void note_mapped(char *start, size_t size)
+{
+	os_advise(start, size, MADV_NOHUGEPAGE);
+	__atomic_add_fetch(&chunk_mapped_bytes, size, __ATOMIC_RELAXED);
+}
+
+static void unmap(struct rcu_retiree *retiree)
+{
+	struct chunk *chunk = container_of(retiree, struct chunk, retiree);
+	struct source *source = chunk->source;
+	size_t size = (size_t)chunk->mapped_pages << PAGE_SHIFT;
+
+	__atomic_sub_fetch(&chunk_mapped_bytes, size, __ATOMIC_RELAXED);
+	source->unmap(source, chunk, size);
+}
+
+struct chunk *chunk_create(struct arena *arena, size_t pages)
+{
+	size_t size = round_up(HEADER_PAGES + pages, STEP_PAGES) << PAGE_SHIFT;
+	struct chunk *chunk = arena->source->map(arena->source, size, CHUNK_BYTES, HEADER_BYTES);
+
+	if (!chunk)
+		return NULL;
+	note_mapped((char *)chunk, size);
+	chunk->arena = arena;
+	chunk->source = arena->source;
+	chunk->epoch = READ_ONCE(arena->pages.epoch);
+	chunk->mapped_pages = size >> PAGE_SHIFT;
+	chunk->runs_touched = 1;
+	if (directory_add(&(struct extent){ .base = chunk, .arena = arena }))
+		return chunk;
+	unmap(&chunk->retiree);
+	return NULL;
+}
+
+size_t chunk_extend(struct chunk *chunk, size_t pages)
+{
+	char *end = page_address(chunk, chunk->mapped_pages);
+
+	pages = round_up(pages, STEP_PAGES);
+	if (chunk->mapped_pages + pages > CHUNK_PAGES ||
+	    !chunk->source->extend(chunk->source, end, pages << PAGE_SHIFT))
+		return 0;
+	note_mapped(end, pages << PAGE_SHIFT);
+	return pages;
+}
+
+void chunk_retire(struct chunk *chunk)
+{
+	directory_remove(chunk, NULL);
+	rcu_retire(&chunk->retiree, unmap);
+}
+
+struct run *chunk_get_descriptor(struct chunk *chunk)
+{
+	struct run *run = &chunk->runs[chunk->first_unused];
+
+	if (chunk->first_unused) {
+		chunk->first_unused = run->next_unused;
+	} else {
+		run = &chunk->runs[chunk->runs_touched];
+		counter_add(chunk->runs_touched, 1);
+	}
+	return run;
+}
+
+void chunk_put_descriptor(struct run *run)
+{
+	struct chunk *chunk = chunk_of(run);
+
+	run->kind = RUN_UNUSED;
+	run->next_unused = chunk->first_unused;
+	chunk->first_unused = run - chunk->runs;
+}
+
+size_t chunk_find_span(const struct chunk *chunk, size_t *page, size_t end, unsigned int mask)
+{
+	size_t first = *page, last;
+
+	while (first < end && !(chunk->state[first] & mask))
+		first++;
+	for (last = first; last < end && chunk->state[last] & mask;)
+		last++;
+	*page = first;
+	return last - first;
+}

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: MIT
+#include "arena/chunk.h"
+#include "arena/directory.h"
+#include "base/lock.h"
+#include "base/meta.h"
+#include "base/os.h"
+
+#define MIN_SLOTS 120
+
+struct directory *directory;
+/* Each change takes effect by one store, so an orphaned lock needs no repair. */
+static struct lock directory_lock;
+
+static size_t table_bytes(size_t slots)
+{
+	return sizeof(struct directory) + slots * sizeof(struct extent);
+}
+
+static bool is_live(const void *base)
+{
+	return base && base != EXTENT_REMOVED;
+}
+
+/* The slot that holds @base, or else the empty one where it belongs. */
+static struct extent *probe(struct directory *table, const void *base)
+{
+	size_t slot = ((uintptr_t)base / CHUNK_BYTES * 0x9e3779b97f4a7c15 >> 32) % table->slots;
+
+	while (table->extents[slot].base && table->extents[slot].base != base)
+		slot = (slot + 1) % table->slots;
+	return &table->extents[slot];
+}
+
+static void fill(struct directory *table, const struct extent *extent)
+{
+	struct extent *slot = probe(table, extent->base);
+
+	ASSERT(!slot->base);
+	counter_add(table->filled, 1);
+	slot->huge_size = extent->huge_size;
+	slot->arena = extent->arena;
+	slot->sampled = extent->sampled;
+	/* Pairs with the load in directory_walk(). */
+	store_release(slot->base, extent->base);
+}
+
+static void free_table(struct rcu_retiree *retiree)
+{
+	struct directory *table = container_of(retiree, struct directory, retiree);
+
+	meta_free(table, table_bytes(table->slots));
+}
+
+static struct directory *rebuild(const struct directory *old)
+{
+	size_t old_slots = old ? old->slots : 0, live = 0, slots;
+	struct directory *table;
+
+	for (size_t i = 0; i < old_slots; i++)
+		live += is_live(old->extents[i].base);
+	slots = max_size(MIN_SLOTS, 4 * live);
+	table = meta_alloc(table_bytes(slots));
+	if (!table)
+		return NULL;
+	table->slots = slots;
+	for (size_t i = 0; i < old_slots; i++)
+		if (is_live(old->extents[i].base))
+			fill(table, &old->extents[i]);
+	return table;
+}
+
+/* Returns with the lock held, whether or not there is room for another entry. */
+static bool lock_with_room(void)
+{
+	struct directory *old, *table;
+
+	lock(&directory_lock, RANK_DIRECTORY);
+	old = directory;
+	if (old && old->filled < old->slots / 2)
+		return true;
+	table = rebuild(old);
+	if (!table)
+		return false;
+	store_release(directory, table);
+	if (old)
+		rcu_retire(&old->retiree, free_table);
+	return true;
+}
+
+bool directory_add(const struct extent *extent)
+{
+	bool room = lock_with_room();
+
+	if (room)
+		fill(directory, extent);
+	unlock(&directory_lock, RANK_DIRECTORY);
+	return room;
+}
+
+/*
+ * The lock keeps a thread that is given the old addresses from meeting the old entry. A failed
+ * move may or may not have unmapped the target, which may be another thread's by now. It is left
+ * alone, at the cost of untouched address space.
+ */
+bool directory_move(const struct extent *from, const struct extent *to)
+{
+	bool room = lock_with_room();
+	bool moved = room && os_move(from->base, from->huge_size, to->base, to->huge_size);
+
+	if (moved) {
+		WRITE_ONCE(probe(directory, from->base)->base, EXTENT_REMOVED);
+		fill(directory, to);
+	}
+	unlock(&directory_lock, RANK_DIRECTORY);
+	if (!room)
+		os_unmap(to->base, to->huge_size);
+	return moved;
+}
+
+/* Returns with the lock held, whether or not there is an entry. */
+static struct extent *lock_entry(const void *base, struct extent *found)
+{
+	struct extent *slot;
+
+	lock(&directory_lock, RANK_DIRECTORY);
+	slot = directory ? probe(directory, base) : NULL;
+	if (!slot || !slot->base)
+		return NULL;
+	if (found)
+		*found = *slot;
+	return slot;
+}
+
+bool directory_find(const void *base, struct extent *found)
+{
+	struct extent *slot = lock_entry(base, found);
+
+	unlock(&directory_lock, RANK_DIRECTORY);
+	return slot;
+}
+
+bool directory_remove(const void *base, struct extent *found)
+{
+	struct extent *slot = lock_entry(base, found);
+
+	if (slot)
+		WRITE_ONCE(slot->base, EXTENT_REMOVED);
+	unlock(&directory_lock, RANK_DIRECTORY);
+	return slot;
+}
+
+void directory_set_size(const void *base, size_t huge_size)
+{
+	struct extent *slot = lock_entry(base, NULL);
+
+	if (slot)
+		WRITE_ONCE(slot->huge_size, huge_size);
+	unlock(&directory_lock, RANK_DIRECTORY);
+}
+
+void directory_walk(void (*visit)(const struct extent *extent, void *context), void *context)
+{
+	struct directory *table = load_acquire(directory);
+
+	for (size_t i = 0; table && i < table->slots; i++) {
+		struct extent *slot = &table->extents[i];
+		struct extent copy = { .base = load_acquire(slot->base) };
+
+		if (!is_live(copy.base))
+			continue;
+		copy.huge_size = READ_ONCE(slot->huge_size);
+		copy.arena = slot->arena;
+		copy.sampled = slot->sampled;
+		visit(&copy, context);
+	}
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Every chunk and huge block, by address: a hash table that is published through RCU. */
+#ifndef ARENA_DIRECTORY_H
+#define ARENA_DIRECTORY_H
+
+#include "base/rcu.h"
+
+struct extent {
+	void *base;
+	size_t huge_size; /* 0 for a chunk */
+	struct arena *arena;
+	bool sampled;
+};
+
+/* A slot is filled once and then only marked removed, so a reader never sees a mixture. */
+#define EXTENT_REMOVED ((void *)1)
+
+struct directory {
+	struct rcu_retiree retiree;
+	size_t slots;
+	size_t filled; /* removed ones included */
+	struct extent extents[];
+};
+
+extern __hidden struct directory *directory;
+
+/* Fails only for lack of memory. */
+bool directory_add(const struct extent *extent);
+/* These copy the entry to @found unless that is NULL, and return false if there is none. */
+bool directory_find(const void *base, struct extent *found);
+bool directory_remove(const void *base, struct extent *found);
+void directory_set_size(const void *base, size_t huge_size);
+/* Moves a huge block's pages onto the fresh mapping @to, which is used up even on failure. */
+bool directory_move(const struct extent *from, const struct extent *to);
+
+/*
+ * Visits, without a lock, at least all that exists throughout the call. The caller is inside a
+ * read section, which keeps chunks mapped, but not huge blocks.
+ */
+void directory_walk(void (*visit)(const struct extent *extent, void *context), void *context);
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* Blocks too big for a chunk: each is a chunk-aligned mapping, known only to the directory. */
+#ifndef ARENA_HUGE_H
+#define ARENA_HUGE_H
+
+#include "arena/directory.h"
+
+/* Zeroed, or NULL. @size is at most PTRDIFF_MAX. */
+void *huge_alloc(struct arena *arena, size_t size, size_t alignment, bool sampled);
+
+/* These abort unless @block is a live huge block. */
+struct extent huge_find(const void *block);
+void huge_free(void *block);
+/* Resizes without copying: in place, or elsewhere if @may_move. NULL leaves the block as it was. */
+void *huge_resize(void *block, size_t size, bool may_move);
+
+#endif

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "arena/arena.h"
+#include "arena/huge_pages.h"
+#include "arena/purge.h"
+#include "base/options.h"
+#include "base/os.h"
+
+/* From here on, one step that stays half empty is a small share of the arena. */
+#define DENSE_ARENA_PAGES (12 * MiB >> PAGE_SHIFT)
+
+/* Small blocks get written to; of large ones, programs often touch only a part. */
+static bool wants_huge_pages(const struct arena *arena)
+{
+	const struct page_heap *heap = &arena->pages;
+
+	if (!arena->source->anonymous || os_page_size != PAGE_BYTES || option(check) ||
+	    READ_ONCE(purge_under_pressure))
+		return false;
+	if (option(huge_pages) != TRISTATE_AUTO)
+		return option(huge_pages);
+	return heap->active >= DENSE_ARENA_PAGES && heap->large <= heap->active / 4;
+}
+
+size_t huge_pages_claim_steps(struct arena *arena, struct run *run, size_t pages)
+{
+	struct chunk *chunk = chunk_of(run);
+	size_t steps = 0;
+
+	if (!wants_huge_pages(arena))
+		return 0;
+	for (size_t page = round_up(run->page, STEP_PAGES);
+	     page < run->page + pages && page + STEP_PAGES <= run_end(run); page += STEP_PAGES) {
+		size_t touched = page;
+
+		if (chunk_find_span(chunk, &touched, page + STEP_PAGES, ~0U))
+			continue;
+		steps |= 1UL << page / STEP_PAGES;
+		/* Pages about to be used stay clean, which spares calloc() from zeroing them. */
+		for (size_t at = max_size(page, run->page + pages); at < page + STEP_PAGES; at++) {
+			chunk->state[at] = PAGE_DIRTY;
+			run->resident++;
+			counter_add(arena->pages.dirty, 1);
+		}
+	}
+	return steps;
+}
+
+void huge_pages_request(struct chunk *chunk, size_t steps)
+{
+	for (size_t left = steps; left; left &= left - 1)
+		os_advise(page_address(chunk, __builtin_ctzl(left) * STEP_PAGES), STEP_BYTES,
+			  MADV_HUGEPAGE);
+	__atomic_fetch_or(&chunk->huge_steps, steps, __ATOMIC_RELAXED);
+}
+
+/* All steps at once, so that holes in the heap do not add mappings. */
+void huge_pages_withdraw(struct chunk *chunk)
+{
+	size_t steps = __atomic_exchange_n(&chunk->huge_steps, 0, __ATOMIC_RELAXED);
+
+	if (steps)
+		os_advise(chunk, (ilog2(steps) + 1) * STEP_BYTES, MADV_NOHUGEPAGE);
+}

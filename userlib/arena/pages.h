@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs of pages, for bins and as large blocks. */
+#ifndef ARENA_PAGES_H
+#define ARENA_PAGES_H
+
+#include "arena/chunk.h"
+
+/* A run for a bin, with its page map filled in; or NULL. */
+struct run *pages_alloc_small(struct arena *arena, unsigned int class);
+void pages_free_small(struct run *run);
+
+/* @size plus @alignment is at most LARGE_MAX. Zeroing touches no page that is known to be zero. */
+void *pages_alloc_large(struct arena *arena, size_t size, size_t alignment, bool zero);
+/* Aborts unless @block is a live large block. */
+void pages_free_large(void *block);
+/* In place, or not at all. */
+bool pages_resize_large(struct run *run, size_t size);
+
+static inline bool is_large_block(const struct run *run, const void *block)
+{
+	return run->kind == RUN_LARGE && run_address(run) == block;
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Catching misuse. With the option "check", all free memory that is resident holds POISON_FREE. */
+#ifndef ARENA_POISON_H
+#define ARENA_POISON_H
+
+#include "arena/chunk.h"
+#include "base/options.h"
+
+#define POISON_FREE 0x5a
+#define POISON_NEW 0xa5
+
+/* Aborts with the likely reason why @block, which lies in a chunk, is not a live block. */
+__cold __noreturn void report_bad_block(const void *block);
+__cold __noreturn void report_double_free(const void *block);
+__cold __noreturn void report_interior_block(const void *block);
+__cold __noreturn void report_foreign_block(const void *block);
+
+/* Aborts if the program has written to this free memory. */
+void poison_check(const void *start, size_t size);
+void poison_check_dirty(const struct chunk *chunk, size_t page, size_t pages);
+
+static inline void poison_check_pages(const struct chunk *chunk, size_t page, size_t pages)
+{
+	if (unlikely(option(check)))
+		poison_check_dirty(chunk, page, pages);
+}
+
+#endif

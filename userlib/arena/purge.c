@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A run is taken off the lists while the kernel works on it, so no lock that allocation needs is
+ * held over a system call and nobody is handed a page that is about to be dropped.
+ */
+#include <string.h>
+
+#include "arena/arena.h"
+#include "arena/huge_pages.h"
+#include "arena/poison.h"
+#include "arena/purge.h"
+#include "base/os.h"
+
+#define RUNS_PER_LOCK_HOLD 64
+
+bool purge_under_pressure;
+
+struct pass {
+	unsigned int due; /* states to give back */
+	bool lazily;
+	u8 young, old; /* then pages in the first of these states get the second */
+	bool to_cap; /* stop when well under the cap */
+};
+
+static enum page_state give_back(struct chunk *chunk, size_t page, size_t pages, bool lazily)
+{
+	struct source *source = chunk->source;
+	char *start = page_address(chunk, page);
+
+	poison_check_pages(chunk, page, pages);
+	huge_pages_withdraw(chunk);
+	if (lazily && source->anonymous && os_advise(start, pages << PAGE_SHIFT, MADV_FREE))
+		return PAGE_LAZY;
+	return source->discard(source, start, pages << PAGE_SHIFT) ? PAGE_CLEAN : PAGE_STUCK;
+}
+
+static void set_state(struct page_heap *heap, struct run *run, size_t page, size_t pages,
+		      enum page_state state)
+{
+	struct chunk *chunk = chunk_of(run);
+
+	run->resident -= page_heap_forget(heap, chunk, page, pages);
+	memset(&chunk->state[page], state, pages);
+	if (state == PAGE_LAZY) {
+		run->resident += pages;
+		counter_add(heap->lazy, pages);
+	} else if (state == PAGE_CLEAN) {
+		counter_add(heap->purged, pages);
+	}
+}
+
+/* Works in whole kernel pages. One that the run shares with a neighbour has to stay. */
+static void purge_span(struct page_heap *heap, struct run *run, size_t page, size_t pages,
+		       bool lazily)
+{
+	size_t unit = os_page_size >> PAGE_SHIFT;
+	size_t first = max_size(round_down(page, unit), round_up(run->page, unit));
+	size_t end = min_size(round_up(page + pages, unit), round_down(run_end(run), unit));
+	enum page_state state = PAGE_STUCK;
+
+	if (first < end) {
+		page_heap_unlock(heap);
+		state = give_back(chunk_of(run), first, end - first, lazily);
+		page_heap_lock(heap);
+		counter_add(heap->purge_calls, 1);
+	}
+	if (unit > 1)
+		set_state(heap, run, page, pages, PAGE_STUCK);
+	if (first < end)
+		set_state(heap, run, first, end - first, state);
+}
+
+static bool is_empty(struct chunk *chunk)
+{
+	struct run *run = run_at(chunk, HEADER_PAGES);
+
+	return run->kind == RUN_FREE && run_end(run) == chunk->mapped_pages;
+}
+
+/* Drops the lock meanwhile. */
+static void retire(struct page_heap *heap, struct chunk *chunk)
+{
+	struct run *run = run_at(chunk, HEADER_PAGES);
+
+	page_heap_unlist(heap, run);
+	page_heap_forget(heap, chunk, run->page, run->pages);
+	page_heap_unlock(heap);
+	chunk_retire(chunk);
+	page_heap_lock(heap);
+}
+
+/* The growing chunk stays, since the grower uses it without the lock. */
+static void retire_or_keep_spare(struct page_heap *heap, struct chunk *chunk)
+{
+	if (chunk == heap->growing || chunk == heap->spare)
+		return;
+	if (heap->spare && is_empty(heap->spare))
+		retire(heap, chunk);
+	else
+		heap->spare = chunk;
+}
+
+/* Leaves the run last by age. Returns how many of its pages were due. */
+static size_t purge_run(struct page_heap *heap, struct run *run, const struct pass *pass)
+{
+	struct chunk *chunk = chunk_of(run);
+	size_t end = run_end(run), due = 0, span;
+
+	page_heap_unlist(heap, run);
+	run->kind = RUN_PURGING;
+	for (size_t page = run->page; (span = chunk_find_span(chunk, &page, end, pass->due));
+	     page += span) {
+		purge_span(heap, run, page, span, pass->lazily);
+		due += span;
+	}
+	for (size_t page = run->page; pass->young && page < end; page++)
+		if (chunk->state[page] == pass->young)
+			chunk->state[page] = pass->old;
+	page_heap_merge(heap, run);
+	if (!run->resident && is_empty(chunk))
+		retire_or_keep_spare(heap, chunk);
+	return due;
+}
+
+static bool pass_done(const struct page_heap *heap, const struct pass *pass)
+{
+	return !heap->by_age.first || (pass->to_cap && heap->dirty <= purge_dirty_cap(heap) / 2);
+}
+
+/* Visits about once each run that is resident at the start. Returns how many pages were due. */
+static size_t run_pass(struct page_heap *heap, const struct pass *pass)
+{
+	size_t due = 0;
+
+	assert_locked(&heap->purge_lock, RANK_PURGE);
+	for (size_t left = heap->resident_runs; left && !pass_done(heap, pass); left--) {
+		due += purge_run(heap, container_of(heap->by_age.first, struct run, by_age), pass);
+		if (left % RUNS_PER_LOCK_HOLD == 0) {
+			page_heap_unlock(heap);
+			page_heap_lock(heap);
+		}
+	}
+	return due;
+}
+
+static struct page_heap *begin_purge(struct arena *arena)
+{
+	lock(&arena->pages.purge_lock, RANK_PURGE);
+	page_heap_lock(&arena->pages);
+	return &arena->pages;
+}
+
+static void end_purge(struct page_heap *heap)
+{
+	page_heap_unlock(heap);
+	unlock(&heap->purge_lock, RANK_PURGE);
+}
+
+void purge_to_cap(struct arena *arena)
+{
+	struct page_heap *heap = &arena->pages;
+	size_t purged;
+
+	if (!trylock(&heap->purge_lock, RANK_PURGE))
+		return;
+	page_heap_lock(heap);
+	purged = run_pass(heap, &(struct pass){ .due = PAGE_RESIDENT, .to_cap = true });
+	heap->capped += purged;
+	end_purge(heap);
+}
+
+void purge_tick_dirty(struct arena *arena, bool lazily)
+{
+	struct pass pass = { PAGE_DIRTY_OLD, lazily, PAGE_DIRTY, PAGE_DIRTY_OLD, false };
+	struct page_heap *heap = begin_purge(arena);
+	size_t unneeded = heap->dirty ? run_pass(heap, &pass) : 0;
+
+	heap->credit -= min_size(heap->credit, unneeded + heap->credit / 16);
+	heap->capped /= 2;
+	end_purge(heap);
+}
+
+void purge_tick_lazy(struct arena *arena)
+{
+	struct pass pass = { PAGE_LAZY_OLD, false, PAGE_LAZY, PAGE_LAZY_OLD, false };
+	struct page_heap *heap = begin_purge(arena);
+
+	if (heap->lazy)
+		run_pass(heap, &pass);
+	end_purge(heap);
+}
+
+bool purge_all(struct arena *arena)
+{
+	struct page_heap *heap = begin_purge(arena);
+	size_t purged = run_pass(heap, &(struct pass){ .due = PAGE_RESIDENT });
+	struct chunk *spare = heap->spare;
+
+	heap->credit = 0;
+	heap->capped = 0;
+	heap->spare = NULL;
+	if (spare && is_empty(spare))
+		retire(heap, spare);
+	end_purge(heap);
+	return purged;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Giving free pages back to the kernel: by age, above a cap, or all at once. */
+#ifndef ARENA_PURGE_H
+#define ARENA_PURGE_H
+
+#include "arena/page_heap.h"
+#include "base/options.h"
+
+#define DIRTY_FLOOR_PAGES (4 * MiB >> PAGE_SHIFT)
+
+/* While set, arenas keep next to no dirty pages and ask for no huge ones. */
+extern __hidden bool purge_under_pressure;
+
+static inline size_t purge_dirty_cap(const struct page_heap *heap)
+{
+	if (unlikely(READ_ONCE(purge_under_pressure)))
+		return DIRTY_FLOOR_PAGES / 16;
+	return DIRTY_FLOOR_PAGES + heap->active * option(dirty_ratio) / 100 + heap->credit;
+}
+
+/* Does nothing if another thread is purging the arena. */
+void purge_to_cap(struct arena *arena);
+
+/*
+ * One tick of a clock. A page moves on at the second tick that finds it unused: a dirty one to
+ * MADV_FREE if @lazily, else straight to MADV_DONTNEED, as a lazy one does.
+ */
+void purge_tick_dirty(struct arena *arena, bool lazily);
+void purge_tick_lazy(struct arena *arena);
+
+/* Gives back every free page, and the spare chunk. Returns whether there was anything. */
+bool purge_all(struct arena *arena);
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/* Sizes of small blocks: 8, multiples of 16, then CLASS_STEPS to each doubling. */
+#ifndef ARENA_SIZE_CLASS_H
+#define ARENA_SIZE_CLASS_H
+
+#include "base/compiler.h"
+
+/* The unit of runs. The kernel's page, os_page_size, is a multiple of it. */
+#define PAGE_SHIFT 12
+#define PAGE_BYTES (1UL << PAGE_SHIFT)
+
+#define SMALL_SHIFT 15
+#define SMALL_MAX (1UL << SMALL_SHIFT)
+#define CLASS_STEPS_SHIFT 3
+#define CLASS_STEPS (1U << CLASS_STEPS_SHIFT)
+/* Class 0 stands for "not a small block"; class 1 is 8 bytes. */
+#define NR_CLASSES (2 + CLASS_STEPS * (1 + SMALL_SHIFT - 4 - CLASS_STEPS_SHIFT))
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its argument */
+#define for_each_class(class) for (unsigned int class = 1; (class) < NR_CLASSES; (class)++)
+
+struct size_class {
+	u32 size;
+	u32 reciprocal; /* of size, times 2^32, rounded up */
+	u16 pages; /* in a run */
+	u16 blocks; /* in a run */
+};
+
+extern __hidden struct size_class size_classes[NR_CLASSES];
+extern __hidden u8 class_by_eighths[SMALL_MAX / 8 + 1];
+
+void size_classes_init(void);
+
+/* @size is at most SMALL_MAX. */
+static inline size_t size_to_class(size_t size)
+{
+	return class_by_eighths[(size + 7) / 8];
+}
+
+static inline size_t class_size(unsigned int class)
+{
+	return size_classes[class].size;
+}
+
+static inline size_t size_to_pages(size_t size)
+{
+	return (size + PAGE_BYTES - 1) >> PAGE_SHIFT;
+}
+
+#endif

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: MIT
+#include "arena/source.h"
+#include "base/os.h"
+
+static void *anonymous_map(struct source *source __maybe_unused, size_t size, size_t alignment,
+			   size_t header __maybe_unused)
+{
+	return os_map_aligned(size, alignment);
+}
+
+static bool anonymous_extend(struct source *source __maybe_unused, void *end, size_t size)
+{
+	return os_map_at(end, size);
+}
+
+static void anonymous_unmap(struct source *source __maybe_unused, void *start, size_t size)
+{
+	os_unmap(start, size);
+}
+
+static bool anonymous_discard(struct source *source __maybe_unused, void *start, size_t size)
+{
+	return os_advise(start, size, MADV_DONTNEED);
+}
+
+struct source anonymous_source = {
+	.map = anonymous_map,
+	.extend = anonymous_extend,
+	.unmap = anonymous_unmap,
+	.discard = anonymous_discard,
+	.anonymous = true,
+};
