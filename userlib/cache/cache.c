@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Refill and flush. In an rseq mode the thread may move at any time, so the cache that it looks up
+ * serves only to pick capacities and batch sizes; blocks go to and from whichever cache the
+ * sequence finds. In the fallback the thread holds the cache's lock throughout, which nobody who
+ * allocates ever waits for.
+ */
+#include "arena/arena.h"
+#include "arena/poison.h"
+#include "cache/locked.h"
+#include "cache/rseq.h"
+#include "cache/table.h"
+
+/* Caches to a CPU in the fallback: the others stand in while a holder is preempted. */
+#define FALLBACK_WAYS 4
+
+enum cache_mode cache_mode;
+size_t cache_restarts;
+
+static const int no_id = -1;
+__tls const int *cache_id = &no_id;
+
+void caches_init(void)
+{
+	if (option(rseq) == RSEQ_OFF || !rseq_area() || !rseq_usable())
+		cache_mode = CACHE_FALLBACK;
+	else if (option(rseq) == RSEQ_CPU || !cpu_has_mm_cid())
+		cache_mode = CACHE_RSEQ_CPU;
+	else
+		cache_mode = CACHE_RSEQ_CID;
+}
+
+const char *cache_mode_name(enum cache_mode mode)
+{
+	if (mode == CACHE_FALLBACK)
+		return "fallback";
+	return mode == CACHE_RSEQ_CID ? "rseq-cid" : "rseq-cpu";
+}
+
+void cache_detach_thread(void)
+{
+	cache_id = &no_id;
+}
+
+/* A child of vfork() sees its parent's area, but the kernel does not restart it. */
+static __noinline void attach_thread(void)
+{
+	struct rseq_area *area = rseq_area();
+
+	if (process_is_vfork_child())
+		return;
+	process_note_thread();
+	if (cache_mode == CACHE_FALLBACK || !area)
+		return;
+	/* Pairs with the barrier in fence(): it sees this thread, or we see the cache closed. */
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	cache_id = cache_mode == CACHE_RSEQ_CID ? &area->mm_cid : &area->cpu_id;
+}
+
+static struct cache *lock_fallback_cache(void)
+{
+	unsigned int first = current_cpu() * FALLBACK_WAYS;
+
+	for (unsigned int way = 0; way < FALLBACK_WAYS; way++) {
+		struct cache *cache = cache_get((first + way) % MAX_CPUS);
+
+		if (cache && cache_trylock(cache))
+			return cache;
+	}
+	return NULL;
+}
+
+/* NULL if the block must go straight to or from its bin. */
+static __always_inline struct cache *enter(unsigned int class, bool locked)
+{
+	int id;
+
+	if (unlikely(cache_id == &no_id))
+		attach_thread();
+	if (!option(cache) || class_size(class) > option(cache_max_size))
+		return NULL;
+	if (locked)
+		return lock_fallback_cache();
+	id = READ_ONCE(*cache_id);
+	return id < 0 ? NULL : cache_get(id);
+}
+
+static __always_inline size_t pop_batch(struct cache *cache, bool locked, unsigned int class,
+					void **blocks, size_t count)
+{
+	return locked ? locked_pop_batch(cache, class, blocks, count) :
+			rseq_pop_batch(class, blocks, count);
+}
+
+static __always_inline enum push_result push(struct cache *cache, bool locked, unsigned int class,
+					     void *block)
+{
+	if (!locked)
+		return rseq_push(class, block);
+	if (*cache_slot(cache, cache->stacks[class].top) == block)
+		return PUSH_DUPLICATE;
+	return locked_push_batch(cache, class, &block, 1) ? PUSHED : PUSH_FULL;
+}
+
+static size_t flush(struct cache *cache, bool locked, unsigned int class, size_t count)
+{
+	void *blocks[BATCH_MAX];
+
+	count = pop_batch(cache, locked, class, blocks, min_size(count, BATCH_MAX));
+	bin_free(class, blocks, count);
+	counter_add_racy(cache->flushes, 1);
+	return count;
+}
+
+/* A busy CPU sheds what a cut in capacity left over, and so needs no fence. */
+static __noinline void flush_excess(struct cache *cache, bool locked)
+{
+	WRITE_ONCE(cache->overfull, false);
+	for_each_class(class) {
+		size_t excess = stack_excess(&cache->stacks[class]), flushed;
+
+		while (excess && (flushed = flush(cache, locked, class, excess)))
+			excess -= flushed;
+	}
+}
+
+static void adapt_to_miss(struct cache *cache, bool locked, unsigned int class)
+{
+	/* Taking the lock also opens a cache that is closed for no reason. */
+	if ((capacity_may_grow(cache, class) || !READ_ONCE(cache_table.offsets[cache->id])) &&
+	    (locked || cache_trylock(cache))) {
+		capacity_grow(cache, class);
+		if (!locked)
+			cache_unlock(cache);
+	}
+	if (unlikely(READ_ONCE(cache->overfull)))
+		flush_excess(cache, locked);
+}
+
+static __noinline void *refill(struct cache *cache, bool locked, unsigned int class)
+{
+	void *blocks[BATCH_MAX];
+	size_t count, spare;
+
+	adapt_to_miss(cache, locked, class);
+	count = READ_ONCE(cache_table.offsets[cache->id]) ? refill_count(cache, class) : 1;
+	count = bin_alloc(arena_choose(), class, blocks, count);
+	counter_add_racy(cache->refills, 1);
+	if (!count)
+		return NULL;
+	spare = count - 1;
+	if (spare)
+		spare -= locked ? locked_push_batch(cache, class, blocks + 1, spare) :
+				  rseq_push_batch(class, blocks + 1, spare);
+	if (unlikely(spare))
+		bin_free(class, blocks + 1, spare);
+	return blocks[0];
+}
+
+static __always_inline void *alloc_from_cache(unsigned int class, bool locked)
+{
+	struct cache *cache = enter(class, locked);
+	void *block;
+
+	if (unlikely(!cache))
+		return bin_alloc(arena_choose(), class, &block, 1) ? block : NULL;
+	if (!(locked ? locked_pop_batch(cache, class, &block, 1) : rseq_pop(class, &block)))
+		block = refill(cache, locked, class);
+	if (locked)
+		cache_unlock(cache);
+	return block;
+}
+
+void *cache_alloc(unsigned int class)
+{
+	return cache_mode == CACHE_FALLBACK ? alloc_from_cache(class, true) :
+					      alloc_from_cache(class, false);
+}
+
+static __noinline enum push_result make_room_and_push(struct cache *cache, bool locked,
+						      unsigned int class, void *block)
+{
+	struct stack *stack = &cache->stacks[class];
+
+	adapt_to_miss(cache, locked, class);
+	if (stack_depth(stack) && stack_depth(stack) >= capacity_of(stack))
+		flush(cache, locked, class, stack_excess(stack) + flush_count(cache, class));
+	return push(cache, locked, class, block);
+}
+
+static __always_inline void free_to_cache(unsigned int class, void *block, bool locked)
+{
+	struct cache *cache = enter(class, locked);
+	enum push_result result = PUSH_FULL;
+
+	if (likely(cache)) {
+		result = push(cache, locked, class, block);
+		if (result == PUSH_FULL)
+			result = make_room_and_push(cache, locked, class, block);
+		if (locked)
+			cache_unlock(cache);
+	}
+	if (unlikely(result == PUSH_DUPLICATE))
+		report_double_free(block);
+	if (unlikely(result == PUSH_FULL))
+		bin_free_now(class, block);
+}
+
+void cache_free(unsigned int class, void *block)
+{
+	if (cache_mode == CACHE_FALLBACK)
+		free_to_cache(class, block, true);
+	else
+		free_to_cache(class, block, false);
+}

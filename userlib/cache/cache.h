@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A cache holds, for each class, a stack of pointers to free blocks. There is one cache for each
+ * concurrency id or CPU, used inside restartable sequences; in the fallback, a few for each CPU,
+ * used under a try-lock.
+ */
+#ifndef CACHE_CACHE_H
+#define CACHE_CACHE_H
+
+#include "arena/size_class.h"
+#include "base/cpu.h"
+#include "base/lock.h"
+
+enum cache_mode {
+	CACHE_FALLBACK,
+	CACHE_RSEQ_CPU,
+	CACHE_RSEQ_CID,
+};
+
+/*
+ * Positions count pointers from the start of the cache. The one at "bottom" is always NULL, which
+ * is how a pop finds the stack empty. All zeros is a stack that is both empty and full.
+ */
+struct stack {
+	u16 top; /* the commit of every sequence stores this */
+	u16 limit; /* a push fails at or above it; it may be lowered past top at any time */
+	u16 bottom;
+	u16 top_at_sweep;
+};
+
+struct cache {
+	struct stack stacks[NR_CLASSES];
+
+	/* Guards limits and opening or closing; in the fallback, the stacks too. */
+	struct lock lock __cacheline_aligned;
+	unsigned int id;
+	size_t capacity; /* bytes that the stacks may hold */
+	unsigned int denials; /* of growth, since capacities were last cut */
+	bool overfull; /* a stack may be above its limit */
+	bool draining; /* the drainer holds the lock */
+	/* Counted without a lock, so a preempted thread can lose a few. */
+	size_t refills;
+	size_t flushes;
+	size_t misses_at_sweep;
+	struct cache *next;
+
+	void *slots[];
+};
+
+/*
+ * How a sequence finds its cache: at the table's address plus offsets[id]. Zero leads to the closed
+ * stacks, so a cache that does not exist or is being drained just misses. Threads that must not
+ * use a cache have a negative id.
+ */
+struct cache_table {
+	struct stack closed[NR_CLASSES];
+	ptrdiff_t no_id[2];
+	ptrdiff_t offsets[MAX_CPUS];
+};
+
+extern __hidden struct cache_table cache_table;
+/* Fixed at start-up. */
+extern __hidden enum cache_mode cache_mode;
+/* Every cache, newest first. They are never freed. */
+extern __hidden struct cache *cache_list;
+extern __hidden size_t cache_restarts;
+
+/* Where sequences read this thread's id: in its rseq area, or else from a constant -1. */
+extern __hidden __tls const int *cache_id;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */
+#define for_each_cache(cache) \
+	for (struct cache *cache = load_acquire(cache_list); cache; (cache) = (cache)->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+void caches_init(void);
+const char *cache_mode_name(enum cache_mode mode);
+/* Keeps this thread off the caches until its next miss. */
+void cache_detach_thread(void);
+
+/* The whole path: cache, then arena. They work in every mode, and for classes that are not cached. */
+void *cache_alloc(unsigned int class);
+void cache_free(unsigned int class, void *block);
+
+/* Halves capacities, and empties what was not used since the last sweep. */
+void caches_sweep(void);
+/* Empties every cache. One that cannot be fenced is emptied when its own CPU next misses. */
+void caches_drain(void);
+
+static inline void **cache_slot(struct cache *cache, size_t position)
+{
+	return (void **)cache + position;
+}
+
+static inline size_t stack_depth(const struct stack *stack)
+{
+	return READ_ONCE(stack->top) - stack->bottom;
+}
+
+#endif

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+#include "arena/bin.h"
+#include "base/options.h"
+#include "cache/capacity.h"
+
+#define STACK_MAX_BYTES (256 * KiB)
+#define STACK_MAX_BLOCKS 1024
+#define STACK_FIRST_BYTES (2 * KiB)
+#define REFILL_MAX_BYTES (16 * KiB)
+/* With the budget spent, this many misses make room without waiting for a sweep. */
+#define DENIALS_TO_REBALANCE 2048
+
+static size_t blocks_in(size_t bytes, unsigned int class)
+{
+	return bytes * size_classes[class].reciprocal >> 32;
+}
+
+size_t capacity_max(unsigned int class)
+{
+	if (class_size(class) > option(cache_max_size))
+		return 0;
+	return min_size(blocks_in(STACK_MAX_BYTES, class), STACK_MAX_BLOCKS);
+}
+
+size_t flush_count(const struct cache *cache, unsigned int class)
+{
+	return min_size(capacity_of(&cache->stacks[class]) / 2, BATCH_MAX) ?: 1;
+}
+
+size_t refill_count(const struct cache *cache, unsigned int class)
+{
+	return min_size(flush_count(cache, class), blocks_in(REFILL_MAX_BYTES, class)) ?: 1;
+}
+
+void capacity_set(struct cache *cache, unsigned int class, size_t blocks)
+{
+	struct stack *stack = &cache->stacks[class];
+
+	assert_locked(&cache->lock, RANK_CACHE);
+	ASSERT(blocks <= capacity_max(class));
+	counter_add(cache->capacity, (blocks - capacity_of(stack)) * class_size(class));
+	if (blocks < capacity_of(stack))
+		WRITE_ONCE(cache->overfull, true);
+	WRITE_ONCE(stack->limit, stack->bottom + blocks);
+}
+
+void capacity_recount(struct cache *cache)
+{
+	size_t capacity = 0;
+
+	for_each_class(class)
+		capacity += capacity_of(&cache->stacks[class]) * class_size(class);
+	WRITE_ONCE(cache->capacity, capacity);
+}
+
+bool capacity_may_grow(const struct cache *cache, unsigned int class)
+{
+	return capacity_of(&cache->stacks[class]) < capacity_max(class);
+}
+
+void capacity_grow(struct cache *cache, unsigned int class)
+{
+	size_t now = capacity_of(&cache->stacks[class]), budget = option(cache_budget);
+	size_t wanted = now ? 2 * now : blocks_in(STACK_FIRST_BYTES, class) ?: 1;
+	size_t affordable = now + blocks_in(budget - min_size(budget, cache->capacity), class);
+
+	wanted = min_size(wanted, capacity_max(class));
+	capacity_set(cache, class, min_size(wanted, affordable));
+	if (wanted <= affordable || ++cache->denials < DENIALS_TO_REBALANCE)
+		return;
+	cache->denials = 0;
+	for_each_class(other)
+		capacity_set(cache, other, capacity_of(&cache->stacks[other]) * 3 / 4);
+}

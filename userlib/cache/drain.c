@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Taking blocks out of other CPUs' caches. Close the cache, so that sequences which start later
+ * miss it. Fence, which restarts those under way and shows us what the others committed. The
+ * stacks are then ours until the cache is opened again. One fence serves all caches.
+ */
+#include <linux/membarrier.h>
+
+#include "arena/bin.h"
+#include "base/options.h"
+#include "base/syscall.h"
+#include "cache/locked.h"
+#include "cache/table.h"
+
+static struct lock drain_lock;
+
+static bool membarrier(int command)
+{
+	return !raw_syscall(SYS_membarrier, command, 0, 0);
+}
+
+/* Registration waits for a kernel grace period, so it is put off until it is needed. */
+static void prepare_fence(void)
+{
+	if (cache_mode != CACHE_FALLBACK && process_threaded())
+		membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ);
+}
+
+static bool fence(void)
+{
+	/* Pairs with the barrier in attach_thread(). */
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	return cache_mode == CACHE_FALLBACK || !process_threaded() ||
+	       membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ);
+}
+
+static bool has_excess(const struct cache *cache)
+{
+	for_each_class(class)
+		if (stack_excess(&cache->stacks[class]))
+			return true;
+	return false;
+}
+
+static void free_excess(struct cache *cache)
+{
+	void *blocks[BATCH_MAX];
+
+	for_each_class(class) {
+		size_t excess;
+
+		while ((excess = min_size(stack_excess(&cache->stacks[class]), BATCH_MAX)))
+			bin_free(class, blocks, locked_pop_batch(cache, class, blocks, excess));
+	}
+	WRITE_ONCE(cache->overfull, false);
+}
+
+/* @cut lowers a cache's capacities, and says whether its excess should be fetched from here. */
+static void cut_and_drain(bool (*cut)(struct cache *cache))
+{
+	bool any = false, fenced;
+
+	process_note_thread();
+	lock(&drain_lock, RANK_DRAIN);
+	for_each_cache(cache) {
+		cache_lock(cache);
+		cache->draining = cut(cache) && has_excess(cache);
+		if (!cache->draining) {
+			cache_unlock(cache);
+			continue;
+		}
+		if (!any)
+			prepare_fence();
+		any = true;
+		cache_close(cache);
+	}
+	fenced = any && fence();
+	for_each_cache(cache) {
+		if (!cache->draining)
+			continue;
+		if (fenced)
+			free_excess(cache);
+		cache->draining = false;
+		cache_open(cache);
+		cache_unlock(cache);
+	}
+	unlock(&drain_lock, RANK_DRAIN);
+}
+
+/* The fast path counts nothing, so "unused" is a guess; a wrong one costs a refill. */
+static bool cut_by_half(struct cache *cache)
+{
+	size_t misses = READ_ONCE(cache->refills) + READ_ONCE(cache->flushes);
+	bool quiet = misses == cache->misses_at_sweep;
+
+	cache->misses_at_sweep = misses;
+	cache->denials = 0;
+	for_each_class(class) {
+		struct stack *stack = &cache->stacks[class];
+		u16 top = READ_ONCE(stack->top);
+		bool unused = top == stack->top_at_sweep && (quiet || top != stack->bottom);
+
+		stack->top_at_sweep = top;
+		capacity_set(cache, class, unused ? 0 : capacity_of(stack) / 2);
+	}
+	return quiet;
+}
+
+void caches_sweep(void)
+{
+	cut_and_drain(cut_by_half);
+}
+
+static bool cut_to_nothing(struct cache *cache)
+{
+	for_each_class(class)
+		capacity_set(cache, class, 0);
+	return true;
+}
+
+void caches_drain(void)
+{
+	cut_and_drain(cut_to_nothing);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The four restartable sequences. Each finds the cache of the thread's current id, works on one
+ * stack, and commits with a single store to its top. If the thread is preempted, migrated or
+ * signalled before that store, the kernel sends it back to the start. Slots above the top mean
+ * nothing, so writing them before the commit is harmless.
+ *
+ * rseq_pop(class, &block)		false if the stack is empty
+ * rseq_push(class, block)		a push_result
+ * rseq_pop_batch(class, blocks, n)	pops up to n into blocks[0...]; returns how many
+ * rseq_push_batch(class, blocks, n)	pushes up to n, from blocks[n - 1] down; returns how many
+ *
+ * They may run only in an rseq mode. In a batch, n is not zero.
+ */
+#ifndef CACHE_RSEQ_H
+#define CACHE_RSEQ_H
+
+#include "cache/cache.h"
+
+enum push_result {
+	PUSHED,
+	PUSH_FULL,
+	PUSH_DUPLICATE, /* the block is on top already */
+};
+
+#if defined(__x86_64__)
+#include "cache/rseq_x86_64.h"
+#else
+#include "cache/rseq_none.h"
+#endif
+
+#endif

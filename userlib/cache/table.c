@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+#include "base/meta.h"
+#include "cache/capacity.h"
+#include "cache/table.h"
+
+struct cache_table cache_table __cacheline_aligned;
+struct cache *caches_by_id[MAX_CPUS];
+struct cache *cache_list;
+
+/* Places the stacks, if there is a cache, and returns the bytes that one needs. */
+static size_t lay_out(struct cache *cache)
+{
+	size_t position = offsetof(struct cache, slots) / sizeof(void *);
+
+	for_each_class(class) {
+		if (cache)
+			cache->stacks[class] = (struct stack){ position, position, position, 0 };
+		position += 1 + capacity_max(class);
+	}
+	ASSERT(position <= UINT16_MAX);
+	return position * sizeof(void *);
+}
+
+struct cache *cache_create(unsigned int id)
+{
+	size_t size = lay_out(NULL);
+	struct cache *cache = meta_alloc(size), *existing = NULL;
+
+	if (!cache)
+		return NULL;
+	lay_out(cache);
+	cache->id = id;
+	if (!__atomic_compare_exchange_n(&caches_by_id[id], &existing, cache, false,
+					 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
+		meta_free(cache, size);
+		return existing;
+	}
+	cache->next = READ_ONCE(cache_list);
+	while (!__atomic_compare_exchange_n(&cache_list, &cache->next, cache, false,
+					    __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+		;
+	return cache;
+}
+
+void cache_open(struct cache *cache)
+{
+	assert_locked(&cache->lock, RANK_CACHE);
+	/* Pairs with the address dependency of a sequence's loads on the offset. */
+	store_release(cache_table.offsets[cache->id], (char *)cache - (char *)&cache_table);
+}
+
+void cache_close(struct cache *cache)
+{
+	assert_locked(&cache->lock, RANK_CACHE);
+	WRITE_ONCE(cache_table.offsets[cache->id], 0);
+}
+
+/*
+ * A stack is valid at every moment, as blocks leave it before they go elsewhere. So after a fork
+ * only the sum needs repair. A new cache, or one whose drainer is gone, is opened here.
+ */
+static bool took_lock(struct cache *cache, enum lock_outcome outcome)
+{
+	if (outcome == LOCK_BUSY)
+		return false;
+	if (unlikely(outcome == LOCK_ORPHANED)) {
+		capacity_recount(cache);
+		cache->draining = false;
+	}
+	if (unlikely(!cache_table.offsets[cache->id]))
+		cache_open(cache);
+	return true;
+}
+
+bool cache_trylock(struct cache *cache)
+{
+	return took_lock(cache, trylock(&cache->lock, RANK_CACHE));
+}
+
+void cache_lock(struct cache *cache)
+{
+	took_lock(cache, lock(&cache->lock, RANK_CACHE));
+}
+
+void cache_unlock(struct cache *cache)
+{
+	unlock(&cache->lock, RANK_CACHE);
+}
