@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <string.h>
+
+#include "api/general.h"
+#include "api/init.h"
+#include "arena/arena.h"
+#include "arena/block.h"
+#include "arena/poison.h"
+#include "cache/cache.h"
+#include "observe/housekeeping.h"
+#include "observe/purge_thread.h"
+
+/* No machine has the addresses for more. */
+#define MAX_SIZE (1UL << 56)
+
+void *out_of_memory(size_t size)
+{
+	ensure_initialized();
+	if (option(xmalloc))
+		report_fatal("out of memory allocating %zu bytes", size);
+	errno = ENOMEM;
+	return NULL;
+}
+
+/* With "check" nothing is cached, so that a bin knows of every block whether it is free. */
+static void *alloc_small(struct arena *arena, unsigned int class)
+{
+	void *block;
+
+	if (likely(!arena && !option(check)))
+		return cache_alloc(class);
+	if (!bin_alloc(arena ?: arena_choose(), class, &block, 1))
+		return NULL;
+	if (option(check))
+		poison_check(block, class_size(class));
+	return block;
+}
+
+static __always_inline void *try_alloc(const struct request *request, bool zero)
+{
+	unsigned int class = block_class(request->size, request->alignment);
+	void *block;
+
+	if (!class) {
+		process_note_thread();
+		return block_alloc_big(request->arena ?: arena_choose(), request->size,
+				       request->alignment, zero, false);
+	}
+	block = alloc_small(request->arena, class);
+	return block && zero ? memset(block, 0, class_size(class)) : block;
+}
+
+/* Under an address-space limit, what is cached or free may be all that stands in the way. */
+static __cold __noinline void *retry_alloc(const struct request *request, bool zero)
+{
+	housekeeping_trim();
+	return try_alloc(request, zero);
+}
+
+static __always_inline void *alloc_or_null(const struct request *request)
+{
+	bool zero = request->zero || option(zero);
+	void *block;
+
+	if (unlikely(request->size > MAX_SIZE || request->alignment > MAX_SIZE))
+		return NULL;
+	block = try_alloc(request, zero) ?: retry_alloc(request, zero);
+	if (unlikely(option(junk)) && block && !zero)
+		memset(block, POISON_NEW, block_rounded_size(request->size, request->alignment));
+	purge_thread_poll();
+	housekeeping_poll();
+	return block;
+}
+
+void *general_alloc(const struct request *request)
+{
+	ensure_initialized();
+	return alloc_or_null(request) ?: out_of_memory(request->size);
+}
+
+void *general_malloc(size_t size)
+{
+	ensure_initialized();
+	if (unlikely(!size && option(sysv)))
+		return NULL;
+	return alloc_or_null(&(struct request){ .size = size }) ?: out_of_memory(size);
+}
+
+static struct block_info find_block(const void *block)
+{
+	ensure_initialized();
+	if (unlikely(option(check)))
+		block_check(block);
+	return block_find(block);
+}
+
+static void poison_freed(void *start, size_t size)
+{
+	if (unlikely(option(junk) || option(check)))
+		memset(start, POISON_FREE, size);
+}
+
+static __noinline void free_uncached(void *block)
+{
+	struct block_info info = find_block(block);
+
+	if (!chunk_aligned(block))
+		poison_freed(block, info.size);
+	block_free(block, &info);
+}
+
+void general_free(void *block)
+{
+	unsigned int class = 0;
+
+	if (!block)
+		return;
+	ensure_initialized();
+	if (likely(!option(check) && !chunk_aligned(block)))
+		class = chunk_of(block)->class_of[page_of(block)];
+	if (class) {
+		poison_freed(block, class_size(class));
+		cache_free(class, block);
+	} else {
+		free_uncached(block);
+	}
+	housekeeping_poll();
+}
+
+size_t general_usable_size(const void *block)
+{
+	return block ? find_block(block).size : 0;
+}
+
+/* Fills what a block has gained. New pages of a huge block are zero already. */
+static void fill_gain(char *block, size_t old_size, bool zero)
+{
+	size_t size;
+
+	zero |= option(zero);
+	if (zero ? chunk_aligned(block) : !option(junk))
+		return;
+	size = block_find(block).size;
+	if (size > old_size)
+		memset(block + old_size, zero ? 0 : POISON_NEW, size - old_size);
+}
+
+/* Without copying, or not at all. */
+static void *resize_big(void *block, const struct block_info *old, size_t size, bool zero,
+			bool may_move)
+{
+	size_t kept = round_up(size, PAGE_BYTES);
+
+	if (old->class || old->sampled || size > MAX_SIZE)
+		return NULL;
+	if (kept < old->size && !chunk_aligned(block))
+		poison_freed((char *)block + kept, old->size - kept);
+	block = block_resize(block, size, may_move);
+	if (block)
+		fill_gain(block, old->size, zero);
+	return block;
+}
+
+size_t general_resize(void *block, size_t size, bool zero)
+{
+	struct block_info old = find_block(block);
+
+	return resize_big(block, &old, size ?: 1, zero, false) ? block_find(block).size : old.size;
+}
+
+/* A block that has to move to grow gets an eighth more, which keeps growth by small steps linear. */
+static size_t with_headroom(size_t size, size_t old_size)
+{
+	return size > old_size && size > SMALL_MAX ? max_size(size, old_size + old_size / 8) : size;
+}
+
+static bool still_fits(const struct block_info *old, size_t size)
+{
+	if (old->class)
+		return small_block_serves(old->size, size);
+	return size <= old->size && size >= old->size - old->size / 8;
+}
+
+static void *realloc_without_copy(void *block, const struct block_info *old,
+				  const struct request *request)
+{
+	size_t size = request->size;
+
+	if (request->alignment && (uintptr_t)block & (request->alignment - 1))
+		return NULL;
+	if (request->arena && request->arena != old->arena)
+		return NULL;
+	/* With these options the usable size must follow the size asked for. */
+	if (option(check) || option(junk) || option(zero) || request->zero ?
+		    size <= MAX_SIZE && block_rounded_size(size, request->alignment) == old->size :
+		    still_fits(old, size))
+		return block;
+	if (size <= SMALL_MAX)
+		return NULL;
+	return resize_big(block, old, size, request->zero, request->alignment <= CHUNK_BYTES);
+}
+
+void *general_realloc(void *block, const struct request *request)
+{
+	struct block_info old = find_block(block);
+	struct request moved = *request;
+	void *result = realloc_without_copy(block, &old, request);
+
+	if (result) {
+		purge_thread_poll();
+		return result;
+	}
+	if (!moved.arena && !old.arena->cached)
+		moved.arena = old.arena;
+	if (!option(check))
+		moved.size = with_headroom(request->size, old.size);
+	result = alloc_or_null(&moved);
+	if (!result && moved.size != request->size) {
+		moved.size = request->size;
+		result = alloc_or_null(&moved);
+	}
+	if (!result)
+		return request->size <= old.size && !request->alignment && !request->arena ?
+			       block :
+			       out_of_memory(request->size);
+	memcpy(result, block, min_size(old.size, request->size));
+	general_free(block);
+	return result;
+}
+
+static void check_size(const void *block, size_t size, size_t alignment)
+{
+	struct block_info info = find_block(block);
+
+	if (size > info.size || (!info.sampled && block_rounded_size(size, alignment) != info.size))
+		report_fatal("wrong size %zu for %p, a block of %zu bytes", size, block, info.size);
+}
+
+void general_free_sized(void *block, size_t size, size_t alignment)
+{
+	if (unlikely(option(check)) && block)
+		check_size(block, size, alignment);
+	general_free(block);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* The general paths, behind every entry point: all sizes, all modes and all options. */
+#ifndef API_GENERAL_H
+#define API_GENERAL_H
+
+#include "base/compiler.h"
+
+struct arena;
+
+struct request {
+	size_t size;
+	size_t alignment; /* a power of two, or 0 */
+	bool zero;
+	struct arena *arena; /* or NULL: the caches, and the arena of this CPU */
+};
+
+/* NULL comes with errno set to ENOMEM; otherwise errno is kept. */
+void *general_alloc(const struct request *request);
+void *general_malloc(size_t size);
+void general_free(void *block);
+/* With the option "check", aborts unless @block could have been allocated with this size. */
+void general_free_sized(void *block, size_t size, size_t alignment);
+
+/*
+ * @block is not NULL and the size is not 0. A block stays in its heap unless the request names
+ * one. Zeroing applies beyond the old usable size.
+ */
+void *general_realloc(void *block, const struct request *request);
+/* Tries for a new size at the same address. Returns the usable size, changed or not. */
+size_t general_resize(void *block, size_t size, bool zero);
+
+size_t general_usable_size(const void *block);
+/* Sets errno, or aborts with the option "xmalloc". Returns NULL. */
+__cold void *out_of_memory(size_t size);
+
+#endif

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <pthread.h>
+
+#include "api/init.h"
+#include "arena/arena.h"
+#include "base/options.h"
+#include "base/os.h"
+#include "cache/cache.h"
+#include "observe/gates.h"
+
+bool initialized;
+
+/* Nothing called here may allocate, or take a lock of libc's. */
+void init_slow(void)
+{
+	static struct lock init_lock;
+	int saved = errno;
+
+	lock(&init_lock, RANK_INIT);
+	if (!initialized) {
+		os_init();
+		options_load();
+		cpu_init();
+		size_classes_init();
+		arenas_init(&anonymous_source);
+		caches_init();
+		store_release(initialized, true);
+		gates_update();
+	}
+	unlock(&init_lock, RANK_INIT);
+	errno = saved;
+}
+
+static void after_fork_in_child(void)
+{
+	process_after_fork_in_child();
+	rcu_after_fork_in_child();
+}
+
+/* pthread_atfork() may allocate, and the first malloc() may come from inside it. */
+__attribute__((constructor)) static void init_library(void)
+{
+	int saved = errno;
+
+	ensure_initialized();
+	pthread_atfork(rcu_before_fork, rcu_after_fork_in_parent, after_fork_in_child);
+	errno = saved;
+}

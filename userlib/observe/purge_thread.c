@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "arena/chunk.h"
+#include "base/options.h"
+#include "base/os.h"
+#include "base/syscall.h"
+#include "cache/cache.h"
+#include "observe/housekeeping.h"
+#include "observe/purge_thread.h"
+
+/* Of mapped chunks. A smaller heap holds too little to be worth a thread. */
+#define WORTH_PURGING_BYTES (2 * STEP_BYTES)
+#define STACK_BYTES (128 * KiB)
+/* The program's thread-local variables come out of the stack, and may need far more. */
+#define MAX_STACK_BYTES (512 * MiB)
+#define RETRY_MS 10000
+/* Without /proc: long enough for all that was freed to have gone back. */
+#define IDLE_EXIT_MS 10000
+
+u32 purge_thread_generation;
+bool purge_thread_awaits_threads;
+
+static u64 retry_after_ms;
+
+enum company {
+	OTHER_THREADS,
+	LAST_THREAD,
+	COMPANY_UNKNOWN
+};
+
+/*
+ * A main thread that has exited stays listed, but loses its "exe" link. The directory has two
+ * links and one for each thread. Neither call needs a descriptor.
+ */
+static enum company find_company(void)
+{
+	struct stat tasks = { 0 };
+	char byte;
+
+	if (raw_syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) ||
+	    tasks.st_nlink < 4)
+		return COMPANY_UNKNOWN;
+	if (tasks.st_nlink == 4 &&
+	    raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &byte, 1) == -ENOENT)
+		return LAST_THREAD;
+	return OTHER_THREADS;
+}
+
+static size_t activity(void)
+{
+	size_t misses = 0;
+
+	for_each_cache(cache)
+		misses += READ_ONCE(cache->refills) + READ_ONCE(cache->flushes);
+	return misses;
+}
+
+/* The process ends when its last thread does, so this one must not outlive the others. */
+static void *purge_thread(void *unused)
+{
+	size_t last_activity = 0;
+	u64 idle_ms = 0;
+
+	raw_syscall(SYS_prctl, PR_SET_NAME, "pcmalloc");
+	process_note_thread();
+	while (option(purge_thread)) {
+		u64 wait = housekeeping_run(true);
+		enum company company;
+		size_t now_activity;
+
+		rcu_reclaim();
+		os_sleep_ms(wait);
+		company = find_company();
+		now_activity = activity();
+		idle_ms = now_activity == last_activity ? idle_ms + wait : 0;
+		last_activity = now_activity;
+		if (company == LAST_THREAD)
+			break;
+		if (company == COMPANY_UNKNOWN && idle_ms >= IDLE_EXIT_MS) {
+			housekeeping_trim();
+			break;
+		}
+	}
+	WRITE_ONCE(purge_thread_generation, 0);
+	return unused;
+}
+
+/* An explicit stack size also spares the lock on the default attributes, which callers may hold. */
+static int create_thread(size_t stack_size)
+{
+	pthread_attr_t attributes;
+	sigset_t all, saved;
+	pthread_t thread;
+	int error;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setstacksize(&attributes, stack_size);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &saved);
+	error = pthread_create(&thread, &attributes, purge_thread, NULL);
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	pthread_attr_destroy(&attributes);
+	return error;
+}
+
+static void start(void)
+{
+	u32 generation = process_generation(), seen = READ_ONCE(purge_thread_generation);
+	int saved = errno, error = EINVAL;
+
+	/* Claimed first, since pthread_create() allocates. */
+	if (seen == generation ||
+	    !__atomic_compare_exchange_n(&purge_thread_generation, &seen, generation, false,
+					 __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		return;
+	for (size_t size = STACK_BYTES; error == EINVAL && size <= MAX_STACK_BYTES; size *= 4)
+		error = create_thread(size);
+	if (error) {
+		WRITE_ONCE(retry_after_ms, os_now_ms() + RETRY_MS);
+		WRITE_ONCE(purge_thread_generation, 0);
+	}
+	errno = saved;
+}
+
+void purge_thread_consider(void)
+{
+	bool wanted = option(purge_thread) && READ_ONCE(chunk_mapped_bytes) > WORTH_PURGING_BYTES;
+	bool awaits = wanted && process_never_threaded();
+
+	if (awaits != READ_ONCE(purge_thread_awaits_threads))
+		WRITE_ONCE(purge_thread_awaits_threads, awaits);
+	if (!wanted || !process_threaded() || process_is_vfork_child())
+		return;
+	if (!READ_ONCE(retry_after_ms) || os_now_ms() >= READ_ONCE(retry_after_ms))
+		start();
+}

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: MIT
+
+LIB_CFLAGS = $(COMMON_CFLAGS) -fPIC -fvisibility=hidden -fexceptions -fno-strict-aliasing \
+	-fno-builtin-malloc -fno-builtin-calloc -fno-semantic-interposition -fno-plt \
+	-DPCMALLOC_DEBUG=$(if $(DEBUG),1,0) $(CPPFLAGS) $(CFLAGS)
+LIB_LDFLAGS = -shared -static-libgcc -Wl,-z,nodelete,-z,now,-z,relro,-Bsymbolic-functions $(LDFLAGS)
+LIB_LIBS := -lurcu-mb
+
+LIB_SOURCES := $(wildcard userlib/*/*.c)
+# These replace functions of libc and of the C++ runtime.
+REPLACING_SOURCES := $(addprefix userlib/api/,malloc.c new.c vfork.c glibc.c)
+
+lib_objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
+LIB_OBJECTS := $(call lib_objects,$(LIB_SOURCES))
+PREFIXED_OBJECTS := $(call lib_objects,$(filter-out $(REPLACING_SOURCES),$(LIB_SOURCES))) \
+	$(O)/obj/userlib/api/malloc-prefixed.o
+
+all: $(addprefix $(O)/libpcmalloc,.so .a -prefixed.a)
+
+$(O)/obj/userlib/%.o: userlib/%.c
+	@mkdir -p $(@D)
+	$(CC) $(LIB_CFLAGS) -c -o $@ $<
+
+$(O)/obj/userlib/%-prefixed.o: userlib/%.c
+	@mkdir -p $(@D)
+	$(CC) $(LIB_CFLAGS) -DPCMALLOC_PREFIXED -c -o $@ $<
+
+$(O)/libpcmalloc.so.1: $(LIB_OBJECTS) userlib/libpcmalloc.map
+	$(CC) $(CFLAGS) $(LIB_LDFLAGS) -Wl,-soname,$(@F),--version-script=userlib/libpcmalloc.map \
+		-o $@ $(LIB_OBJECTS) $(LIB_LIBS)
+
+$(O)/libpcmalloc.so: $(O)/libpcmalloc.so.1
+	ln -sf $(<F) $@
+
+# One object, so that a program gets the whole family or none of it, and no internal name.
+$(O)/libpcmalloc.a: $(LIB_OBJECTS)
+$(O)/libpcmalloc-prefixed.a: $(PREFIXED_OBJECTS)
+$(O)/libpcmalloc.a $(O)/libpcmalloc-prefixed.a:
+	$(CC) -r -nostdlib -o $(O)/obj/$(@F:.a=.o) $^
+	$(OBJCOPY) --localize-hidden $(O)/obj/$(@F:.a=.o)
+	rm -f $@
+	$(AR) rcs $@ $(O)/obj/$(@F:.a=.o)
+
+# For unit tests: every internal name, and libc's malloc left in place.
+$(O)/libpcmalloc-internal.a: $(PREFIXED_OBJECTS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+-include $(LIB_OBJECTS:.o=.d) $(O)/obj/userlib/api/malloc-prefixed.d
