@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * pcmalloc-bench fills a table. A row is a workload, at one point if it is a sweep; a column is a
+ * contender; a cell holds that pair's runs, each made by a new worker process.
+ */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <err.h>
+#include <math.h>
+#include <sys/types.h>
+
+#include "base/compiler.h"
+#include "metrics.h"
+
+#define MAX_RUNS 99
+#define MAX_CONTENDERS 24
+#define EXIT_USAGE 2
+
+/* Formats into new memory, which lasts until exit. */
+char *__printf(1, 2) format(const char *pattern, ...);
+
+extern struct settings {
+	int runs;
+	double scale;
+	double idle_seconds;
+	bool quick;
+	const char *only; /* names of allocators, or NULL for all */
+} settings;
+
+/* ---- workloads.c ---- */
+
+enum workload_kind {
+	PATTERN, /* has an idle RSS, and counts in the geometric mean */
+	SWEEP,
+	STARTUP, /* is compared with an empty preload */
+	SLOTS, /* its contenders are ways to read a thread's value */
+};
+
+struct workload {
+	const char *name;
+	const char *summary;
+	enum workload_kind kind;
+	bool on_request;
+	/* Sweeps only. */
+	const char *unit;
+	const char *each; /* the unit's singular, if the memory that each one adds is of interest */
+	const char *points, *quick_points;
+	long least, most;
+	enum metric plotted[2];
+};
+
+void list_workloads(void);
+void add_rows(const char *request);
+void add_default_rows(void);
+
+/* ---- contenders.c ---- */
+
+struct contender {
+	const char *name;
+	const char *worker;
+	const char *argument; /* given to the worker in place of the workload, if not NULL */
+	const char *preload; /* NULL for glibc */
+	const char *conf; /* PCMALLOC_CONF */
+	const char *library; /* as the loader found it */
+	int mode; /* NO_MODE unless it is pcmalloc */
+	bool ours;
+};
+
+#define NO_MODE (-1)
+
+struct field {
+	size_t count;
+	struct contender contenders[MAX_CONTENDERS];
+	const struct contender *baseline; /* for ratios; if NULL, the best peer */
+};
+
+void find_contenders(char **libraries, size_t count);
+const struct field *field_of(const struct workload *workload);
+
+/* ---- run.c ---- */
+
+struct run {
+	double values[NR_METRICS]; /* NAN where not measured */
+	const char *library;
+	int mode;
+	const char *error; /* NULL if it succeeded */
+	bool lingers;
+	pid_t pid;
+};
+
+struct run run_worker(const struct contender *contender, const char *workload, long point,
+		      bool linger);
+double finish_lingering(const struct run *run);
+
+/* ---- results.c ---- */
+
+/* A metric's values, in the order they were measured. */
+struct series {
+	int count;
+	double values[MAX_RUNS];
+};
+
+struct cell {
+	struct series metrics[NR_METRICS];
+	const char *error;
+};
+
+struct row {
+	const struct workload *workload;
+	long point;
+	const struct field *field;
+	struct cell cells[MAX_CONTENDERS];
+	struct row *next;
+};
+
+extern struct row *rows;
+
+struct summary {
+	double median, min, max;
+};
+
+void add_row(const struct workload *workload, long point);
+const char *row_name(const struct row *row);
+const struct row *last_row_of_workload(const struct row *row);
+/* These give NAN for what was not measured. */
+struct summary summarize(const struct row *row, size_t column, enum metric metric);
+double median(const struct row *row, size_t column, enum metric metric);
+double ratio_to_baseline(const struct row *row, size_t column, enum metric metric);
+
+/* ---- measure.c ---- */
+
+size_t measure_rows(void);
+
+/* ---- table.c, json.c, plot.c; the last two write to the current directory ---- */
+
+void print_heading(void);
+void print_row(const struct row *row);
+void print_conclusions(void);
+void write_json(void);
+bool write_plots(void);
+
+#endif

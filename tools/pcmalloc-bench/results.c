@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+/* The table of results, and the statistics drawn from it. */
+#include <stdlib.h>
+
+#include "bench.h"
+
+struct row *rows;
+
+/* Keeps a sweep's rows together and in order, and ignores a row that is there already. */
+void add_row(const struct workload *workload, long point)
+{
+	struct row **link = &rows, *row;
+
+	while (*link && (*link)->workload != workload)
+		link = &(*link)->next;
+	while (*link && (*link)->workload == workload && (*link)->point < point)
+		link = &(*link)->next;
+	if (*link && (*link)->workload == workload && (*link)->point == point)
+		return;
+
+	row = calloc(1, sizeof(*row));
+	if (!row)
+		err(1, "calloc");
+	row->workload = workload;
+	row->point = point;
+	row->field = field_of(workload);
+	row->next = *link;
+	*link = row;
+}
+
+const char *row_name(const struct row *row)
+{
+	return row->point ? format("%s:%ld", row->workload->name, row->point) : row->workload->name;
+}
+
+const struct row *last_row_of_workload(const struct row *row)
+{
+	while (row->next && row->next->workload == row->workload)
+		row = row->next;
+	return row;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+	double x = *(const double *)a, y = *(const double *)b;
+
+	return (x > y) - (x < y);
+}
+
+struct summary summarize(const struct row *row, size_t column, enum metric metric)
+{
+	struct series sorted = row->cells[column].metrics[metric];
+	int count = sorted.count;
+
+	if (!count || row->cells[column].error)
+		return (struct summary){ NAN, NAN, NAN };
+	qsort(sorted.values, count, sizeof(double), compare_doubles);
+	return (struct summary){
+		.median = (sorted.values[(count - 1) / 2] + sorted.values[count / 2]) / 2,
+		.min = sorted.values[0],
+		.max = sorted.values[count - 1],
+	};
+}
+
+double median(const struct row *row, size_t column, enum metric metric)
+{
+	return summarize(row, column, metric).median;
+}
+
+/* For metrics in which less is better. */
+double ratio_to_baseline(const struct row *row, size_t column, enum metric metric)
+{
+	const struct field *field = row->field;
+	double best = NAN;
+
+	for (size_t i = 0; i < field->count; i++) {
+		const struct contender *other = &field->contenders[i];
+
+		if (field->baseline ? other == field->baseline : !other->ours)
+			best = fmin(best, median(row, i, metric));
+	}
+	return median(row, column, metric) / best;
+}

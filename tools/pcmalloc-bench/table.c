@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+/* The results as text, on standard output. */
+#include <string.h>
+
+#include "bench.h"
+
+#define NAME_WIDTH 20
+
+static double spread(const struct row *row, size_t column, enum metric metric)
+{
+	struct summary summary = summarize(row, column, metric);
+
+	return (summary.max - summary.min) / summary.median;
+}
+
+static const struct figure {
+	const char *heading;
+	double (*statistic)(const struct row *row, size_t column, enum metric metric);
+	double unit;
+	enum metric metric;
+	int decimals;
+} figures[] = {
+	{ "seconds", median, 1, SECONDS, 3 },
+	{ "spread%", spread, 0.01, SECONDS, 0 },
+	{ "ratio", ratio_to_baseline, 1, SECONDS, 2 },
+	{ "Mcall/s", median, 1e6, CALLS_PER_SECOND, 2 },
+	{ "p50 ns", median, 1, P50_NS, 0 },
+	{ "p99 ns", median, 1, P99_NS, 0 },
+	{ "p99.9 ns", median, 1, P999_NS, 0 },
+	{ "peak MiB", median, MiB, PEAK_RSS, 1 },
+	{ "idle MiB", median, MiB, IDLE_RSS, 1 },
+	{ "over MiB", median, MiB, OVERHEAD_BYTES, 1 },
+	{ "meta%", median, 0.01, METADATA_SHARE, 2 },
+	{ "refills", median, 1, REFILLS, 0 },
+	{ "flushes", median, 1, FLUSHES, 0 },
+	{ "restarts", median, 1, RESTARTS, 0 },
+};
+
+void print_heading(void)
+{
+	const struct field *field = rows->field;
+
+	printf("pcmalloc-bench %s: medians of %d interleaved runs at scale %g\n", PCMALLOC_VERSION,
+	       settings.runs, settings.scale);
+	for (size_t i = 0; i < field->count; i++)
+		if (field->contenders[i].library)
+			printf("  %-*s%s\n", NAME_WIDTH, field->contenders[i].name,
+			       field->contenders[i].library);
+	printf("spread: slowest run less fastest; ratio: time over the best peer's\n"
+	       "idle: RSS %g s after the last free; over: memory beyond the live bytes\n",
+	       settings.idle_seconds);
+}
+
+static bool was_measured(const struct row *row, const struct figure *figure)
+{
+	for (size_t i = 0; i < row->field->count; i++)
+		if (!isnan(figure->statistic(row, i, figure->metric)))
+			return true;
+	return false;
+}
+
+static void print_cell(const struct row *row, size_t column)
+{
+	for (const struct figure *f = figures; f < figures + ARRAY_SIZE(figures); f++) {
+		double value = f->statistic(row, column, f->metric) / f->unit;
+		int width = (int)strlen(f->heading);
+
+		if (!isnan(value))
+			printf(" %*.*f", width + 1, f->decimals, value);
+		else if (was_measured(row, f))
+			printf(" %*s", width + 1, "-");
+	}
+}
+
+void print_row(const struct row *row)
+{
+	printf("\n%s: %s", row_name(row), row->workload->summary);
+	if (row->field->baseline)
+		printf(" (ratio to %s)", row->field->baseline->name);
+	printf("\n%*s", NAME_WIDTH, "");
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+		if (was_measured(row, &figures[i]))
+			printf("  %s", figures[i].heading);
+	putchar('\n');
+
+	for (size_t i = 0; i < row->field->count; i++) {
+		printf("%-*s", NAME_WIDTH, row->field->contenders[i].name);
+		if (row->cells[i].error)
+			printf("  failed: %s", row->cells[i].error);
+		else
+			print_cell(row, i);
+		putchar('\n');
+	}
+	fflush(stdout);
+}
+
+static void print_growth(const struct row *first, const struct row *last)
+{
+	const struct workload *workload = first->workload;
+
+	printf("\n%s, from %ld to %ld %s:\n", workload->name, first->point, last->point,
+	       workload->unit);
+	for (size_t i = 0; i < first->field->count; i++) {
+		double added = median(last, i, OVERHEAD_BYTES) - median(first, i, OVERHEAD_BYTES);
+
+		if (isnan(added))
+			continue;
+		printf("%-*s  time x %5.2f, memory beyond the live bytes %+.0f bytes a %s\n",
+		       NAME_WIDTH, first->field->contenders[i].name,
+		       median(last, i, SECONDS) / median(first, i, SECONDS),
+		       added / (double)(last->point - first->point), workload->each);
+	}
+}
+
+static double geometric_mean_ratio(size_t column, enum metric metric)
+{
+	double sum = 0, count = 0;
+
+	for (const struct row *row = rows; row; row = row->next) {
+		if (row->workload->kind == PATTERN) {
+			sum += log(ratio_to_baseline(row, column, metric));
+			count++;
+		}
+	}
+	return exp(sum / count);
+}
+
+static void print_means(const struct field *field)
+{
+	const char *heading = "\ngeometric mean of the ratios to the best peer, sweeps left out:\n";
+
+	for (size_t i = 0; i < field->count; i++) {
+		double time = geometric_mean_ratio(i, SECONDS);
+
+		if (isnan(time))
+			continue;
+		printf("%s%-*s  time %5.2f  peak RSS %5.2f\n", heading, NAME_WIDTH,
+		       field->contenders[i].name, time, geometric_mean_ratio(i, PEAK_RSS));
+		heading = "";
+	}
+}
+
+void print_conclusions(void)
+{
+	const struct field *patterns = NULL;
+
+	for (const struct row *row = rows; row; row = last_row_of_workload(row)->next) {
+		const struct row *last = last_row_of_workload(row);
+
+		if (row->workload->kind == PATTERN)
+			patterns = row->field;
+		else if (row != last && row->workload->each)
+			print_growth(row, last);
+	}
+	if (patterns)
+		print_means(patterns);
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+/* The catalogue of workloads, and choosing rows from it. The code that they run is in worker/. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench.h"
+
+static const struct workload workloads[] = {
+	{ .name = "hot", .summary = "one thread replaces 256 small blocks: the fast path" },
+	{ .name = "batch", .summary = "one thread builds a million objects, then frees them" },
+	{ .name = "busy", .summary = "256 threads that never block" },
+	{ .name = "requests", .summary = "1,024 connection threads, 8 requests in flight" },
+	{ .name = "pipeline", .summary = "32 producers allocate, 32 consumers free" },
+	{ .name = "churn", .summary = "short-lived threads whose blocks outlive them" },
+	{ .name = "buffers", .summary = "64 threads replace buffers of 32 KiB to 8 MiB" },
+	{ .name = "realloc", .summary = "4 threads grow vectors to between 1 KiB and 32 MiB" },
+	{ .name = "fragmentation", .summary = "the live bytes stay level while their sizes shift" },
+	{
+		.name = "threads",
+		.summary = "the same work, shared among more threads",
+		.kind = SWEEP,
+		.unit = "threads",
+		.each = "thread",
+		.points = "1,4,16,64,256,1024,4096",
+		.quick_points = "1,16,256,1024",
+		.least = 1,
+		.most = 4096,
+		.plotted = { CALLS_PER_SECOND, OVERHEAD_BYTES },
+	},
+	{
+		.name = "sizes",
+		.summary = "one thread allocates 64 blocks of one size, then frees them",
+		.kind = SWEEP,
+		.unit = "bytes",
+		.points = "16,128,1024,8192,65536,524288,4194304",
+		.quick_points = "16,1024,65536,4194304",
+		.least = 16,
+		.most = 64 * MiB,
+		.plotted = { CALLS_PER_SECOND, P99_NS },
+	},
+	{
+		.name = "slots",
+		.summary = "reading a per-thread value",
+		.kind = SLOTS,
+	},
+	{
+		.name = "thread-memory",
+		.summary = "the same work and live bytes, shared among more threads",
+		.kind = SWEEP,
+		.on_request = true,
+		.unit = "threads",
+		.each = "thread",
+		.points = "64,4096",
+		.least = 4,
+		.most = 4096,
+		.plotted = { SECONDS, OVERHEAD_BYTES },
+	},
+	{
+		.name = "heap",
+		.summary = "one thread builds a heap, replaces half of it and frees it",
+		.kind = SWEEP,
+		.on_request = true,
+		.unit = "GiB",
+		.each = "GiB",
+		.points = "1,10",
+		.least = 1,
+		.most = 1024,
+		.plotted = { SECONDS, OVERHEAD_BYTES },
+	},
+	{
+		.name = "startup",
+		.summary =
+			"starting a trivial program, against an empty preload that links liburcu",
+		.kind = STARTUP,
+		.on_request = true,
+	},
+};
+
+void list_workloads(void)
+{
+	for (const struct workload *w = workloads; w < workloads + ARRAY_SIZE(workloads); w++) {
+		printf("  %-14s%c %s\n", w->name, w->on_request ? '*' : ' ', w->summary);
+		if (w->kind == SWEEP)
+			printf("%18s(%s: %s)\n", "", w->unit, w->points);
+	}
+}
+
+static void add_points(const struct workload *workload, const char *points)
+{
+	char *list = format("%s", points);
+
+	for (char *word; (word = strsep(&list, ","));) {
+		char *end;
+		long point = strtol(word, &end, 10);
+
+		if (end[strspn(end, " ")] || point < workload->least || point > workload->most)
+			errx(EXIT_USAGE, "%s takes from %ld to %ld %s, not '%s'", workload->name,
+			     workload->least, workload->most, workload->unit, word);
+		add_row(workload, point);
+	}
+}
+
+static void add_workload(const struct workload *workload, const char *points)
+{
+	if (!points && settings.quick)
+		points = workload->quick_points;
+	if (workload->kind == SWEEP)
+		add_points(workload, points ?: workload->points);
+	else if (points)
+		errx(EXIT_USAGE, "%s is not a sweep, so it takes no points", workload->name);
+	else
+		add_row(workload, 0);
+}
+
+/* @request is "name", or for a sweep "name:point,point". */
+void add_rows(const char *request)
+{
+	char *points = format("%s", request);
+	const char *name = strsep(&points, ":=");
+
+	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++) {
+		if (!strcasecmp(name, workloads[i].name)) {
+			add_workload(&workloads[i], points);
+			return;
+		}
+	}
+	errx(EXIT_USAGE, "no workload is named '%s'; --help lists them", name);
+}
+
+void add_default_rows(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
+		if (!workloads[i].on_request)
+			add_workload(&workloads[i], NULL);
+}
