@@ -77,7 +77,7 @@ TEST(impossible_sizes)
 		1UL << 63, PTRDIFF_MAX,	  1UL << 60,
 	};
 
-	for (size_t old_size = 100; old_size < 16 * MiB; old_size *= 300) {
+	for (size_t old_size = 100; old_size < 64 * MiB; old_size *= 600) {
 		void *old = memset(xmalloc(old_size), 0x3c, old_size);
 
 		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {

@@ -104,12 +104,11 @@ static void *idle(void *arg)
 	return arg;
 }
 
-/* The mapping in its way makes the block move. */
 static void grow_huge_block(void)
 {
 	char *block = NULL;
 
-	for (size_t size = 8 * MiB; size <= 64 * MiB; size *= 2) {
+	for (size_t size = 16 * MiB; size <= 256 * MiB; size *= 2) {
 		char *grown = pcmalloc_realloc(block, size);
 
 		check(grown || errno == ENOMEM, "realloc failed: %m");

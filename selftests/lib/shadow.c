@@ -15,13 +15,13 @@ static size_t take(u64 *bits, size_t limit)
 	return number;
 }
 
-/* Mostly small; the larger kinds are spread evenly over the powers of two, up to 16 MiB. */
+/* Mostly small; the larger kinds are spread evenly over the powers of two, up to 64 MiB. */
 static size_t take_size(u64 *bits)
 {
 	size_t kind = take(bits, 128);
-	size_t scale = kind == 0 ? MiB << take(bits, 4) :
+	size_t scale = kind == 0 ? MiB << take(bits, 6) :
 		       kind < 8	 ? 16 * KiB << take(bits, 6) :
-		       kind < 40 ? 256 << take(bits, 6) :
+		       kind < 40 ? 256UL << take(bits, 6) :
 				   0;
 
 	if (!scale)
@@ -34,7 +34,7 @@ static size_t take_size(u64 *bits)
 /* The first 16 KiB of a block are written whole, and the rest in samples, to spare page faults. */
 static size_t next_stripe(size_t offset)
 {
-	return offset + (offset < 128 * KiB ? STRIPE : 15 * STRIPE);
+	return offset + (offset < 128 * KiB ? STRIPE : round_down(offset / 8, STRIPE));
 }
 
 static size_t stripe_length(size_t offset, size_t size)
@@ -113,7 +113,7 @@ static void allocate(struct shadow *shadow, struct shadow_block *block, u64 bits
 	u8 *start;
 
 	if (call == 0)
-		alignment = take(&bits, 16) ? 8UL << take(&bits, 11) : 1UL << take(&bits, 24);
+		alignment = take(&bits, 16) ? 8UL << take(&bits, 11) : 1UL << take(&bits, 27);
 	size = take_size(&bits);
 	if (alignment)
 		start = pcmalloc_aligned_alloc(alignment, size);
@@ -131,7 +131,7 @@ static void resize(struct shadow *shadow, struct shadow_block *block, u64 bits)
 	/* Half stay near the old size, where growing and shrinking in place happen. */
 	size_t size =
 		1 + (take(&bits, 2) ? take_size(&bits) :
-				      min_size(block->asked * (4 + take(&bits, 12)) / 8, 32 * MiB));
+				      min_size(block->asked * (4 + take(&bits, 12)) / 8, 96 * MiB));
 	u8 *start;
 
 	verify(block);

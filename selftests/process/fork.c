@@ -10,7 +10,7 @@ static void *allocate_once(void *arg)
 	churn(500);
 	list_free(list_grow(NULL, 256 * KiB, 64));
 	free(xmalloc(3 * MiB));
-	free(xmalloc(20 * MiB));
+	free(xmalloc(40 * MiB));
 	return arg;
 }
 
