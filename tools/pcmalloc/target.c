@@ -18,6 +18,8 @@
 
 static __noreturn void fail_access(const struct target *target, int error)
 {
+	if ((error == ESRCH || error == ENOENT) && target->may_exit)
+		fail(EXIT_SUCCESS, "process %d (%s) has exited", target->pid, target->name);
 	if (error == ESRCH || error == ENOENT)
 		fail(EXIT_GONE, "no such process: %d", target->pid);
 	if (error == EPERM || error == EACCES)
@@ -211,7 +213,7 @@ void target_refresh(struct target *target)
 	    !is_block(header, target->address))
 		fail(EXIT_GONE, "process %d (%s) has started another program", target->pid,
 		     target->name);
-	if (header->version != BLOCK_VERSION) {
+	if (header->version != BLOCK_VERSION || header->layout != HEAP_LAYOUT) {
 		make_printable(header->release, sizeof(header->release));
 		fail(EXIT_UNREADABLE,
 		     "process %d (%s) runs another version of pcmalloc (%s); use the command that came with it",

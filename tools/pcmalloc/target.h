@@ -14,6 +14,7 @@ struct target {
 	pid_t pid;
 	pid_t thread; /* a live one: the first may have exited */
 	char name[16]; /* printable */
+	bool may_exit; /* if it does, the command ends in success */
 	u64 address; /* of the block */
 	struct block block; /* copies, as of the last target_refresh() */
 	struct options options;

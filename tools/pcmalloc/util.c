@@ -64,7 +64,7 @@ u64 parse_seconds(const char *flag, const char *text)
 		format_string("%s%s", text, strspn(text, "0123456789. ") == length ? "s" : "");
 	struct option_setting setting;
 
-	if (!option_parse_value(&duration, (struct span){ timed, strchr(timed, '\0') }, &setting))
+	if (!option_parse_value(&duration, span_of(timed), &setting))
 		fail_usage("bad value '%s' for %s; it takes seconds, up to a day", text, flag);
 	free(timed);
 	return setting.value;

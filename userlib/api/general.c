@@ -10,6 +10,7 @@
 #include "cache/cache.h"
 #include "observe/housekeeping.h"
 #include "observe/purge_thread.h"
+#include "observe/requests.h"
 
 /* No machine has the addresses for more. */
 #define MAX_SIZE (1UL << 56)
@@ -68,6 +69,7 @@ static __always_inline void *alloc_or_null(const struct request *request)
 	block = try_alloc(request, zero) ?: retry_alloc(request, zero);
 	if (unlikely(option(junk)) && block && !zero)
 		memset(block, POISON_NEW, block_rounded_size(request->size, request->alignment));
+	requests_poll();
 	purge_thread_poll();
 	housekeeping_poll();
 	return block;

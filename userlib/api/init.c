@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "api/init.h"
+#include "api/statistics.h"
 #include "arena/arena.h"
 #include "base/options.h"
 #include "base/os.h"
@@ -45,5 +46,13 @@ __attribute__((constructor)) static void init_library(void)
 
 	ensure_initialized();
 	pthread_atfork(rcu_before_fork, rcu_after_fork_in_parent, after_fork_in_child);
+	if (option(stats_print))
+		statistics_prepare_for_exit();
 	errno = saved;
+}
+
+__attribute__((destructor)) static void finish_library(void)
+{
+	if (option(stats_print))
+		statistics_print_at_exit();
 }

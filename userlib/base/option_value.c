@@ -68,7 +68,7 @@ static struct span word_at(const char *words, u64 index)
 	return (struct span){ words, strchrnul(words, '|') };
 }
 
-static bool same_word(struct span a, struct span b)
+bool same_word(struct span a, struct span b)
 {
 	if (span_length(a) != span_length(b))
 		return false;
@@ -94,9 +94,9 @@ static bool parse_word(const struct option_info *info, struct span text, u64 *va
 	int index;
 
 	if (word_index("yes|y|true|1|enable|enabled", text) >= 0)
-		text = word_at("on", 0);
+		text = span_of("on");
 	else if (word_index("no|n|false|0|disable|disabled|none", text) >= 0)
-		text = word_at("off", 0);
+		text = span_of("off");
 	index = word_index(info->words, text);
 	*value = index;
 	return index >= 0;

@@ -3,12 +3,19 @@
 #ifndef BASE_OPTION_VALUE_H
 #define BASE_OPTION_VALUE_H
 
+#include <string.h>
+
 #include "base/option_table.h"
 
 /* Text that need not end in a NUL. */
 struct span {
 	const char *start, *end;
 };
+
+static inline struct span span_of(const char *text)
+{
+	return (struct span){ text, text + strlen(text) };
+}
 
 static inline size_t span_length(struct span span)
 {
@@ -17,6 +24,8 @@ static inline size_t span_length(struct span span)
 
 /* Without the blanks around it. */
 struct span span_trim(struct span span);
+/* In any letter case. */
+bool same_word(struct span a, struct span b);
 
 /* The program's locale has no say in settings. */
 static inline bool ascii_digit(char c)

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/option_loader.h"
 #include "base/option_parser.h"
@@ -12,6 +13,8 @@
 #pragma weak pcmalloc_conf
 #pragma weak option_load_foreign
 
+extern void *__libc_stack_end;
+
 struct options options;
 
 void option_loader_init(struct option_loader *loader)
@@ -19,8 +22,7 @@ void option_loader_init(struct option_loader *loader)
 	memset(loader, 0, sizeof(*loader));
 	for (size_t i = 0; i < option_count; i++) {
 		const struct option_info *info = &option_table[i];
-		struct span text = { info->words, strchr(info->words, '\0') };
-		struct option_setting initial = { info, info->initial, text };
+		struct option_setting initial = { info, info->initial, span_of(info->words) };
 
 		option_store(&loader->values, &initial);
 	}
@@ -94,11 +96,26 @@ static __noinline void load_file(struct option_loader *loader, const char *path)
 		reject_source(loader, path, strerrordesc_np((int)-length));
 }
 
+/* Before libc's constructor, as in .preinit_array, the environment is only on the initial stack. */
+static const char *options_variable(void)
+{
+	static const char prefix[] = OPTIONS_VARIABLE "=";
+	char **stack = __libc_stack_end;
+
+	if (environ || getauxval(AT_SECURE) || !getauxval(AT_BASE))
+		return secure_getenv(OPTIONS_VARIABLE);
+	/* Past argc, the arguments and their NULL. */
+	for (char **entry = stack + (uintptr_t)*stack + 2; *entry; entry++)
+		if (!strncmp(*entry, prefix, strlen(prefix)))
+			return *entry + strlen(prefix);
+	return NULL;
+}
+
 void option_load_system(struct option_loader *loader, const char *file)
 {
 	if (file || !raw_syscall(SYS_faccessat, AT_FDCWD, OPTIONS_FILE, F_OK))
 		load_file(loader, file ? file : OPTIONS_FILE);
-	option_load_string(loader, OPTIONS_VARIABLE, secure_getenv(OPTIONS_VARIABLE));
+	option_load_string(loader, OPTIONS_VARIABLE, options_variable());
 }
 
 void options_load(void)

@@ -30,13 +30,6 @@ void caches_init(void)
 		cache_mode = CACHE_RSEQ_CID;
 }
 
-const char *cache_mode_name(enum cache_mode mode)
-{
-	if (mode == CACHE_FALLBACK)
-		return "fallback";
-	return mode == CACHE_RSEQ_CID ? "rseq-cid" : "rseq-cpu";
-}
-
 void cache_detach_thread(void)
 {
 	cache_id = &no_id;

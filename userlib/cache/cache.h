@@ -74,7 +74,6 @@ extern __hidden __tls const int *cache_id;
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 void caches_init(void);
-const char *cache_mode_name(enum cache_mode mode);
 /* Keeps this thread off the caches until its next miss. */
 void cache_detach_thread(void);
 

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The statistics block: what the pcmalloc command finds in a process's data segment, and reads and
- * writes with process_vm_readv() and process_vm_writev(). It holds no figures, only the addresses
- * of the live counters, so nothing can go stale and an idle process need do no work.
+ * writes with process_vm_readv() and process_vm_writev(). It holds the addresses of the heap's
+ * live counters, not copies, so they cannot go stale and an idle process need do no work.
  */
 #ifndef OBSERVE_BLOCK_H
 #define OBSERVE_BLOCK_H
 
 #include "base/option_table.h"
+#include "observe/collect.h"
 
 #define BLOCK_MAGIC 0x636f6c6c616d6370UL /* "pcmalloc" */
 #define BLOCK_ALIGN 64
@@ -19,6 +20,7 @@ struct block_header {
 	u64 magic;
 	u64 self; /* the block's own address, which tells it from a copy */
 	u64 version;
+	u64 layout; /* HEAP_LAYOUT */
 	char release[16];
 };
 
@@ -45,7 +47,12 @@ struct block {
 	u64 options;
 	u64 malloc_limit; /* zero sends the next malloc to the slow path, which hears the doorbell */
 	u64 profile;
+	struct heap_roots roots;
+	/* The module's records cannot be read from outside, so housekeeping sums them here. */
+	struct thread_totals threads;
 	struct mailbox mailbox;
 };
+
+extern __hidden struct block statistics_block;
 
 #endif

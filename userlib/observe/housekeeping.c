@@ -5,6 +5,7 @@
 #include "cache/cache.h"
 #include "observe/housekeeping.h"
 #include "observe/purge_thread.h"
+#include "observe/requests.h"
 
 #define MIN_PERIOD_MS 10
 #define MAX_PERIOD_MS 500
@@ -37,9 +38,12 @@ u64 housekeeping_run(bool in_purge_thread)
 	struct arena *arena;
 	bool dirty, lazy;
 
+	if (in_purge_thread)
+		requests_poll();
 	if (!trylock(&housekeeping_lock, RANK_HOUSEKEEPING))
 		return schedule.wait;
 	schedule.now = os_now_ms();
+	threads_total(&statistics_block.threads);
 	if (due(&schedule, &last_sweep, option(cache_sweep)))
 		caches_sweep();
 	dirty = due(&schedule, &last_dirty_tick, option(dirty_decay) / 2);

@@ -5,7 +5,7 @@
 
 #include <pcmalloc.h>
 
-#include "base/compiler.h"
+#include "slots/threads.h"
 
 enum detail {
 	DETAIL_CLASSES,
@@ -26,7 +26,7 @@ enum {
 	ARENA_COLUMN_ACTIVE,
 	ARENA_COLUMN_DIRTY,
 	ARENA_COLUMN_LAZY,
-	ARENA_COLUMN_MAPPED
+	ARENA_COLUMN_HUGE
 };
 enum {
 	CPU_COLUMN_INDEX,
@@ -47,7 +47,19 @@ struct details {
 struct snapshot {
 	struct pcmalloc_stats totals;
 	struct details *details; /* zeroed by the caller; NULL if not wanted */
+	u64 huge_bytes, huge_blocks;
+	u64 cached_blocks;
+	u64 free_runs; /* that have dirty or lazy pages */
+	u64 unmeasured; /* metadata that the kernel is not asked about, and that counts as resident */
 };
+
+static inline void snapshot_set_threads(struct snapshot *snapshot,
+					const struct thread_totals *threads)
+{
+	snapshot->totals.attached = threads->threads;
+	snapshot->totals.switches = threads->switches;
+	snapshot->totals.migrations = threads->migrations;
+}
 
 /* Seen only by the pcmalloc command; it follows enum residency_source. */
 #define LAZY_SOURCE_PAGEMAP 3

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+
+#include "api/init.h"
+#include "base/option_parser.h"
+#include "observe/requests.h"
+#include "observe/stats.h"
+
+static int control_option(const struct option_info *info, uint64_t *value, const char *text)
+{
+	struct option_setting setting;
+
+	if (value && info->type == OPTION_TEXT)
+		return EINVAL;
+	if (value)
+		*value = option_value(&options, info);
+	if (!text)
+		return 0;
+	if (!info->live)
+		return EPERM;
+	if (!option_parse_value(info, span_of(text), &setting))
+		return EINVAL;
+	option_change(&setting);
+	return 0;
+}
+
+static int read_figure(const struct figure *figure, uint64_t *value, const char *setting)
+{
+	struct snapshot snapshot = { 0 };
+
+	if (value) {
+		stats_take(&snapshot, figure->from_kernel);
+		*value = figure_value(&snapshot.totals, figure);
+	}
+	return setting ? EPERM : 0;
+}
+
+int pcmalloc_ctl(const char *name, uint64_t *value, const char *setting)
+{
+	const struct option_info *info;
+
+	ensure_initialized();
+	if (!name)
+		return ENOENT;
+	for (size_t i = 0; i < figure_count; i++)
+		if (same_word(span_trim(span_of(name)), span_of(figures[i].name)))
+			return read_figure(&figures[i], value, setting);
+	info = option_find(span_trim(span_of(name)));
+	return info ? control_option(info, value, setting) : ENOENT;
+}
