@@ -42,6 +42,7 @@ size_t huge_pages_claim_steps(struct arena *arena, struct run *run, size_t pages
 			chunk->state[at] = PAGE_DIRTY;
 			run->resident++;
 			counter_add(arena->pages.dirty, 1);
+			purge_note_faults(&arena->pages, 1);
 		}
 	}
 	return steps;

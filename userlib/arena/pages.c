@@ -11,7 +11,7 @@
 /* Cuts @pages off the front of an unlisted free run, and lists the rest. */
 static void keep_front(struct page_heap *heap, struct run *run, size_t pages)
 {
-	size_t resident = run->resident, taken = 0, refaults;
+	size_t resident = run->resident, taken = 0;
 
 	if (resident)
 		taken = page_heap_forget(heap, chunk_of(run), run->page, pages);
@@ -22,10 +22,7 @@ static void keep_front(struct page_heap *heap, struct run *run, size_t pages)
 		page_heap_list(heap, rest);
 	}
 	counter_add(heap->active, pages);
-
-	refaults = min_size(pages - taken, heap->capped);
-	heap->capped -= refaults;
-	heap->credit += refaults;
+	purge_note_faults(heap, pages - taken);
 }
 
 /* Lists the pages before the first aligned one in an unlisted free run. Returns the rest. */

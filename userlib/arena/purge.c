@@ -124,7 +124,7 @@ static size_t purge_run(struct page_heap *heap, struct run *run, const struct pa
 
 static bool pass_done(const struct page_heap *heap, const struct pass *pass)
 {
-	return !heap->by_age.first || (pass->to_cap && heap->dirty <= purge_dirty_cap(heap) / 2);
+	return !heap->by_age.first || (pass->to_cap && heap->dirty <= (purge_dirty_cap(heap) + heap->credit) / 2);
 }
 
 /* Visits about once each run that is resident at the start. Returns how many pages were due. */
@@ -164,6 +164,8 @@ void purge_to_cap(struct arena *arena)
 	if (!trylock(&heap->purge_lock, RANK_PURGE))
 		return;
 	page_heap_lock(heap);
+	if (READ_ONCE(purge_under_pressure))
+		heap->credit = 0;
 	purged = run_pass(heap, &(struct pass){ .due = PAGE_RESIDENT, .to_cap = true });
 	heap->capped += purged;
 	end_purge(heap);

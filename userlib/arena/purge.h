@@ -18,6 +18,15 @@ static inline size_t purge_dirty_cap(const struct page_heap *heap)
 	return DIRTY_FLOOR_PAGES + heap->active * option(dirty_ratio) / 100 + heap->credit;
 }
 
+/* Clean pages are being made resident. If the cap has just purged as many, it was too low. */
+static inline void purge_note_faults(struct page_heap *heap, size_t pages)
+{
+	size_t refaults = min_size(pages, heap->capped);
+
+	heap->capped -= refaults;
+	heap->credit += refaults + refaults / 4;
+}
+
 /* Does nothing if another thread is purging the arena. */
 void purge_to_cap(struct arena *arena);
 

@@ -4,7 +4,8 @@
 #include "cache/capacity.h"
 
 #define STACK_MAX_BYTES (256 * KiB)
-#define STACK_MAX_BLOCKS 1024
+/* Not a power of two, or the stacks would all start in the same sets of the CPU's cache. */
+#define STACK_MAX_BLOCKS 976
 #define STACK_FIRST_BYTES (2 * KiB)
 #define REFILL_MAX_BYTES (16 * KiB)
 /* With the budget spent, this many misses make room without waiting for a sweep. */
