@@ -21,9 +21,9 @@ COMMAND_HELPERS := pcmalloc-bench-worker pcmalloc-bench-slots pcmalloc-bench-emp
 HEADERS := pcmalloc.h linux/pcmalloc.h
 PKGCONFIG_FILES := $(notdir $(basename $(wildcard packaging/*.pc.in)))
 MAN_PAGES := $(notdir $(wildcard packaging/man/*.[1-8]))
-DOCUMENTS := README.md LICENSE $(shell find docs -type f)
+DOCUMENTS := $(wildcard *.md) LICENSE $(shell find docs -type f)
 DIST_FILES := .ci .clang-format .clang-tidy .gitignore .shellcheckrc Kbuild LICENSE Makefile \
-	README.md docs include module packaging scripts selftests tools userlib
+	$(wildcard *.md) docs include module packaging scripts selftests tools userlib
 
 # Where things go, quoted for the shell.
 quote = '$(subst ','\'',$(1))'

@@ -1,0 +1,122 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# pcmalloc-bench runs, reports what it should, and refuses what it should. No speed is checked.
+. "$(dirname "$0")/../lib/harness.sh"
+
+bench() {
+	"$PRODUCT/pcmalloc-bench" --runs 1 --scale 0.002 --idle 0 --output out "$@"
+}
+
+# holds JQ_CONDITION: of the array of results.
+holds() {
+	jq -e ".results | $1" out/results.json >/dev/null || fail "not true of the results: $1"
+}
+
+# refuses STATUS MESSAGE ARGUMENT...
+refuses() {
+	expected=$1 message=$2 status=0
+	shift 2
+	bench "$@" >table 2>errors || status=$?
+	expect_equal "$status" "$expected"
+	expect_match "$(cat errors)" "$message"
+	[ ! -s table ] || fail "it went on to measure"
+}
+
+# make_library FILE: from the C on standard input.
+make_library() {
+	cc -w -shared -fPIC -fno-builtin -o "$1" -x c -
+}
+
+every_workload_is_measured_and_plotted() {
+	need jq gnuplot
+	workloads=$(bench --help | sed -n '/^Workloads/,/^$/s/^  \([a-z-]\{1,\}\) .*/\1/p')
+	# shellcheck disable=SC2086 # a list
+	bench --quick --idle 0.01 --only pcmalloc-off,glibc $workloads >table 2>errors
+	expect_equal "$(cat errors)" ""
+	expect_equal "$(jq -r '.results[].workload' out/results.json | uniq)" "$workloads"
+	expect_equal "$(jq .format out/results.json)" 1
+	holds 'all(.error == null and .metrics.seconds.median > 0)'
+	holds 'map(select(.workload == "busy").metrics) | length == 2 and all(
+		.p50_ns.median <= .p99_ns.median and .p99_ns.median <= .p999_ns.median and
+		.idle_rss_bytes.median > 0 and .peak_rss_bytes.median > 0)'
+	holds 'map(select(.workload == "heap" and .allocator == "pcmalloc-off").metrics) |
+		length == 2 and all(.metadata_share.median > 0 and .live_bytes.median > 1e6)'
+	holds 'any(.allocator == "empty-preload") and any(.allocator == "pthread_getspecific")'
+	expect_match "$(cat table)" '^glibc +time +1.00 +peak RSS +1.00$'
+	expect_match "$(cat table)" '^pcmalloc-off .* bytes a thread$'
+	for plot in summary latency memory threads sizes thread-memory heap; do
+		[ -s "out/$plot.png" ] || fail "no $plot.png"
+	done
+}
+
+calls_are_counted_and_runs_summarised() {
+	need jq
+	bench --runs 3 --only 'PCmalloc-off, glibc' Sizes:16 >table
+	# 400 rounds of 64 blocks, each allocated and freed.
+	holds 'all(.metrics | (.calls_per_second.runs[0] * .seconds.runs[0] | round) == 51200)'
+	holds 'all(.metrics.seconds | (.runs | sort) == [.min, .median, .max])'
+	holds 'map(.metrics.refills.median > 0) == [true, false]'
+}
+
+modes_and_peers_are_found() {
+	need jq
+	bench hot >table 2>errors
+	for mode in cid cpu off; do
+		grep -q "leaving out pcmalloc-$mode" errors ||
+			holds "any(.allocator == \"pcmalloc-$mode\" and (.conf | endswith(\"rseq:$mode\")))"
+	done
+	/sbin/ldconfig -p | grep -q libjemalloc.so.2 || skip "jemalloc is not installed"
+	holds 'any(.allocator == "jemalloc" and (.library | endswith("/libjemalloc.so.2")))'
+}
+
+a_library_is_measured_whatever_its_name() {
+	need jq gnuplot
+	name="lib\"it's\`x\`\\.so"
+	cp -L "$PRODUCT/libpcmalloc.so.1" "$name"
+	export NAME="$name"
+	bench --only glibc hot "./$name" >table
+	# shellcheck disable=SC2016 # jq's variable
+	holds '.[1] | (.library | endswith($ENV.NAME)) and .metrics.seconds.median > 0'
+	[ -s out/summary.png ] || fail "no plot"
+}
+
+a_library_that_is_not_in_use_is_refused() {
+	need cc
+	echo text >libtext.so
+	echo 'int unrelated;' | make_library libunrelated.so
+	cp libunrelated.so 'lib space.so'
+	refuses 1 'libtext.so was not loaded' hot ./libtext.so
+	refuses 1 'libunrelated.so does not define malloc' hot ./libunrelated.so
+	refuses 1 'has a space' hot './lib space.so'
+	refuses 2 'No such file' hot ./libabsent.so
+}
+
+a_broken_allocator_fails_alone() {
+	need jq cc
+	make_library libbroken.so <<-'END'
+		static _Alignas(16) char only_block[1 << 16];
+		void *mi_malloc(unsigned long size) { return size < 64 ? only_block : only_block + 8; }
+		void *mi_realloc(void *block, unsigned long size) { return block; }
+		void mi_free(void *block) {}
+	END
+	! bench --only glibc hot ./libbroken.so >table 2>errors || fail "it succeeded"
+	expect_match "$(cat table)" '^broken +failed: a live block was overwritten'
+	holds '.[0].metrics.seconds.median > 0 and .[1].error != null and .[1].metrics == {}'
+}
+
+bad_arguments_are_refused() {
+	refuses 2 "no workload is named 'hott'" hott
+	refuses 2 "from 1 to 4096 threads, not '4097'" threads:4097
+	refuses 2 "from 1 to 4096 threads, not ''" threads:4,
+	refuses 2 'hot is not a sweep' hot:4
+	refuses 2 'from 1 to 99' --runs 100
+	refuses 2 'whole number' --runs 1.5
+	refuses 2 "not 'nan'" --scale nan
+	refuses 2 "no allocator named 'glib'" --only glib
+	refuses 1 'Not a directory' --output "$HERE/works.sh" hot
+}
+
+run_tests every_workload_is_measured_and_plotted calls_are_counted_and_runs_summarised \
+	modes_and_peers_are_found a_library_is_measured_whatever_its_name \
+	a_library_that_is_not_in_use_is_refused a_broken_allocator_fails_alone \
+	bad_arguments_are_refused
