@@ -36,7 +36,7 @@ $(O)/libpcmalloc.so: $(O)/libpcmalloc.so.1
 $(O)/libpcmalloc.a: $(LIB_OBJECTS)
 $(O)/libpcmalloc-prefixed.a: $(PREFIXED_OBJECTS)
 $(O)/libpcmalloc.a $(O)/libpcmalloc-prefixed.a:
-	$(CC) -r -nostdlib -o $(O)/obj/$(@F:.a=.o) $^
+	$(CC) -r -nostdlib -Wl,-T,userlib/archive.ld -o $(O)/obj/$(@F:.a=.o) $^ -lgcc_eh
 	$(OBJCOPY) --localize-hidden $(O)/obj/$(@F:.a=.o)
 	rm -f $@
 	$(AR) rcs $@ $(O)/obj/$(@F:.a=.o)

@@ -20,7 +20,7 @@ static void ask(const struct target *target, u64 flag)
 /* The doorbell follows the limit, since whoever hears it also restores the limit. */
 static void ring(const struct target *target)
 {
-	const size_t zero = 0;
+	const size_t zero[2] = { 0 }; /* malloc_limit and sampling_limit */
 
 	target_write(target, target->block.malloc_limit, &zero, sizeof(zero));
 	ask(target, MAILBOX(target, doorbell));

@@ -8,17 +8,29 @@
 #include "base/options.h"
 #include "cache/rseq.h"
 #include "observe/gates.h"
+#include "observe/sampler.h"
+
+/* While sampling, the first gate is closed, and the bytes @asked for count towards a sample. */
+static __always_inline bool fast_take(size_t size, size_t asked, void **block)
+{
+	if (likely(size < READ_ONCE(gates.malloc_limit)))
+		return likely(rseq_pop(size_to_class(size), block));
+	if (size >= READ_ONCE(gates.sampling_limit) || asked > sampler_countdown ||
+	    !rseq_pop(size_to_class(size), block))
+		return false;
+	sampler_countdown -= asked;
+	return true;
+}
 
 static __always_inline bool fast_alloc(size_t size, void **block)
 {
-	return likely(size < READ_ONCE(gates.malloc_limit)) &&
-	       likely(rseq_pop(size_to_class(size), block));
+	return fast_take(size, size, block);
 }
 
 static __always_inline bool fast_aligned(size_t size, size_t alignment, void **block)
 {
 	return size <= SMALL_MAX && alignment <= PAGE_BYTES &&
-	       fast_alloc(round_up(size ?: 1, alignment), block);
+	       fast_take(round_up(size ?: 1, alignment), size, block);
 }
 
 /* For a gate that is open, and a block that passes it. Class 0 has a stack that is always full. */

@@ -8,9 +8,13 @@
 #include "arena/block.h"
 #include "arena/poison.h"
 #include "cache/cache.h"
+#include "observe/hooks.h"
 #include "observe/housekeeping.h"
+#include "observe/limit.h"
 #include "observe/purge_thread.h"
 #include "observe/requests.h"
+#include "observe/sampler.h"
+#include "observe/samples.h"
 
 /* No machine has the addresses for more. */
 #define MAX_SIZE (1UL << 56)
@@ -46,7 +50,7 @@ static __always_inline void *try_alloc(const struct request *request, bool zero)
 	if (!class) {
 		process_note_thread();
 		return block_alloc_big(request->arena ?: arena_choose(), request->size,
-				       request->alignment, zero, false);
+				       request->alignment, zero);
 	}
 	block = alloc_small(request->arena, class);
 	return block && zero ? memset(block, 0, class_size(class)) : block;
@@ -59,6 +63,37 @@ static __cold __noinline void *retry_alloc(const struct request *request, bool z
 	return try_alloc(request, zero);
 }
 
+static void record_sample(void *block, size_t size, size_t weight)
+{
+	if (!chunk_aligned(block))
+		run_of(block)->sampled = true;
+	sampler_record(block, size, weight);
+}
+
+static void forget_sample(const void *block, const struct block_info *info)
+{
+	if (unlikely(info->sampled || chunk_aligned(block)))
+		samples_remove(block);
+}
+
+/*
+ * NULL unless this allocation is to be sampled. Whatever its size, it then gets pages of its own:
+ * free() never caches those, and so notices it with no test on its fast path. Blocks of explicit
+ * heaps are left out, since they can vanish without a free().
+ */
+static __noinline void *try_alloc_sampled(const struct request *request, bool zero)
+{
+	size_t weight = request->arena ? 0 : sampler_weigh(request->size);
+	void *block;
+
+	if (!weight)
+		return NULL;
+	block = block_alloc_big(arena_choose(), request->size, request->alignment, zero);
+	if (block)
+		record_sample(block, request->size, weight);
+	return block;
+}
+
 static __always_inline void *alloc_or_null(const struct request *request)
 {
 	bool zero = request->zero || option(zero);
@@ -66,12 +101,16 @@ static __always_inline void *alloc_or_null(const struct request *request)
 
 	if (unlikely(request->size > MAX_SIZE || request->alignment > MAX_SIZE))
 		return NULL;
-	block = try_alloc(request, zero) ?: retry_alloc(request, zero);
+	requests_poll();
+	block = unlikely(sampler_active()) ? try_alloc_sampled(request, zero) : NULL;
+	block = block ?: try_alloc(request, zero) ?: retry_alloc(request, zero);
 	if (unlikely(option(junk)) && block && !zero)
 		memset(block, POISON_NEW, block_rounded_size(request->size, request->alignment));
-	requests_poll();
+	limit_poll(block, request->size);
 	purge_thread_poll();
 	housekeeping_poll();
+	if (unlikely(hooks_active()))
+		hooks_allocated(block, request->size);
 	return block;
 }
 
@@ -107,6 +146,7 @@ static __noinline void free_uncached(void *block)
 {
 	struct block_info info = find_block(block);
 
+	forget_sample(block, &info);
 	if (!chunk_aligned(block))
 		poison_freed(block, info.size);
 	block_free(block, &info);
@@ -119,6 +159,8 @@ void general_free(void *block)
 	if (!block)
 		return;
 	ensure_initialized();
+	if (unlikely(hooks_active()))
+		hooks_freeing(block);
 	if (likely(!option(check) && !chunk_aligned(block)))
 		class = chunk_of(block)->class_of[page_of(block)];
 	if (class) {
@@ -152,15 +194,22 @@ static void fill_gain(char *block, size_t old_size, bool zero)
 static void *resize_big(void *block, const struct block_info *old, size_t size, bool zero,
 			bool may_move)
 {
-	size_t kept = round_up(size, PAGE_BYTES);
+	size_t kept = round_up(size, PAGE_BYTES), weight;
 
-	if (old->class || old->sampled || size > MAX_SIZE)
+	if (old->class || size > MAX_SIZE)
 		return NULL;
+	/* Before the address can pass to another block. If no resizing follows, a sample is lost. */
+	forget_sample(block, old);
 	if (kept < old->size && !chunk_aligned(block))
 		poison_freed((char *)block + kept, old->size - kept);
 	block = block_resize(block, size, may_move);
-	if (block)
-		fill_gain(block, old->size, zero);
+	if (!block)
+		return NULL;
+	fill_gain(block, old->size, zero);
+	weight = unlikely(sampler_active()) && old->arena->cached ? sampler_weigh(size) : 0;
+	if (weight)
+		record_sample(block, size, weight);
+	limit_poll(block, size - min_size(size, old->size));
 	return block;
 }
 
@@ -168,7 +217,10 @@ size_t general_resize(void *block, size_t size, bool zero)
 {
 	struct block_info old = find_block(block);
 
-	return resize_big(block, &old, size ?: 1, zero, false) ? block_find(block).size : old.size;
+	hooks_freeing(block);
+	size = resize_big(block, &old, size ?: 1, zero, false) ? block_find(block).size : old.size;
+	hooks_allocated(block, size);
+	return size;
 }
 
 /* A block that has to move to grow gets an eighth more, which keeps growth by small steps linear. */
@@ -203,7 +255,7 @@ static void *realloc_without_copy(void *block, const struct block_info *old,
 	return resize_big(block, old, size, request->zero, request->alignment <= CHUNK_BYTES);
 }
 
-void *general_realloc(void *block, const struct request *request)
+static void *reallocate(void *block, const struct request *request)
 {
 	struct block_info old = find_block(block);
 	struct request moved = *request;
@@ -228,6 +280,21 @@ void *general_realloc(void *block, const struct request *request)
 			       out_of_memory(request->size);
 	memcpy(result, block, min_size(old.size, request->size));
 	general_free(block);
+	return result;
+}
+
+/* Hooks hear of the free first: afterwards, another thread may already have the address. */
+void *general_realloc(void *block, const struct request *request)
+{
+	void *result;
+
+	if (likely(!hooks_active()))
+		return reallocate(block, request);
+	hooks_freeing(block);
+	hooks_pause();
+	result = reallocate(block, request);
+	hooks_resume();
+	hooks_allocated(result ?: block, result ? request->size : block_find(block).size);
 	return result;
 }
 

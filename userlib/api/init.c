@@ -9,6 +9,9 @@
 #include "base/os.h"
 #include "cache/cache.h"
 #include "observe/gates.h"
+#include "observe/limit.h"
+#include "observe/profile_dump.h"
+#include "observe/sampler.h"
 
 bool initialized;
 
@@ -26,6 +29,8 @@ void init_slow(void)
 		size_classes_init();
 		arenas_init(&anonymous_source);
 		caches_init();
+		limit_configure();
+		sampler_configure();
 		store_release(initialized, true);
 		gates_update();
 	}
@@ -51,8 +56,10 @@ __attribute__((constructor)) static void init_library(void)
 	errno = saved;
 }
 
-__attribute__((destructor)) static void finish_library(void)
+/* As late as can be: what the program frees in its own destructors is no leak. */
+__attribute__((destructor(101))) static void finish_library(void)
 {
 	if (option(stats_print))
 		statistics_print_at_exit();
+	profile_report_leaks();
 }

@@ -20,16 +20,11 @@ size_t block_rounded_size(size_t size, size_t alignment)
 	return round_up(size ?: 1, fits_in_chunk(size, alignment) ? PAGE_BYTES : os_page_size);
 }
 
-void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, bool zero, bool sampled)
+void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, bool zero)
 {
-	void *block;
-
 	if (!fits_in_chunk(size, alignment))
-		return huge_alloc(arena, size, alignment, sampled);
-	block = pages_alloc_large(arena, size, alignment, zero);
-	if (block && sampled)
-		run_of(block)->sampled = true;
-	return block;
+		return huge_alloc(arena, size, alignment);
+	return pages_alloc_large(arena, size, alignment, zero);
 }
 
 struct block_info block_find(const void *block)
@@ -39,7 +34,7 @@ struct block_info block_find(const void *block)
 
 	if (chunk_aligned(block)) {
 		extent = huge_find(block);
-		return (struct block_info){ extent.arena, extent.huge_size, 0, extent.sampled };
+		return (struct block_info){ extent.arena, extent.huge_size, 0, false };
 	}
 	run = run_of(block);
 	if (is_large_block(run, block))

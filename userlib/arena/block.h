@@ -10,7 +10,7 @@ struct block_info {
 	struct arena *arena;
 	size_t size; /* usable */
 	unsigned int class; /* 0 unless small */
-	bool sampled;
+	bool sampled; /* a large block that may be in the heap profile; any huge one may be */
 };
 
 /* The class that serves @size at @alignment, a power of two or 0; or 0 if none does. */
@@ -32,7 +32,7 @@ static inline bool small_block_serves(size_t usable, size_t size)
 size_t block_rounded_size(size_t size, size_t alignment);
 
 /* A large or huge block, whatever the size; or NULL. */
-void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, bool zero, bool sampled);
+void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, bool zero);
 
 /* Aborts on the bad pointers that can be told cheaply. */
 struct block_info block_find(const void *block);

@@ -39,7 +39,6 @@ static void fill(struct directory *table, const struct extent *extent)
 	counter_add(table->filled, 1);
 	slot->huge_size = extent->huge_size;
 	slot->arena = extent->arena;
-	slot->sampled = extent->sampled;
 	/* Pairs with the load in directory_walk(). */
 	store_release(slot->base, extent->base);
 }
@@ -170,7 +169,6 @@ void directory_walk(void (*visit)(const struct extent *extent, void *context), v
 			continue;
 		copy.huge_size = READ_ONCE(slot->huge_size);
 		copy.arena = slot->arena;
-		copy.sampled = slot->sampled;
 		visit(&copy, context);
 	}
 }

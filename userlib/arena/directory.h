@@ -9,7 +9,6 @@ struct extent {
 	void *base;
 	size_t huge_size; /* 0 for a chunk */
 	struct arena *arena;
-	bool sampled;
 };
 
 /* A slot is filled once and then only marked removed, so a reader never sees a mixture. */

@@ -16,7 +16,7 @@ static void account(struct arena *arena, size_t bytes, size_t blocks)
 	__atomic_add_fetch(&arena->huge_blocks, blocks, __ATOMIC_RELAXED);
 }
 
-void *huge_alloc(struct arena *arena, size_t size, size_t alignment, bool sampled)
+void *huge_alloc(struct arena *arena, size_t size, size_t alignment)
 {
 	struct source *source = arena->source;
 	void *block;
@@ -25,7 +25,7 @@ void *huge_alloc(struct arena *arena, size_t size, size_t alignment, bool sample
 	block = source->map(source, size, max_size(alignment, CHUNK_BYTES), 0);
 	if (!block)
 		return NULL;
-	if (!directory_add(&(struct extent){ block, size, arena, sampled })) {
+	if (!directory_add(&(struct extent){ block, size, arena })) {
 		source->unmap(source, block, size);
 		return NULL;
 	}

@@ -6,7 +6,7 @@
 #include "arena/directory.h"
 
 /* Zeroed, or NULL. @size is at most PTRDIFF_MAX. */
-void *huge_alloc(struct arena *arena, size_t size, size_t alignment, bool sampled);
+void *huge_alloc(struct arena *arena, size_t size, size_t alignment);
 
 /* These abort unless @block is a live huge block. */
 struct extent huge_find(const void *block);

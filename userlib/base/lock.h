@@ -17,6 +17,7 @@
 enum lock_rank {
 	RANK_INIT,
 	RANK_HOUSEKEEPING,
+	RANK_LIMIT,
 	RANK_DRAIN, /* one remote drain at a time */
 	RANK_CACHE, /* the drainer alone holds several */
 	RANK_ARENAS, /* the arena table */
@@ -25,6 +26,7 @@ enum lock_rank {
 	RANK_BIN,
 	RANK_PAGES,
 	RANK_DIRECTORY,
+	RANK_GATES,
 	NR_RANKS
 };
 

@@ -21,6 +21,15 @@ __printf(1, 0) static void report(const char *format, va_list args)
 	errno = saved;
 }
 
+void report_note(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	report(format, args);
+	va_end(args);
+}
+
 void report_warning(const char *format, ...)
 {
 	va_list args;

@@ -5,6 +5,7 @@
 
 #include "base/compiler.h"
 
+__printf(1, 2) __cold void report_note(const char *format, ...);
 /* Prints "pcmalloc: ...", then aborts if the option "abort" is on. */
 __printf(1, 2) __cold void report_warning(const char *format, ...);
 __printf(1, 2) __cold __noreturn void report_fatal(const char *format, ...);

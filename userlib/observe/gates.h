@@ -10,6 +10,7 @@
 
 struct gates {
 	size_t malloc_limit; /* the fast path takes sizes below it */
+	size_t sampling_limit; /* the same while sampling, for a second path that counts bytes */
 	size_t free_mask; /* and addresses that have one of these bits */
 } __cacheline_aligned;
 

@@ -6,7 +6,7 @@
 unsigned int hooks_installed;
 
 static const struct pcmalloc_hooks *slots[PCMALLOC_HOOKS_MAX];
-static __tls bool inside_hook;
+static __tls u8 pauses;
 
 static bool swap_slot(const struct pcmalloc_hooks *from, const struct pcmalloc_hooks *to)
 {
@@ -35,13 +35,23 @@ int hooks_remove(const struct pcmalloc_hooks *hooks)
 	return hooks && swap_slot(hooks, NULL) ? 0 : ENOENT;
 }
 
+void hooks_pause(void)
+{
+	pauses++;
+}
+
+void hooks_resume(void)
+{
+	pauses--;
+}
+
 static void notify(void *block, size_t size, bool allocated)
 {
 	int saved = errno;
 
-	if (!block || inside_hook)
+	if (!block || pauses)
 		return;
-	inside_hook = true;
+	hooks_pause();
 	for (size_t i = 0; i < ARRAY_SIZE(slots); i++) {
 		const struct pcmalloc_hooks *hooks = load_acquire(slots[i]);
 
@@ -50,7 +60,7 @@ static void notify(void *block, size_t size, bool allocated)
 		if (hooks && !allocated && hooks->on_free)
 			hooks->on_free(block, hooks->context);
 	}
-	inside_hook = false;
+	hooks_resume();
 	errno = saved;
 }
 

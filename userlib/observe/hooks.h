@@ -21,4 +21,8 @@ int hooks_remove(const struct pcmalloc_hooks *hooks);
 void hooks_allocated(void *block, size_t size);
 void hooks_freeing(void *block);
 
+/* Between these, the thread calls no hook. */
+void hooks_pause(void);
+void hooks_resume(void);
+
 #endif

@@ -4,6 +4,8 @@
 #include "base/os.h"
 #include "cache/cache.h"
 #include "observe/housekeeping.h"
+#include "observe/limit.h"
+#include "observe/profile_dump.h"
 #include "observe/purge_thread.h"
 #include "observe/requests.h"
 
@@ -13,7 +15,7 @@
 #define POLLS_PER_CLOCK_READ 128
 
 static struct lock housekeeping_lock;
-static u64 last_sweep, last_dirty_tick, last_lazy_tick;
+static u64 last_sweep, last_dirty_tick, last_lazy_tick, last_limit_tick;
 
 struct schedule {
 	u64 now;
@@ -44,6 +46,10 @@ u64 housekeeping_run(bool in_purge_thread)
 		return schedule.wait;
 	schedule.now = os_now_ms();
 	threads_total(&statistics_block.threads);
+	if (!last_limit_tick || due(&schedule, &last_limit_tick, MAX_PERIOD_MS)) {
+		last_limit_tick = schedule.now;
+		limit_tick();
+	}
 	if (due(&schedule, &last_sweep, option(cache_sweep)))
 		caches_sweep();
 	dirty = due(&schedule, &last_dirty_tick, option(dirty_decay) / 2);
@@ -56,6 +62,7 @@ u64 housekeeping_run(bool in_purge_thread)
 			purge_tick_dirty(arena, in_purge_thread && option(lazy_decay));
 	}
 	unlock(&housekeeping_lock, RANK_HOUSEKEEPING);
+	profile_dump_if_due();
 	return schedule.wait;
 }
 

@@ -3,7 +3,9 @@
 
 #include "observe/gates.h"
 #include "observe/housekeeping.h"
+#include "observe/limit.h"
 #include "observe/requests.h"
+#include "observe/sampler.h"
 
 void option_change(const struct option_setting *setting)
 {
@@ -12,6 +14,8 @@ void option_change(const struct option_setting *setting)
 	option_store(&options, setting);
 	if (option(cache_budget) < old_budget)
 		caches_drain();
+	limit_configure();
+	sampler_configure();
 	gates_update();
 }
 

@@ -2,9 +2,9 @@
 /*
  * Chooses the allocations that make up the heap profile:
  *
- *	if (sampler_active() && sampler_due(size) && (weight = sampler_weigh(size))) {
+ *	if (sampler_active() && (weight = sampler_weigh(size))) {
  *		block = one that free will know to be sampled;
- *		sampler_record(block, size, weight, caller);
+ *		sampler_record(block, size, weight);
  *	}
  *
  * and samples_remove() before such a block is freed. Call these with no lock held.
@@ -15,6 +15,7 @@
 #include "base/options.h"
 
 extern __hidden bool sampler_running;
+/* Bytes before the next sample. The fast path may itself subtract a size that is no larger. */
 extern __hidden __tls size_t sampler_countdown;
 
 static inline bool sampler_wanted(const struct options *values)
@@ -28,17 +29,10 @@ static inline bool sampler_active(void)
 	return READ_ONCE(sampler_running);
 }
 
-/* If this returns true, sampler_weigh() must follow. */
-static inline bool sampler_due(size_t size)
-{
-	return __builtin_sub_overflow(sampler_countdown, size, &sampler_countdown);
-}
-
 /* The bytes that this allocation stands for in the profile, or 0 to leave it out. */
 size_t sampler_weigh(size_t size);
 
-/* @caller is the return address in the program: its stack starts there. */
-void sampler_record(const void *block, size_t size, size_t weight, const void *caller);
+void sampler_record(const void *block, size_t size, size_t weight);
 
 /* Follows the options, at start-up and after they change. */
 void sampler_configure(void);

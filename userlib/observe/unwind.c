@@ -2,7 +2,7 @@
 /*
  * Stacks from .eh_frame, so programs need no frame pointers.
  *
- * The shared library carries its own copy of libgcc's unwinder. Loading libgcc_s instead would
+ * Each library carries its own copy of libgcc's unwinder. Loading libgcc_s instead would
  * mean dlopen inside malloc, which the loader and dlerror themselves call. And the program's copy
  * allocates while it holds the mutex of its registered frames; ours has none registered, and
  * finds objects with _dl_find_object, which takes no lock.
@@ -11,11 +11,21 @@
 
 #include "observe/unwind.h"
 
+/* The first pair is archive.ld's, in a static library; the second is the linker's own. */
+extern __hidden __attribute__((weak)) const char archive_code_start[], archive_code_end[];
+extern __hidden const char __ehdr_start[], __etext[];
+
 struct walk {
 	u64 *frames;
 	size_t depth, limit;
-	bool past_allocator;
 };
+
+static bool in_allocator(const char *address)
+{
+	if (archive_code_start)
+		return address > archive_code_start && address <= archive_code_end;
+	return address > __ehdr_start && address <= __etext;
+}
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument)
 {
@@ -23,23 +33,19 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument
 	int interrupted;
 	u64 address = _Unwind_GetIPInfo(context, &interrupted);
 
-	if (!walk->past_allocator) {
-		walk->past_allocator = address == walk->frames[0];
+	if (!address || (!walk->depth && in_allocator((const char *)address)))
 		return _URC_NO_REASON;
-	}
-	if (!address || walk->depth == walk->limit)
-		return _URC_END_OF_STACK;
 	/* Readers step back one byte into the call; a signal's frame is already at its place. */
 	walk->frames[walk->depth++] = address + interrupted;
-	return _URC_NO_REASON;
+	return walk->depth < walk->limit ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-size_t unwind_stack(u64 *frames, size_t limit, const void *caller)
+size_t unwind_stack(u64 *frames, size_t limit)
 {
-	struct walk walk = { .frames = frames, .depth = 1, .limit = limit };
+	struct walk walk = { .frames = frames, .limit = limit };
 
-	frames[0] = (uintptr_t)caller;
-	if (limit > 1)
+	/* libgcc aborts if it cannot unwind itself, as in a program without --eh-frame-hdr. */
+	if (_Unwind_FindEnclosingFunction(__builtin_return_address(0)))
 		_Unwind_Backtrace(visit, &walk);
 	return walk.depth;
 }

@@ -4,10 +4,7 @@
 
 #include "base/compiler.h"
 
-/*
- * Fills @frames with this thread's return addresses, from @caller outwards, and returns how many:
- * at least one and at most @limit.
- */
-size_t unwind_stack(u64 *frames, size_t limit, const void *caller);
+/* Stores up to @limit return addresses, from the allocator's caller outwards. Returns how many. */
+size_t unwind_stack(u64 *frames, size_t limit);
 
 #endif

@@ -1,0 +1,190 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# "pcmalloc profile" and the dumps, as an operator uses them.
+# shellcheck disable=SC2317 # tests are called by name
+. "$(dirname "$0")/../lib/harness.sh"
+
+pcmalloc=$PRODUCT/pcmalloc
+MiB=1048576
+
+# start_leaker [PROGRAM]: sets pid. It exits when the test does, as its input ends.
+start_leaker() {
+	mkfifo in out
+	"${1:-$HERE/leaker}" <in >out &
+	pid=$!
+	exec 3>in 4<out
+	tell hello
+}
+
+tell() {
+	echo "$1" >&3
+	read -r answer <&4
+	expect_equal "$answer" "done $1"
+}
+
+# profile_during WORD ARGUMENT...: profiles the leaker while it obeys WORD.
+profile_during() {
+	word=$1
+	shift
+	"$pcmalloc" profile "$pid" --seconds 600 "$@" 3>&- &
+	profiler=$!
+	# The request is with the process once the command has blocked SIGTERM and gone to sleep.
+	until grep -q '^SigBlk:.*[1-9]' "/proc/$profiler/status" ||
+		grep -q sigtimedwait "/proc/$profiler/wchan"; do
+		kill -0 "$profiler"
+		sleep 0.05
+	done
+	sleep 0.2
+	tell "$word"
+	kill -TERM "$profiler"
+	wait "$profiler"
+}
+
+# expect_near BYTES MIB
+expect_near() {
+	if [ "$1" -lt $(($2 * MiB * 8 / 10)) ] || [ "$1" -gt $(($2 * MiB * 12 / 10)) ]; then
+		fail "$1 bytes is not within 20% of $2 MiB"
+	fi
+}
+
+# folded_bytes REGEX <FOLDED
+folded_bytes() {
+	awk -v stack="$1" '$0 ~ stack { sum += $NF } END { printf "%.0f\n", sum }'
+}
+
+# pprof_top ARGUMENT...: sets bytes and name from the first row.
+pprof_top() {
+	go tool pprof -top -unit=B "$@" >top
+	bytes=$(awk 'rows { print $1 + 0; exit } /flat%/ { rows = 1 }' OFMT=%.0f top)
+	name=$(awk 'rows { print $6; exit } /flat%/ { rows = 1 }' top)
+}
+
+a_planted_leak_is_on_top_in_pprof() {
+	need go
+	start_leaker
+	profile_during leak -o heap.pb.gz
+	pprof_top heap.pb.gz
+	echo "pprof shows $bytes bytes in $name; $((64 * MiB)) leaked"
+	expect_equal "$name" planted_leak
+	expect_near "$bytes" 64
+	pprof_top -sample_index=alloc_space heap.pb.gz
+	expect_equal "$name" innocent
+	expect_near "$bytes" 256
+}
+
+stacks_pass_through_libc_in_a_threaded_process() {
+	start_leaker
+	tell thread
+	profile_during leak -o heap.folded
+	expect_near "$(folded_bytes '^_start;.*;main;lfind;serve_requests;planted_leak ' <heap.folded)" 64
+}
+
+each_profile_covers_its_own_time() {
+	start_leaker
+	profile_during leak -o first.folded
+	tell leak
+	expect_match "$("$pcmalloc" config --pid "$pid")" '^profile\b.*\boff\b'
+	profile_during other --folded -o second
+	expect_equal "$(folded_bytes planted_leak <second)" 0
+	expect_near "$(folded_bytes ';main;other_leak;inlined_leak ' <second)" 16
+	profile_during leak -o third.txt
+	expect_match "$(cat third.txt)" '^ +planted_leak +.*leaker.c:[0-9]+$'
+}
+
+an_idle_process_gives_an_empty_profile() {
+	start_leaker
+	profile_during leak -o first.folded
+	expect_match "$("$pcmalloc" profile "$pid" --seconds 0.2 -o idle.folded 2>&1)" 'is empty'
+	expect_equal "$(cat idle.folded)" ''
+}
+
+profiling_from_start_is_read_at_once_and_stays_on() {
+	export PCMALLOC_CONF=profile:on,profile_depth:2,profile_rate:32K
+	start_leaker
+	for total in 64 128; do
+		tell leak
+		"$pcmalloc" profile "$pid" --folded >heap
+		expect_near "$(folded_bytes '^serve_requests;planted_leak ' <heap)" "$total"
+	done
+}
+
+a_stripped_program_gets_offsets_and_not_wrong_names() {
+	need strip addr2line
+	strip -o 'a;b' "$HERE/leaker"
+	export LD_LIBRARY_PATH="$PRODUCT"
+	start_leaker './a;b'
+	profile_during leak -o heap.folded
+	offset=$(sed -n '1s/.*;lfind;a?b+0x[0-9a-f]*;a?b+\(0x[0-9a-f]*\) .*/\1/p' heap.folded)
+	expect_match "$(addr2line -f -e "$HERE/leaker" "$offset")" '^planted_leak$'
+}
+
+the_leak_report_names_a_dump_that_both_tools_read() {
+	echo leak spike | PCMALLOC_CONF=profile_leaks:on "$HERE/leaker" >/dev/null 2>report
+	expect_near "$(sed -n 's/.*leaks: about \([0-9]*\) bytes.*/\1/p' report)" 64
+	expect_match "$(cat report)" 'lfind \(.*libc'
+	dump=$(sed -n 's/.*run: pcmalloc profile //p' report)
+	expect_near "$("$pcmalloc" profile "$dump" --folded | folded_bytes ';planted_leak ')" 64
+	need go
+	pprof_top -symbolize=none "$dump"
+	expect_near "$bytes" 64
+}
+
+the_peak_dump_shows_what_has_since_been_freed() {
+	echo spike other | PCMALLOC_CONF=profile_peak:on,profile_prefix:p "$HERE/leaker" >/dev/null
+	expect_match "$(ls)" '^p\.[0-9]+\.peak\.heap$'
+	"$pcmalloc" profile p.*.peak.heap --folded >peak
+	expect_near "$(folded_bytes ';spike ' <peak)" 32
+	expect_equal "$(folded_bytes other_leak <peak)" 0
+}
+
+dumps_come_by_interval() {
+	echo other nap other nap other | PCMALLOC_CONF=profile_interval:150ms "$HERE/leaker" >/dev/null
+	for last in pcmalloc.*.heap; do :; done
+	[ -f "${last%.*.heap}.0002.heap" ] || fail "fewer than two dumps: $(ls)"
+	[ "$("$pcmalloc" profile "$last" --folded | folded_bytes other_leak)" -gt $((28 * MiB)) ]
+}
+
+an_unwritable_prefix_gets_one_line() {
+	echo spike | PCMALLOC_CONF=profile_peak:on,profile_prefix:absent/p "$HERE/leaker" >/dev/null 2>err
+	expect_equal "$(grep -c . err)" 1
+	expect_match "$(cat err)" 'cannot write the heap profile absent/p.*No such file'
+}
+
+# refused CODE REGEX ARGUMENT...
+refused() {
+	code=$1 message=$2 status=0
+	shift 2
+	"$pcmalloc" profile "$@" >/dev/null 2>err || status=$?
+	expect_equal "$status $(grep -c . err)" "$code 1"
+	expect_match "$(cat err)" "$message"
+}
+
+bad_input_gets_one_line() {
+	header='heap profile: 1: 8 [1: 8] @ heapprofile'
+	refused 2 'one process id'
+	refused 2 'cannot be read as a dump' absent.heap
+	refused 5 'not running on pcmalloc' $$ -o never
+	[ ! -e never ]
+	refused 6 'not a heap dump' "$HERE/leaker"
+	printf '%s\n1: 8 [1: 8] @ 0x10\n' "$header" >short
+	refused 6 'ends before' short
+	printf '%s\n1: 8 [1: 8] @ 0x10 junk\n' "$header" >junk
+	refused 6 'line 2' junk
+	printf '%s\r\n1: 8 [1: 8] @ 0x11\r\n\r\nMAPPED_LIBRARIES:\r\n' "$header" >bare
+	expect_equal "$("$pcmalloc" profile bare --folded)" '0x10 8'
+	refused 1 'No space' bare -o /dev/full
+	start_leaker
+	refused 2 'takes seconds' "$pid" --seconds soon
+	refused 1 'cannot write' "$pid" -o absent/heap
+	sleep 1 &
+	exec 3>&-
+	refused 3 'exited|no such process' "$pid" --seconds 600
+}
+
+run_tests a_planted_leak_is_on_top_in_pprof stacks_pass_through_libc_in_a_threaded_process \
+	each_profile_covers_its_own_time an_idle_process_gives_an_empty_profile \
+	profiling_from_start_is_read_at_once_and_stays_on \
+	a_stripped_program_gets_offsets_and_not_wrong_names \
+	the_leak_report_names_a_dump_that_both_tools_read \
+	the_peak_dump_shows_what_has_since_been_freed dumps_come_by_interval \
+	an_unwritable_prefix_gets_one_line bad_input_gets_one_line

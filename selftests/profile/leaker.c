@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A program to profile. It obeys a word a line, and answers each with "done WORD":
+ *
+ *	leak	leaks 64 MiB in small blocks, amid four times as much that it frees
+ *	other	leaks 16 MiB through calloc
+ *	spike	holds 32 MiB for a moment
+ *	nap	sleeps for 200 ms
+ *	thread	starts a thread that sleeps
+ */
+#include <search.h>
+
+#include "harness.h"
+
+static void *volatile last;
+
+static __noinline void innocent(void)
+{
+	last = malloc(800);
+	free(last);
+}
+
+static __noinline void planted_leak(void)
+{
+	last = malloc(200);
+}
+
+/* Puts libc, which is stripped and has no frame pointers, in the middle of the stack. */
+static int serve_requests(const void *a __maybe_unused, const void *b __maybe_unused)
+{
+	for (size_t leaked = 0; leaked < 64 * MiB; leaked += 200) {
+		innocent();
+		planted_leak();
+	}
+	return 0;
+}
+
+static __always_inline void inlined_leak(void)
+{
+	last = calloc(1, 4 * KiB);
+}
+
+static __noinline void other_leak(void)
+{
+	for (size_t leaked = 0; leaked < 16 * MiB; leaked += 4 * KiB)
+		inlined_leak();
+}
+
+static __noinline void spike(void)
+{
+	void *blocks[32];
+
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+		blocks[i] = malloc(MiB);
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+		free(blocks[i]);
+}
+
+static void *sleep_forever(void *unused)
+{
+	pause();
+	return unused;
+}
+
+int main(void)
+{
+	pthread_t thread;
+	size_t one = 1;
+	char word[16];
+
+	while (scanf("%15s", word) == 1) {
+		if (!strcmp(word, "leak"))
+			last = lfind(word, word, &one, 1, serve_requests);
+		else if (!strcmp(word, "other"))
+			other_leak();
+		else if (!strcmp(word, "spike"))
+			spike();
+		else if (!strcmp(word, "nap"))
+			usleep(200000);
+		else if (!strcmp(word, "thread"))
+			pthread_create(&thread, NULL, sleep_forever, NULL);
+		printf("done %s\n", word);
+		fflush(stdout);
+	}
+	return 0;
+}
