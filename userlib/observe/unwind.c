@@ -13,7 +13,7 @@
 
 /* The first pair is archive.ld's, in a static library; the second is the linker's own. */
 extern __hidden __attribute__((weak)) const char archive_code_start[], archive_code_end[];
-extern __hidden const char __ehdr_start[], __etext[];
+extern __hidden const char __ehdr_start[], _etext[];
 
 struct walk {
 	u64 *frames;
@@ -24,7 +24,7 @@ static bool in_allocator(const char *address)
 {
 	if (archive_code_start)
 		return address > archive_code_start && address <= archive_code_end;
-	return address > __ehdr_start && address <= __etext;
+	return address > __ehdr_start && address <= _etext;
 }
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument)
