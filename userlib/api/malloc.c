@@ -63,7 +63,8 @@ void *pcmalloc_realloc(void *block, size_t size)
 		return NULL;
 	}
 	usable = passes_free_gate(block) ? class_size(fast_class(block)) : 0;
-	if (usable && (size < READ_ONCE(gates.malloc_limit) || size < READ_ONCE(gates.sampling_limit))) {
+	if (usable &&
+	    (size < READ_ONCE(gates.malloc_limit) || size < READ_ONCE(gates.sampling_limit))) {
 		if (small_block_serves(usable, size))
 			return block;
 		if (fast_alloc(size, &moved)) {

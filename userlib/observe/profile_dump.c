@@ -35,7 +35,8 @@ struct output {
 static void flush(struct output *out)
 {
 	for (size_t done = 0; done < out->length && !out->error;) {
-		long written = raw_syscall(SYS_write, out->fd, out->text + done, out->length - done);
+		long written =
+			raw_syscall(SYS_write, out->fd, out->text + done, out->length - done);
 
 		if (written >= 0)
 			done += written;
@@ -69,14 +70,16 @@ static void put_stacks(struct output *out)
 	struct profile_counts live = { 0 }, allocated = { 0 };
 	const struct profile_stack *stack;
 
-	for_each_stack(stack) {
+	for_each_stack(stack)
+	{
 		profile_counts_add(&live, profile_counts_read(&stack->live));
 		profile_counts_add(&allocated, profile_counts_read(&stack->allocated));
 	}
 	put(out, "heap profile: ");
 	put_counts(out, live, allocated);
 	put(out, " heapprofile\n");
-	for_each_stack(stack) {
+	for_each_stack(stack)
+	{
 		allocated = profile_counts_read(&stack->allocated);
 		if (!allocated.bytes)
 			continue;
@@ -213,7 +216,8 @@ void profile_report_leaks(void)
 
 	if (!option(profile_leaks))
 		return;
-	for_each_stack(stack) {
+	for_each_stack(stack)
+	{
 		const struct profile_stack *candidate = stack;
 
 		profile_counts_add(&total, profile_counts_read(&stack->live));

@@ -73,7 +73,8 @@ TEST(page_cache_is_room)
 	put("proc/self/cgroup", "0::/\n");
 	put(TOP "memory.max", "1000\n");
 	put(TOP "memory.current", "990\n");
-	put(TOP "memory.stat", "anon 90\nfile 900\nshmem 200\ninactive_file 400\nactive_file 300\n");
+	put(TOP "memory.stat",
+	    "anon 90\nfile 900\nshmem 200\ninactive_file 400\nactive_file 300\n");
 	expect(1000, 290);
 }
 

@@ -15,7 +15,7 @@ static void check_near(size_t estimate, size_t truth, double tolerance, const ch
 
 TEST(every_size_is_estimated)
 {
-	static const size_t sizes[] = { 24,   1000,	    RATE / 3,	  RATE - 1, RATE,
+	static const size_t sizes[] = { 24,	      1000,	    RATE / 3, RATE - 1,	 RATE,
 					RATE * 3 / 2, 2 * RATE - 1, 2 * RATE, 100 * RATE };
 
 	options.profile_rate = RATE;

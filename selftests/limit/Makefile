@@ -1,5 +1,0 @@
-# SPDX-License-Identifier: GPL-2.0
-LIBRARY := internal
-TEST_GEN_PROGS := cgroup
-
-include ../lib.mk
