@@ -15,7 +15,7 @@ LIB_OBJECTS := $(call lib_objects,$(LIB_SOURCES))
 PREFIXED_OBJECTS := $(call lib_objects,$(filter-out $(REPLACING_SOURCES),$(LIB_SOURCES))) \
 	$(O)/obj/userlib/api/malloc-prefixed.o
 
-all: $(addprefix $(O)/libpcmalloc,.so .a -prefixed.a)
+all: $(addprefix $(O)/libpcmalloc,.so .a -prefixed.a -internal.a)
 
 $(O)/obj/userlib/%.o: userlib/%.c
 	@mkdir -p $(@D)

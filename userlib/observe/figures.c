@@ -3,7 +3,7 @@
 #include "observe/snapshot.h"
 
 #define FIGURE(label, field, kind) \
-	.name = label, .offset = offsetof(struct pcmalloc_stats, field), .type = (kind)
+	.name = "" label, .offset = offsetof(struct pcmalloc_stats, field), .type = (kind)
 #define BYTES(field) FIGURE("bytes." #field, field, FIGURE_BYTES)
 
 const struct figure figures[] = {

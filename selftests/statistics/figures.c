@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The figures are true: they follow what the test does, and what the kernel says. */
+#include <pcmalloc.h>
+
+#include "load.h"
+#include "process.h"
+
+static struct pcmalloc_stats snapshot(void)
+{
+	struct pcmalloc_stats stats;
+
+	pcmalloc_stats_get(&stats, sizeof(stats));
+	check_eq(stats.allocated + stats.cached + stats.fragmented + stats.dirty + stats.lazy +
+			 stats.metadata + stats.padding - stats.nonresident,
+		 stats.resident);
+	check_eq(stats.lazy_held + stats.lazy_reclaimed, stats.lazy);
+	return stats;
+}
+
+static void check_near(const char *what, u64 got, u64 expected, unsigned int percent)
+{
+	u64 slack = expected * percent / 100;
+
+	check(got + slack >= expected && got <= expected + slack, "%s is %lu, not %lu", what, got,
+	      expected);
+}
+
+TEST(allocated_is_exact)
+{
+	static void *blocks[3000];
+	u64 seed = new_seed(), held = snapshot().allocated;
+
+	for (int round = 0; round < 30000; round++) {
+		void **block = &blocks[next_random(&seed) % ARRAY_SIZE(blocks)];
+		size_t size = 1 + next_random(&seed) % (16UL << next_random(&seed) % 20);
+
+		held -= malloc_usable_size(*block);
+		if (round % 16 || size > 64 * KiB) {
+			free(*block);
+			*block = round % 7 ? malloc(size) : memalign(8192, size);
+		} else {
+			*block = realloc(*block, size);
+		}
+		held += malloc_usable_size(*block);
+		if (round % 3000 == 0)
+			check_eq(snapshot().allocated, held);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++) {
+		held -= malloc_usable_size(blocks[i]);
+		free(blocks[i]);
+	}
+	check_eq(snapshot().allocated, held);
+}
+
+TEST(resident_follows_the_kernel)
+{
+	size_t before = rss();
+	void *written = list_mixed(64 * MiB), *untouched = xmalloc(256 * MiB);
+	struct pcmalloc_stats stats = snapshot();
+
+	check_near("resident", stats.resident, rss() - before, 5);
+	check(stats.nonresident > 200 * MiB, "only %lu bytes are nonresident", stats.nonresident);
+	list_free(written);
+	free(untouched);
+	pcmalloc_trim();
+	stats = snapshot();
+	check_eq(stats.cached + stats.dirty + stats.lazy, 0);
+	check(stats.resident < 8 * MiB, "%lu bytes stay resident", stats.resident);
+}
+
+TEST(holes_count_as_fragmented)
+{
+	static void *blocks[100000];
+	struct pcmalloc_stats stats;
+
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+		blocks[i] = xmalloc(128);
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i += 2)
+		free(blocks[i]);
+	pcmalloc_trim();
+	stats = snapshot();
+	check_near("fragmented", stats.fragmented, ARRAY_SIZE(blocks) / 2 * 128, 5);
+	check(stats.refills && stats.flushes, "the caches counted no batch");
+}
+
+static void *allocate_and_trim(void *arg)
+{
+	while (running()) {
+		list_free(list_mixed(8 * MiB));
+		free(xmalloc(8 * MiB));
+		pcmalloc_trim();
+	}
+	return arg;
+}
+
+/* Chunks come and go under the reader. No figure may wrap below zero. */
+TEST(sane_under_load)
+{
+	pthread_t threads[3];
+
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		threads[i] = spawn(allocate_and_trim, NULL);
+	for (double end = now() + 0.5; now() < end;) {
+		struct pcmalloc_stats stats = snapshot();
+
+		check((stats.allocated | stats.cached | stats.fragmented | stats.dirty |
+		       stats.lazy | stats.padding | stats.nonresident) < GiB,
+		      "a figure is out of range");
+	}
+	stop_threads(threads, ARRAY_SIZE(threads));
+}
+
+TEST(older_and_newer_callers, .one_mode = true)
+{
+	u64 words[sizeof(struct pcmalloc_stats) / sizeof(u64) + 1];
+	void *block = xmalloc(MiB);
+
+	memset(words, 0xff, sizeof(words));
+	pcmalloc_stats_get((struct pcmalloc_stats *)words, 2 * sizeof(u64));
+	check(words[1] >= MiB && words[1] < GiB && words[2] == UINT64_MAX, "wrong part filled");
+	pcmalloc_stats_get((struct pcmalloc_stats *)words, sizeof(words));
+	check_eq(words[ARRAY_SIZE(words) - 1], 0);
+	free(block);
+}
