@@ -72,13 +72,13 @@ TEST(the_default_thins_out_without_bias)
 	double start = now();
 
 	/* Stop by samples, so that they are enough on a machine of any speed. */
-	for (; samples < 3000; truth += 32 * KiB) {
+	for (; samples < 6000; truth += 32 * KiB) {
 		size_t weight = sampler_weigh(32 * KiB);
 
 		estimate += weight;
 		samples += weight > 0;
 	}
 	check_near(estimate, truth, 0.15, "thinned");
-	check(samples < 2000 + 2000 * (now() - start), "%zu samples in %.2f s", samples,
+	check(samples < 5500 + 2000 * (now() - start), "%zu samples in %.2f s", samples,
 	      now() - start);
 }

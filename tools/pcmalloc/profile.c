@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/option_value.h"
 #include "commands.h"
 #include "observe/sampler.h"
 #include "profile.h"
@@ -19,6 +20,29 @@ static u64 current_session(const struct target *target)
 	if (!target_read(target, target->block.profile, &table, sizeof(table)))
 		target_corrupt(target, "its profile is not mapped");
 	return table.session;
+}
+
+/* An idle process may not have heard its last requests yet. */
+static bool asked_to_sample(const struct target *target)
+{
+	const struct mailbox *mailbox = &target->block.mailbox;
+	struct options values = target->options;
+
+	for (size_t i = 0; i < option_count; i++)
+		if (mailbox->set[i] && option_table[i].live)
+			option_store(&values,
+				     &(struct option_setting){ .info = &option_table[i],
+							       .value = mailbox->value[i] });
+	return sampler_wanted(&values);
+}
+
+static void start_sampling(struct target *target)
+{
+	const bool restart = true;
+
+	target_write(target, target->block.profile + offsetof(struct profile_table, restart),
+		     &restart, sizeof(restart));
+	target_set(target, "profile:on", 0);
 }
 
 /* Returns the time that passed, which is less than @duration if one of @signals came. */
@@ -43,7 +67,8 @@ static u64 watch(const struct target *target, u64 duration, const sigset_t *sign
 /* Leaves sampling as it found it, also when interrupted. */
 static void sample_process(struct profile *profile, struct target *target, u64 duration)
 {
-	bool was_sampling = sampler_wanted(&target->options);
+	bool was_sampling = asked_to_sample(target);
+	bool same_session = was_sampling && sampler_wanted(&target->options);
 	u64 session = current_session(target);
 	sigset_t signals, before;
 
@@ -58,7 +83,7 @@ static void sample_process(struct profile *profile, struct target *target, u64 d
 	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, &before);
 	if (!was_sampling)
-		target_set(target, "profile:on", 0);
+		start_sampling(target);
 	profile->duration_ms = watch(target, duration, &signals);
 	target_refresh(target);
 	if (!was_sampling)
@@ -66,7 +91,7 @@ static void sample_process(struct profile *profile, struct target *target, u64 d
 	sigprocmask(SIG_SETMASK, &before, NULL);
 
 	/* A process that never woke up still holds the previous session's counts. */
-	if (was_sampling || current_session(target) != session)
+	if (same_session || current_session(target) != session)
 		profile_read_process(profile, target);
 	if (!profile->sample_count)
 		warn_line(

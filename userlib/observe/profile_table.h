@@ -34,6 +34,8 @@ struct profile_table {
 	struct profile_stack *newest;
 	u64 session; /* how often sampling was switched on; each time, counts restart at zero */
 	int64_t live_bytes;
+	/* The command's: "on" is to start a session even if the last "off" was never heard. */
+	bool restart;
 };
 
 static inline size_t profile_stack_size(size_t depth)

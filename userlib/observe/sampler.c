@@ -21,8 +21,8 @@
 
 /* The default allows a burst, then doubles the spacing until it meets the sustained pace. */
 #define SAMPLES_PER_SECOND 2000
-#define SAMPLES_IN_BURST 512
-#define SAMPLES_PER_DOUBLING 64
+#define SAMPLES_IN_BURST 2048
+#define SAMPLES_PER_DOUBLING 256
 #define DOUBLINGS_MAX 20
 #define US_PER_SAMPLE (1000000 / SAMPLES_PER_SECOND)
 
@@ -145,7 +145,8 @@ void sampler_configure(void)
 {
 	bool wanted = sampler_wanted(&options);
 
-	if (wanted && !sampler_active())
+	if (wanted && (__atomic_exchange_n(&profile_table.restart, false, __ATOMIC_RELAXED) ||
+		       !sampler_active()))
 		samples_start_session();
 	WRITE_ONCE(sampler_running, wanted);
 }
