@@ -82,6 +82,28 @@ static size_t block_index(const struct size_class *shape, size_t offset, const v
 	return index;
 }
 
+/*
+ * Programs often free in the order of allocation, or in reverse. Counts the leading blocks that
+ * are side by side and share the bitmap word of the first, and widens *@bits to cover them.
+ */
+static __always_inline size_t take_neighbours(const struct size_class *shape, size_t index,
+					      void **blocks, size_t count, u64 *bits)
+{
+	uintptr_t next = (uintptr_t)blocks[0], step = count > 1 ? (uintptr_t)blocks[1] - next : 0;
+	size_t bit = index % 64, taken = 1;
+
+	if (step == shape->size)
+		count = min_size(count, min_size(64 - bit, shape->blocks - index));
+	else if (-step == shape->size)
+		count = min_size(count, bit + 1);
+	else
+		return 1;
+	while (taken < count && (uintptr_t)blocks[taken] == (next += step))
+		taken++;
+	*bits = ~0UL >> (64 - taken) << (step == shape->size ? bit : bit + 1 - taken);
+	return taken;
+}
+
 /* Frees the leading blocks that lie in the run of the first. Returns how many: at least one. */
 static size_t put_in_run(struct held_bin *held, void **blocks, size_t count)
 {
@@ -97,12 +119,15 @@ static size_t put_in_run(struct held_bin *held, void **blocks, size_t count)
 		adopt(held->bin, run);
 	do {
 		size_t index = block_index(&shape, offset, blocks[done]);
-		u64 bit = 1UL << index % 64;
+		u64 bits = 1UL << index % 64, twice;
 
-		if (unlikely(bitmap[index / 64] & bit))
-			report_double_free(blocks[done]);
-		bitmap[index / 64] |= bit;
-	} while (++done < count && (offset = (uintptr_t)blocks[done] - start) < length);
+		done += take_neighbours(&shape, index, blocks + done, count - done, &bits);
+		twice = bitmap[index / 64] & bits;
+		if (unlikely(twice))
+			report_double_free((char *)start +
+					   (round_down(index, 64) + ilog2(twice)) * shape.size);
+		bitmap[index / 64] |= bits;
+	} while (done < count && (offset = (uintptr_t)blocks[done] - start) < length);
 	run->free_blocks += done;
 	reshelve(held, run);
 	return done;
@@ -234,6 +259,13 @@ void bin_check_live(struct run *run, const void *block)
 		report_double_free(block);
 }
 
+/* Apart from the loop over set bits, so that the compiler can use vectors. */
+static void list_word_of_blocks(void **blocks, char *block, size_t size)
+{
+	for (size_t i = 0; i < 64; i++, block += size)
+		blocks[i] = block;
+}
+
 static size_t take_from_run(struct bin *bin, struct run *run, void **blocks, size_t count)
 {
 	size_t size = class_size(run->class), taken = 0;
@@ -243,6 +275,11 @@ static size_t take_from_run(struct bin *bin, struct run *run, void **blocks, siz
 	for (u64 *word = run_bitmap(run); taken < count; word++, start += 64 * size) {
 		u64 bits = *word;
 
+		if (bits == ~0UL && count - taken >= 64) {
+			list_word_of_blocks(blocks + taken, start, size);
+			taken += 64;
+			bits = 0;
+		}
 		for (; bits && taken < count; bits &= bits - 1)
 			blocks[taken++] = start + __builtin_ctzl(bits) * size;
 		*word = bits;
