@@ -21,7 +21,8 @@ all: $(SUBJECTS)
 	@cat $(SUBJECTS:%=$(STAGE)/%/list) >$(STAGE)/kselftest-list.txt
 
 product:
-	@$(MAKE) -C $(TOP) O=$(O) CC=$(CC) OBJCOPY=$(OBJCOPY) $(PRODUCT_GOALS)
+	@$(MAKE) -C $(TOP) O=$(O) CC=$(CC) OBJCOPY=$(OBJCOPY) $(or $(PRODUCT_GOALS),all) \
+		$(O)/libpcmalloc-internal.a
 	@mkdir -p $(STAGE)/lib
 	@cp lib/*.sh $(STAGE)/lib/
 	@ln -sfn .. $(STAGE)/product

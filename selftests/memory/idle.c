@@ -29,6 +29,10 @@ static void burst_and_wait(const char *who, size_t before, unsigned int hold_sec
 {
 	double freed;
 
+	/* Live and never touched. It raises the cap on dirty pages, so that only time frees them. */
+	for (size_t total = 0; total < 4 * BURST; total += MiB)
+		xmalloc(MiB);
+
 	pthread_barrier_init(&step, NULL, THREADS + 1);
 	for (int i = 0; i < THREADS; i++)
 		spawn(burst_then_sleep, NULL);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 LIBRARY := prefixed
-TEST_CFLAGS := -fsanitize=thread
+# The fences that gcc warns of order rseq and the slots, neither of which runs here.
+TEST_CFLAGS := -fsanitize=thread -Wno-tsan
 TEST_LDLIBS := -Wl,--wrap=syscall
 VARIANT := CFLAGS='-O1 -g $(TEST_CFLAGS) -DPCMALLOC_LIBC_SYSCALLS'
 include ../lib.mk

@@ -9,7 +9,7 @@ static __cold void abandon_chunks(struct page_heap *heap)
 	counter_add(heap->epoch, 1);
 	WRITE_ONCE(heap->dirty, 0);
 	WRITE_ONCE(heap->lazy, 0);
-	heap->resident_runs = 0;
+	WRITE_ONCE(heap->resident_runs, 0);
 	heap->by_age = (struct list){ 0 };
 	heap->growing = NULL;
 	heap->spare = NULL;
@@ -47,7 +47,7 @@ void page_heap_list(struct page_heap *heap, struct run *run)
 	free_runs_add(run->resident ? &heap->resident : &heap->clean, run);
 	if (run->resident) {
 		list_add_tail(&heap->by_age, &run->by_age);
-		heap->resident_runs++;
+		counter_add(heap->resident_runs, 1);
 	}
 }
 
@@ -58,7 +58,7 @@ void page_heap_unlist(struct page_heap *heap, struct run *run)
 	free_runs_del(run->resident ? &heap->resident : &heap->clean, run);
 	if (run->resident) {
 		list_del(&heap->by_age, &run->by_age);
-		heap->resident_runs--;
+		counter_sub(heap->resident_runs, 1);
 	}
 }
 

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Misuse aborts with one line that names the cause and the address, or does the heap no harm. */
+#include "load.h"
+#include "pcmalloc.h"
+
+#define SMALL 48
+#define LARGE (100 * KiB)
+#define HUGE (40 * MiB)
+#define CROWD 20000
+
+/* Set up before the fork, so that the test knows the address to expect. */
+static char *victim;
+static size_t victim_size;
+
+static void choose_victim(size_t size)
+{
+	victim_size = size;
+	victim = xmalloc(size);
+	xmalloc(size); /* keeps the run and the chunk in use */
+}
+
+static void expect_abort(void (*misuse)(void), const char *cause, const void *address)
+{
+	struct outcome outcome;
+	char text[32];
+
+	capture(misuse, &outcome);
+	snprintf(text, sizeof(text), "%p", address);
+	check(WIFSIGNALED(outcome.status) && WTERMSIG(outcome.status) == SIGABRT,
+	      "%s, %zu bytes: wait status %#x", cause, victim_size, outcome.status);
+	check(strstr(outcome.output, cause) && strstr(outcome.output, text) &&
+		      strchr(outcome.output, '\n') == outcome.output + strlen(outcome.output) - 1,
+	      "%zu bytes: not one line with \"%s\" and %s: %s", victim_size, cause, text,
+	      outcome.output);
+}
+
+static void free_victim(void)
+{
+	free(victim);
+}
+
+static void free_twice(void)
+{
+	free_victim();
+	free_victim();
+}
+
+/* The cache is per CPU, so "in a row" means on one CPU. */
+static void check_twice_in_a_row(void)
+{
+	pin(pthread_self(), sched_getcpu());
+	for (size_t size = 8; size < 4 * MiB; size *= 3) {
+		choose_victim(size);
+		expect_abort(free_twice, "double free", victim);
+	}
+	choose_victim(HUGE);
+	expect_abort(free_twice, "freed before", victim);
+}
+
+static void free_twice_apart(void)
+{
+	void *between = xmalloc(victim_size);
+
+	free_victim();
+	free(between);
+	free_victim();
+}
+
+static void free_twice_apart_then_trim(void)
+{
+	free_twice_apart();
+	malloc_trim(0);
+}
+
+static void check_interior(size_t size, size_t offset)
+{
+	choose_victim(size);
+	victim += offset;
+	expect_abort(free_victim, "interior", victim);
+}
+
+TEST(twice_in_a_row)
+{
+	check_twice_in_a_row();
+}
+
+TEST(twice_in_a_row_in_fallback, .conf = "rseq:off")
+{
+	check_twice_in_a_row();
+}
+
+TEST(duplicate_reaches_its_run)
+{
+	choose_victim(SMALL);
+	expect_abort(free_twice_apart_then_trim, "double free", victim);
+}
+
+TEST(bad_large_blocks)
+{
+	choose_victim(LARGE);
+	expect_abort(free_twice_apart, "double free", victim);
+	check_interior(LARGE, 16);
+	check_interior(LARGE, 8 * KiB);
+	check_interior(LARGE, LARGE - 4 * KiB);
+}
+
+TEST(writing_to_freed_blocks_redirects_nothing)
+{
+	static char decoy[4096], *blocks[CROWD];
+
+	for (size_t size = 8; size <= LARGE; size *= 5) {
+		size_t count = min_size(CROWD, 8 * MiB / size);
+
+		for (size_t i = 0; i < count; i++)
+			blocks[i] = xmalloc(size);
+		for (size_t i = 1; i < count; i += 2) {
+			free(blocks[i]);
+			for (size_t word = 0; word < size / sizeof(void *); word++)
+				((void **)opaque(blocks[i]))[word] = decoy;
+		}
+		for (size_t i = 1; i < count; i += 2)
+			blocks[i] = memset(xmalloc(size), 1, size);
+		check(filled_with(decoy, 0, sizeof(decoy)), "malloc(%zu) followed a freed block",
+		      size);
+		for (size_t i = 0; i < count; i++)
+			free(blocks[i]);
+	}
+}
+
+TEST(checked_double_free, .conf = "check:on")
+{
+	check_twice_in_a_row();
+	choose_victim(SMALL);
+	expect_abort(free_twice_apart, "double free", victim);
+}
+
+static void realloc_after_free(void)
+{
+	free_victim();
+	opaque(realloc(victim, victim_size));
+}
+
+TEST(checked_realloc_after_free, .conf = "check:on")
+{
+	for (size_t size = SMALL; size <= LARGE; size *= 40) {
+		choose_victim(size);
+		expect_abort(realloc_after_free, "double free", victim);
+	}
+}
+
+TEST(checked_interior, .conf = "check:on")
+{
+	check_interior(SMALL, 1);
+	check_interior(SMALL, 16);
+	check_interior(LARGE, 8 * KiB);
+	check_interior(HUGE, 4 * KiB);
+}
+
+TEST(checked_foreign, .conf = "check:on")
+{
+	static char global[64];
+	char local[64];
+	char *foreign[] = { global, local, (char *)16, (char *)(1UL << 40),
+			    mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++) {
+		victim = foreign[i];
+		expect_abort(free_victim, "not from this allocator", victim);
+	}
+	victim = NULL;
+}
+
+static void free_as_half(void)
+{
+	pcmalloc_free_sized(victim, victim_size / 2);
+}
+
+static void free_as_double(void)
+{
+	pcmalloc_free_sized(victim, victim_size * 2);
+}
+
+TEST(checked_wrong_size, .conf = "check:on")
+{
+	for (size_t size = SMALL; size <= 2 * HUGE; size *= 1000) {
+		choose_victim(size);
+		expect_abort(free_as_half, "wrong size", victim);
+		expect_abort(free_as_double, "wrong size", victim);
+	}
+}
+
+static void write_after_free(void)
+{
+	free_victim();
+	victim[victim_size / 2] = 1;
+}
+
+static void write_then_reuse(void)
+{
+	write_after_free();
+	for (int i = 0; i < 200; i++)
+		xmalloc(victim_size);
+}
+
+static void write_then_trim(void)
+{
+	write_after_free();
+	malloc_trim(0);
+}
+
+TEST(checked_write_after_free, .conf = "check:on")
+{
+	for (size_t size = SMALL; size <= LARGE; size *= 40) {
+		choose_victim(size);
+		expect_abort(write_then_reuse, "write after free", victim + size / 2);
+	}
+	choose_victim(LARGE);
+	expect_abort(write_then_trim, "write after free", victim + LARGE / 2);
+}

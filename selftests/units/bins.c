@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Bins: batches, giving runs back, and lazy free. */
+#include "fixture.h"
+
+#define BLOCKS 1500
+
+static void take_blocks(struct arena *arena, unsigned int class, void **blocks, size_t count)
+{
+	for (size_t taken; count; blocks += taken, count -= taken) {
+		taken = bin_alloc(arena, class, blocks, min_size(count, BATCH_MAX));
+		check(taken, "class %u gave no block", class);
+	}
+}
+
+TEST(every_class_hands_out_and_takes_back)
+{
+	struct arena *arena = new_arena();
+	static void *blocks[BLOCKS];
+
+	for_each_class(class) {
+		take_blocks(arena, class, blocks, BLOCKS);
+		check_eq(arena->bins[class].blocks_out, BLOCKS);
+		for (size_t i = 1; i < BLOCKS; i++)
+			check(run_of(blocks[i]) != run_of(blocks[i - 1]) ||
+				      blocks[i] == (char *)blocks[i - 1] + class_size(class),
+			      "blocks of class %u do not ascend", class);
+		for (size_t i = 0; i < BLOCKS; i += 100)
+			bin_free(class, blocks + i, 100);
+		check_eq(arena->bins[class].blocks_out, 0);
+		check_eq(arena->bins[class].runs, 0);
+		check_eq(arena->pages.active, 0);
+	}
+}
+
+TEST(a_freed_block_is_used_before_a_new_run)
+{
+	struct arena *arena = new_arena();
+	unsigned int class = size_to_class(64);
+	static void *blocks[BLOCKS];
+	void *again;
+
+	take_blocks(arena, class, blocks, size_classes[class].blocks);
+	bin_free_now(class, blocks[7]);
+	take_blocks(arena, class, &again, 1);
+	check_eq(again, blocks[7]);
+	check_eq(arena->bins[class].runs, 1);
+}
+
+static void *free_ten(void *blocks)
+{
+	bin_free(size_to_class(64), blocks, 10);
+	return NULL;
+}
+
+TEST(a_batch_that_finds_its_bin_busy_is_left_for_the_holder, .timeout = 10)
+{
+	struct arena *arena = new_arena();
+	unsigned int class = size_to_class(64);
+	struct bin *bin = &arena->bins[class];
+	void *blocks[11];
+
+	become_threaded();
+	take_blocks(arena, class, blocks, 11);
+	lock(&bin->lock, RANK_BIN);
+	pthread_join(spawn(free_ten, blocks), NULL);
+	check_eq(bin->blocks_out, 11);
+	unlock(&bin->lock, RANK_BIN);
+	bin_free_now(class, blocks[10]);
+	check_eq(bin->blocks_out, 0);
+	check_eq(arena->parcels_in_use, 0);
+}

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Readers of the arena table and the directory, against growth and retirement. */
+#include "arena/directory.h"
+#include "arena/purge.h"
+#include "fixture.h"
+
+#define ENTRIES 3000
+#define CHUNKS 40
+
+static pthread_barrier_t step;
+
+static void *read_between_steps(void *arg)
+{
+	struct rcu_section section;
+
+	rcu_read_begin(&section);
+	pthread_barrier_wait(&step);
+	pthread_barrier_wait(&step);
+	rcu_read_end(&section);
+	return arg;
+}
+
+/* Returns once the thread is inside; the next step lets it out. */
+static pthread_t start_reader(void)
+{
+	pthread_t reader = spawn(read_between_steps, NULL);
+
+	pthread_barrier_wait(&step);
+	return reader;
+}
+
+static void end_reader(pthread_t reader)
+{
+	pthread_barrier_wait(&step);
+	pthread_join(reader, NULL);
+}
+
+static void grow_and_retire(struct arena *arena)
+{
+	char *blocks[CHUNKS];
+
+	for (int i = 0; i < CHUNKS; i++)
+		blocks[i] = take_pages(arena, CHUNK_PAGES / 2 + 1);
+	for (int i = 0; i < CHUNKS; i++)
+		pages_free_large(blocks[i]);
+	purge_all(arena);
+}
+
+TEST(a_reader_keeps_what_it_may_see_and_delays_no_writer)
+{
+	struct arena *arena = new_arena();
+	char *block = take_pages(arena, 100);
+	struct directory *old_directory = directory;
+	struct arena_table *old_table;
+	pthread_t reader;
+
+	for (int i = 0; i < 10; i++)
+		new_arena();
+	old_table = arena_table;
+	pthread_barrier_init(&step, NULL, 2);
+	reader = start_reader();
+
+	pages_free_large(block);
+	while (directory == old_directory)
+		grow_and_retire(arena);
+	while (arena_table == old_table)
+		new_arena();
+	check(!directory_find(chunk_of(block), NULL), "the chunk was not retired");
+	check(is_mapped(chunk_of(block)) && is_mapped(old_directory) && is_mapped(old_table),
+	      "something was unmapped under a reader");
+
+	end_reader(reader);
+	rcu_reclaim();
+	check_all_chunks_retired();
+	check(!is_mapped(old_directory) && !is_mapped(old_table), "an old table is still mapped");
+}
+
+static bool released;
+
+static void note_release(struct rcu_retiree *retiree __maybe_unused)
+{
+	WRITE_ONCE(released, true);
+}
+
+static void *reclaim(void *arg)
+{
+	rcu_reclaim();
+	return arg;
+}
+
+TEST(a_grace_period_waits_for_the_reader)
+{
+	static struct rcu_retiree retiree;
+	pthread_t reader, reclaimer;
+
+	pthread_barrier_init(&step, NULL, 2);
+	reader = start_reader();
+	rcu_retire(&retiree, note_release);
+	reclaimer = spawn(reclaim, NULL);
+	usleep(200000);
+	check(!READ_ONCE(released), "released under a reader");
+	end_reader(reader);
+	pthread_join(reclaimer, NULL);
+	check(released, "never released");
+}
+
+/* Yields between finding a chunk and reading it, to let the chunk be retired. */
+static void read_chunk(const struct extent *extent, void *visits)
+{
+	if (++*(size_t *)visits % 8 == 0)
+		sched_yield();
+	check_eq(READ_ONCE(((struct chunk *)extent->base)->arena), extent->arena);
+}
+
+static void *read_everything(void *visits)
+{
+	while (running()) {
+		struct rcu_section section;
+		struct arena_table *table;
+
+		rcu_read_begin(&section);
+		table = load_acquire(arena_table);
+		directory_walk(read_chunk, visits);
+		for (unsigned int i = 0; i < load_acquire(table->count); i++)
+			check_eq(table->arenas[i]->index, i);
+		rcu_read_end(&section);
+	}
+	return NULL;
+}
+
+TEST(readers_race_growth_and_retirement)
+{
+	size_t visits[3] = {};
+	pthread_t readers[3];
+
+	ensure_initialized();
+	for (int i = 0; i < 3; i++)
+		readers[i] = spawn(read_everything, &visits[i]);
+	for (int round = 0; round < 40 || READ_ONCE(visits[0]) < 1000; round++) {
+		grow_and_retire(new_arena());
+		if (round % 4 == 0)
+			rcu_reclaim();
+	}
+	stop_threads(readers, 3);
+	rcu_reclaim();
+	check_all_chunks_retired();
+}
+
+static void count_extent(const struct extent *extent __maybe_unused, void *count)
+{
+	++*(size_t *)count;
+}
+
+TEST(the_directory_agrees_with_a_model)
+{
+	static bool present[ENTRIES];
+	size_t expected = 0, walked = 0;
+	u64 state = new_seed();
+
+	ensure_initialized();
+	for (int round = 0; round < 100000; round++) {
+		size_t i = next_random(&state) % ENTRIES;
+		struct extent extent = { .base = (void *)((i + 1) * CHUNK_BYTES),
+					 .huge_size = i + 1 },
+			      found;
+
+		check_eq(directory_find(extent.base, &found), present[i]);
+		check(!present[i] || found.huge_size == i + 1, "found another's entry");
+		check_eq(present[i] ? directory_remove(extent.base, NULL) : directory_add(&extent),
+			 true);
+		present[i] = !present[i];
+		expected += present[i] ? 1 : -1;
+	}
+	directory_walk(count_extent, &walked);
+	check_eq(walked, expected);
+}
