@@ -254,7 +254,8 @@ static const struct test *find_test(const char *name)
 	fail("Bail out! No test is named %s", name);
 }
 
-int main(int argc, char **argv)
+/* Weak, for helper programs that use the checks and have a main() of their own. */
+__attribute__((weak)) int main(int argc, char **argv)
 {
 	if (argc == 3 && !strcmp(argv[1], "--direct")) {
 		find_test(argv[2])->run();

@@ -4,5 +4,5 @@ vpath %.c ../model
 TEST_GEN_PROGS := model
 LIBRARY := prefixed
 TEST_CFLAGS := -fsanitize=undefined -fno-sanitize-recover=all
-VARIANT := CFLAGS='-O1 -g $(TEST_CFLAGS)'
+VARIANT := CFLAGS='-O2 -g $(TEST_CFLAGS)'
 include ../lib.mk
