@@ -46,9 +46,10 @@ void print_heading(void)
 		if (field->contenders[i].library)
 			printf("  %-*s%s\n", NAME_WIDTH, field->contenders[i].name,
 			       field->contenders[i].library);
-	printf("spread: slowest run less fastest; ratio: time over the best peer's\n"
-	       "idle: RSS %g s after the last free; over: memory beyond the live bytes\n",
-	       settings.idle_seconds);
+	puts("spread: slowest run less fastest; ratio: time over the best peer's;\n"
+	     "over: memory beyond the live bytes");
+	if (settings.idle_seconds > 0)
+		printf("idle: RSS %g s after the last free\n", settings.idle_seconds);
 }
 
 static bool was_measured(const struct row *row, const struct figure *figure)
