@@ -77,6 +77,24 @@ json_is_valid_and_adds_up() {
 		out >/dev/null || fail "$(cat out)"
 }
 
+# The process keeps replacing and unmapping the table that the command reads.
+tables_change_under_the_reader() {
+	start pcmalloc run
+	order hold
+	order churn_huge
+	for _ in $(seq 50); do
+		expect_near "$(figure resident)" $((98 * MIB)) 10
+	done
+}
+
+# The copy that the loader finds first serves malloc; the other has no heap.
+two_copies_of_the_library() {
+	cp "$PRODUCT/libpcmalloc.so.1" first.so
+	start env "LD_PRELOAD=$PWD/first.so $PRODUCT/libpcmalloc.so.1"
+	order hold
+	expect_near "$(figure allocated)" $((96 * MIB)) 1
+}
+
 prometheus_is_well_formed() {
 	start pcmalloc run
 	order hold
@@ -203,5 +221,6 @@ run_test block_is_unreadable spoil_body corrupt
 run_tests idle_process_is_never_stale stopped_process_is_readable json_is_valid_and_adds_up \
 	prometheus_is_well_formed watch_ends_with_the_process trim_waits_for_an_idle_process \
 	waiting_settings_pile_up busy_process_acts_at_once bad_settings_change_nothing \
+	tables_change_under_the_reader two_copies_of_the_library \
 	main_thread_gone other_namespaces process_is_gone process_is_not_on_pcmalloc \
 	process_is_off_limits

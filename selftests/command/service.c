@@ -51,6 +51,13 @@ static void *churn(void *arg)
 	return arg;
 }
 
+static void *churn_huge(void *arg)
+{
+	for (;;)
+		free(malloc(64 * MiB));
+	return arg;
+}
+
 static int search_library(struct dl_phdr_info *library, size_t size __maybe_unused, void *found)
 {
 	for (int i = 0; strstr(library->dlpi_name, "libpcmalloc") && i < library->dlpi_phnum; i++) {
@@ -91,6 +98,8 @@ static void obey(const char *order)
 		free(malloc(64));
 	} else if (!strcmp(order, "churn")) {
 		pthread_create(&thread, NULL, churn, NULL);
+	} else if (!strcmp(order, "churn_huge")) {
+		pthread_create(&thread, NULL, churn_huge, NULL);
 	} else if (!strcmp(order, "lose_main_thread")) {
 		pthread_create(&thread, NULL, serve, NULL);
 		pthread_exit(NULL);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* pcmalloc trim and pcmalloc set. */
 #include "commands.h"
-#include "target.h"
+#include "remote_heap.h"
 
 #define DEFAULT_WAIT_MS 2000
 
@@ -22,16 +22,27 @@ static void print_waiting(const struct target *target)
 	       target->name);
 }
 
+static double resident_mib(struct target *target)
+{
+	struct snapshot snapshot = { 0 };
+
+	remote_snapshot(target, &snapshot);
+	return (double)snapshot.totals.resident / MiB;
+}
+
 int cmd_trim(int argc, char **argv)
 {
 	u64 wait_ms = parse_wait(argc, argv);
 	struct target target;
+	double before;
 
 	if (argc - optind != 1)
 		fail_usage("expected one PID");
 	target_open(&target, argv[optind]);
+	before = resident_mib(&target);
 	if (target_trim(&target, wait_ms))
-		printf("done: process %d (%s) is trimmed\n", target.pid, target.name);
+		printf("done: the heap of process %d (%s) went from %.1f to %.1f MiB resident\n",
+		       target.pid, target.name, before, resident_mib(&target));
 	else
 		print_waiting(&target);
 	return EXIT_SUCCESS;

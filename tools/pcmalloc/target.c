@@ -12,9 +12,7 @@
 #include "commands.h"
 #include "target.h"
 
-/* Bounds the search in a process that maps large files privately. */
 #define SEGMENT_SCAN_MAX (64 * MiB)
-#define TOTAL_SCAN_MAX (512 * MiB)
 
 static __noreturn void fail_access(const struct target *target, int error)
 {
@@ -125,8 +123,21 @@ static bool is_block(const struct block_header *header, u64 address)
 	return header->magic == BLOCK_MAGIC && header->self == address;
 }
 
-/* Returns the block's address, or 0. */
-static u64 scan_segment(const struct target *target, u64 start, u64 size)
+static bool has_heap(const struct target *target, u64 address)
+{
+	struct block block;
+	u64 table;
+
+	return target_read(target, address, &block, sizeof(block)) &&
+	       target_read(target, (uintptr_t)block.roots.directory, &table, sizeof(table)) &&
+	       table;
+}
+
+/*
+ * A program that is linked with pcmalloc and preloaded too has two blocks, so this goes on, and
+ * returns false, until it finds one that has a heap.
+ */
+static bool scan_segment(struct target *target, u64 start, u64 size)
 {
 	char page[4 * KiB];
 
@@ -135,42 +146,53 @@ static u64 scan_segment(const struct target *target, u64 start, u64 size)
 			struct block_header header;
 
 			memcpy(&header, page + offset, sizeof(header));
-			if (is_block(&header, at + offset))
-				return at + offset;
+			if (!is_block(&header, at + offset))
+				continue;
+			target->address = at + offset;
+			if (has_heap(target, target->address))
+				return true;
 		}
 		at += sizeof(page);
 	}
-	return 0;
+	return false;
 }
 
-/*
- * Scans the data segments that are, or are not, those of a library with our name. Returns whether
- * there was any.
- */
-static bool scan_segments(struct target *target, bool named)
+enum scan_result {
+	NO_SEGMENT,
+	NO_HEAP,
+	FOUND
+};
+
+/* Scans the data segments that are, or are not, those of a library with our name. */
+static enum scan_result scan_segments(struct target *target, bool named)
 {
 	FILE *maps = open_proc(target, target->thread, "maps");
-	u64 budget = TOTAL_SCAN_MAX;
+	enum scan_result result = NO_SEGMENT;
+	u64 code_inode = 0;
 	char *line = NULL;
 	size_t capacity;
-	bool any = false;
 
-	while (!target->address && getline(&line, &capacity, maps) > 0) {
+	while (result != FOUND && getline(&line, &capacity, maps) > 0) {
 		const char *file = strrchr(line, '/');
-		char *at;
-		u64 start = strtoul(line, &at, 16), end = strtoul(at + 1, &at, 16);
-		u64 size = min_size(min_size(end - start, SEGMENT_SCAN_MAX), budget);
+		u64 start, end, inode;
+		char access[5];
 
-		if (!file || strncmp(at, " rw-p", 5) != 0 || strstr(at, " /dev/") ||
+		if (!file ||
+		    sscanf(line, "%lx-%lx %4s %*s %*s %lu", &start, &end, access, &inode) != 4)
+			continue;
+		if (access[2] == 'x')
+			code_inode = inode;
+		/* Reading any other mapped file would pull it into the process's memory. */
+		if (inode != code_inode || strcmp(access, "rw-p") != 0 ||
 		    named != !!strstr(file, "/libpcmalloc"))
 			continue;
-		any = true;
-		budget -= size;
-		target->address = scan_segment(target, start, size);
+		result = scan_segment(target, start, min_size(end - start, SEGMENT_SCAN_MAX)) ?
+				 FOUND :
+				 NO_HEAP;
 	}
 	free(line);
 	fclose(maps);
-	return any;
+	return result;
 }
 
 static pid_t parse_pid(const char *text)
@@ -185,18 +207,18 @@ static pid_t parse_pid(const char *text)
 
 void target_open(struct target *target, const char *pid)
 {
-	bool has_library;
+	enum scan_result in_library;
 
 	*target = (struct target){ .pid = parse_pid(pid) };
 	choose_thread(target);
 	read_name(target);
-	has_library = scan_segments(target, true);
+	in_library = scan_segments(target, true);
 	/* Linked statically, or under another name. */
-	if (!target->address)
+	if (in_library != FOUND)
 		scan_segments(target, false);
 	if (!target->address && !target_alive(target))
 		fail_access(target, ESRCH);
-	if (!target->address && has_library)
+	if (!target->address && in_library != NO_SEGMENT)
 		target_corrupt(target, "its header is missing");
 	if (!target->address)
 		fail(EXIT_NOT_PCMALLOC,

@@ -9,6 +9,7 @@
 #include "slots/residency.h"
 
 #define ARENAS_MAX 65536
+#define DIRECTORY_TRIES 16
 
 struct collector {
 	const struct heap_roots *roots;
@@ -221,22 +222,36 @@ static size_t add_chunk(struct collector *collector, const void *base)
 	return pages * PAGE_BYTES;
 }
 
+static const struct directory *fetch_directory(struct collector *collector, const void *address,
+					       size_t *slots)
+{
+	const struct directory *table = fetch(collector, VIEW_TABLE, address, sizeof(*table));
+
+	*slots = table ? table->slots : 0;
+	if (!*slots || *slots >= VIEW_FETCH_MAX / sizeof(struct extent))
+		return NULL;
+	return fetch(collector, VIEW_TABLE, address,
+		     sizeof(*table) + *slots * sizeof(struct extent));
+}
+
 static bool read_extents(struct collector *collector)
 {
 	u64 budget = collector->view->max_mapped;
-	const struct directory *table;
-	const void *address;
-	size_t slots;
+	const struct directory *table = NULL;
+	const void *address, *fetched = NULL;
+	size_t slots = 0;
 
-	if (!fetch_pointer(collector, collector->roots->directory, &address))
-		return false;
-	if (!address)
-		return true;
-	table = fetch(collector, VIEW_TABLE, address, sizeof(*table));
-	if (!table || !(slots = table->slots) || slots >= VIEW_FETCH_MAX / sizeof(struct extent))
-		return false;
-	table = fetch(collector, VIEW_TABLE, address,
-		      sizeof(*table) + slots * sizeof(struct extent));
+	/* Huge blocks that come and go replace the table often. A copy counts if it was current. */
+	for (int tries = 0; tries < DIRECTORY_TRIES; tries++) {
+		if (!fetch_pointer(collector, collector->roots->directory, &address))
+			return false;
+		if (!address)
+			return true;
+		if (address == fetched)
+			break;
+		table = fetch_directory(collector, address, &slots);
+		fetched = address;
+	}
 	for (size_t i = 0; table && i < slots; i++) {
 		/* Pairs with the store that fills the slot. */
 		const void *base = load_acquire(table->extents[i].base);
