@@ -9,6 +9,7 @@
 
 #include "base/option_loader.h"
 #include "base/syscall.h"
+#include "cache/rseq_usable.h"
 #include "commands.h"
 #include "observe/cgroup.h"
 
@@ -38,7 +39,10 @@ static bool read_line(const char *path, char *line, int size)
 
 static void check_rseq(void)
 {
-	if (__rseq_size)
+	if (!rseq_usable())
+		finding("rseq", "not usable on this kernel or architecture, so caches use locks",
+			"Use x86-64, or arm64 with a kernel other than 6.19 and 7.0.");
+	else if (__rseq_size)
 		finding("rseq", "glibc has registered it", NULL);
 	else if (raw_syscall(SYS_rseq) == -EINVAL)
 		finding("rseq", "the kernel has it but glibc did not register, so caches use locks",

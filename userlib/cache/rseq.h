@@ -16,6 +16,7 @@
 #define CACHE_RSEQ_H
 
 #include "cache/cache.h"
+#include "cache/rseq_usable.h"
 
 enum push_result {
 	PUSHED,
@@ -23,8 +24,25 @@ enum push_result {
 	PUSH_DUPLICATE, /* the block is on top already */
 };
 
+/* Wraps each instruction of a critical section. selftests/restarts has a STEP() that can stop. */
+#ifndef STEP
+#define STEP(instruction) instruction "\n"
+#define RSEQ_CLOBBERS "cc", "memory"
+#endif
+
+/* The kernel's struct rseq_cs. */
+#define RSEQ_DESCRIPTOR                                           \
+	".pushsection __rseq_cs, \"aw\"\n"                        \
+	".balign 32\n"                                            \
+	".Ldescriptor%=:\n"                                       \
+	".long 0, 0\n"                                            \
+	".quad .Lstart%=, .Lcommitted%= - .Lstart%=, .Labort%=\n" \
+	".popsection\n"
+
 #if defined(__x86_64__)
 #include "cache/rseq_x86_64.h"
+#elif defined(__aarch64__)
+#include "cache/rseq_arm64.h"
 #else
 #include "cache/rseq_none.h"
 #endif

@@ -3,11 +3,6 @@
 #ifndef CACHE_RSEQ_NONE_H
 #define CACHE_RSEQ_NONE_H
 
-static inline bool rseq_usable(void)
-{
-	return false;
-}
-
 static inline bool rseq_pop(size_t class __maybe_unused, void **block __maybe_unused)
 {
 	return false;

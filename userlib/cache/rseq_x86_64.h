@@ -6,16 +6,11 @@
 /* clang-format off */
 
 /*
- * Emits the descriptor and the abort handler, which must follow glibc's signature. Then arms the
- * sequence, and leaves the cache's address in "cache" and the stack's top in "top".
+ * Emits the abort handler, which must follow glibc's signature. Then arms the sequence, and leaves
+ * the cache's address in "cache" and the stack's top in "top".
  */
 #define RSEQ_BEGIN							\
-	".pushsection __rseq_cs, \"aw\"\n"				\
-	".balign 32\n"							\
-	".Ldescriptor%=:\n"						\
-	".long 0, 0\n"							\
-	".quad .Lstart%=, .Lcommitted%= - .Lstart%=, .Labort%=\n"	\
-	".popsection\n"							\
+	RSEQ_DESCRIPTOR							\
 	".pushsection __rseq_failure, \"ax\"\n"				\
 	".byte 0x0f, 0xb9, 0x3d\n"					\
 	".long 0x53053053\n"						\
@@ -27,13 +22,13 @@
 	"leaq .Ldescriptor%=(%%rip), %[cache]\n"			\
 	"movq %[cache], %%fs:%c[rseq_cs](%[area])\n"			\
 	".Lstart%=:\n"							\
-	"movslq (%[id]), %[cache]\n"					\
-	"movq %c[offsets](%[table], %[cache], 8), %[cache]\n"		\
-	"addq %[table], %[cache]\n"					\
-	"movzwl (%[cache], %[class], 8), %k[top]\n"
+	STEP("movslq (%[id]), %[cache]")				\
+	STEP("movq %c[offsets](%[table], %[cache], 8), %[cache]")	\
+	STEP("addq %[table], %[cache]")					\
+	STEP("movzwl (%[cache], %[class], 8), %k[top]")
 
 #define RSEQ_COMMIT							\
-	"movw %w[top], (%[cache], %[class], 8)\n"			\
+	STEP("movw %w[top], (%[cache], %[class], 8)")			\
 	".Lcommitted%=:\n"
 
 #define RSEQ_SCRATCH [cache] "=&r"(cache), [top] "=&r"(top)
@@ -45,11 +40,6 @@
 	[offsets] "i"(offsetof(struct cache_table, offsets)),		\
 	[limit] "i"(offsetof(struct stack, limit))
 
-static inline bool rseq_usable(void)
-{
-	return true;
-}
-
 static __always_inline bool rseq_pop(size_t class, void **block)
 {
 	size_t cache, top;
@@ -57,14 +47,14 @@ static __always_inline bool rseq_pop(size_t class, void **block)
 
 	__asm__ volatile goto(
 		RSEQ_BEGIN
-		"movq (%[cache], %[top], 8), %[popped]\n"
-		"testq %[popped], %[popped]\n"
-		"jz %l[empty]\n"
-		"decl %k[top]\n"
+		STEP("movq (%[cache], %[top], 8), %[popped]")
+		STEP("testq %[popped], %[popped]")
+		STEP("jz %l[empty]")
+		STEP("decl %k[top]")
 		RSEQ_COMMIT
 		: RSEQ_SCRATCH, [popped] "=&a"(popped)
 		: RSEQ_INPUTS
-		: "cc", "memory"
+		: RSEQ_CLOBBERS
 		: empty);
 	*block = popped;
 	return true;
@@ -78,16 +68,16 @@ static __always_inline enum push_result rseq_push(size_t class, void *block)
 
 	__asm__ volatile goto(
 		RSEQ_BEGIN
-		"cmpq %[block], (%[cache], %[top], 8)\n"
-		"je %l[duplicate]\n"
-		"cmpw %c[limit](%[cache], %[class], 8), %w[top]\n"
-		"jae %l[full]\n"
-		"incl %k[top]\n"
-		"movq %[block], (%[cache], %[top], 8)\n"
+		STEP("cmpq %[block], (%[cache], %[top], 8)")
+		STEP("je %l[duplicate]")
+		STEP("cmpw %c[limit](%[cache], %[class], 8), %w[top]")
+		STEP("jae %l[full]")
+		STEP("incl %k[top]")
+		STEP("movq %[block], (%[cache], %[top], 8)")
 		RSEQ_COMMIT
 		: RSEQ_SCRATCH
 		: RSEQ_INPUTS, [block] "r"(block)
-		: "cc", "memory"
+		: RSEQ_CLOBBERS
 		: duplicate, full);
 	return PUSHED;
 duplicate:
@@ -104,24 +94,24 @@ static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)
 
 	__asm__ volatile(
 		RSEQ_BEGIN
-		"xorl %k[moved], %k[moved]\n"
-		"movq (%[cache], %[top], 8), %[block]\n"
-		"testq %[block], %[block]\n"
-		"jz .Lcommitted%=\n"
+		STEP("xorl %k[moved], %k[moved]")
+		STEP("movq (%[cache], %[top], 8), %[block]")
+		STEP("testq %[block], %[block]")
+		STEP("jz .Lcommitted%=")
 		".Lnext%=:\n"
-		"movq %[block], (%[blocks], %[moved], 8)\n"
-		"decl %k[top]\n"
-		"incq %[moved]\n"
-		"cmpq %[count], %[moved]\n"
-		"jae .Ldone%=\n"
-		"movq (%[cache], %[top], 8), %[block]\n"
-		"testq %[block], %[block]\n"
-		"jnz .Lnext%=\n"
+		STEP("movq %[block], (%[blocks], %[moved], 8)")
+		STEP("decl %k[top]")
+		STEP("incq %[moved]")
+		STEP("cmpq %[count], %[moved]")
+		STEP("jae .Ldone%=")
+		STEP("movq (%[cache], %[top], 8), %[block]")
+		STEP("testq %[block], %[block]")
+		STEP("jnz .Lnext%=")
 		".Ldone%=:\n"
 		RSEQ_COMMIT
 		: RSEQ_SCRATCH, [moved] "=&r"(moved), [block] "=&r"(block)
 		: RSEQ_INPUTS, [blocks] "r"(blocks), [count] "r"(count)
-		: "cc", "memory");
+		: RSEQ_CLOBBERS);
 	return moved;
 }
 
@@ -132,23 +122,23 @@ static inline size_t rseq_push_batch(size_t class, void **blocks, size_t count)
 
 	__asm__ volatile(
 		RSEQ_BEGIN
-		"movq %[count], %[left]\n"
-		"movzwl %c[limit](%[cache], %[class], 8), %k[end]\n"
-		"cmpl %k[end], %k[top]\n"
-		"jae .Lcommitted%=\n"
+		STEP("movq %[count], %[left]")
+		STEP("movzwl %c[limit](%[cache], %[class], 8), %k[end]")
+		STEP("cmpl %k[end], %k[top]")
+		STEP("jae .Lcommitted%=")
 		".Lnext%=:\n"
-		"movq -8(%[blocks], %[left], 8), %[block]\n"
-		"incl %k[top]\n"
-		"movq %[block], (%[cache], %[top], 8)\n"
-		"decq %[left]\n"
-		"jz .Ldone%=\n"
-		"cmpl %k[end], %k[top]\n"
-		"jb .Lnext%=\n"
+		STEP("movq -8(%[blocks], %[left], 8), %[block]")
+		STEP("incl %k[top]")
+		STEP("movq %[block], (%[cache], %[top], 8)")
+		STEP("decq %[left]")
+		STEP("jz .Ldone%=")
+		STEP("cmpl %k[end], %k[top]")
+		STEP("jb .Lnext%=")
 		".Ldone%=:\n"
 		RSEQ_COMMIT
 		: RSEQ_SCRATCH, [left] "=&r"(left), [end] "=&r"(end), [block] "=&r"(block)
 		: RSEQ_INPUTS, [blocks] "r"(blocks), [count] "rm"(count)
-		: "cc", "memory");
+		: RSEQ_CLOBBERS);
 	return count - left;
 }
 
