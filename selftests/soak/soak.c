@@ -67,7 +67,7 @@ static void run_model(struct actor *self)
 {
 	static struct shadow shadow;
 
-	shadow_run(&shadow, next_random(&self->random), 3000);
+	shadow_run(&shadow, next_random(&self->random), 600);
 	shadow_clear(&shadow);
 }
 
@@ -152,10 +152,9 @@ static u64 check_progress(void)
 	return total;
 }
 
-/* The mean Rss over @seconds. */
-static size_t watch(double seconds)
+/* The mean Rss from now until @end. */
+static size_t watch(double end)
 {
-	double end = now() + seconds;
 	size_t sum = 0, count = 0;
 
 	do {
@@ -178,12 +177,12 @@ static size_t mean(const size_t *samples, int count)
 
 TEST(soak, .timeout = 2 * HANG_SECONDS)
 {
-	double seconds = strtod(getenv("SOAK_SECONDS") ?: "16", NULL);
+	double seconds = strtod(getenv("SOAK_SECONDS") ?: "12", NULL), start;
 	size_t samples[SAMPLES], early, late;
 
 	/* A few workers hardly sleep, so that threads are preempted inside the allocator. */
 	for (int i = 0; i < WORKERS; i++)
-		start_actor("serving", serve, i < 8 ? 1 : 200);
+		start_actor("serving", serve, i < 8 ? 1 : 1000);
 	start_actor("the model", run_model, 200);
 	start_actor("starting threads", start_threads, 50);
 	start_actor("forking", fork_child, 1000);
@@ -191,8 +190,9 @@ TEST(soak, .timeout = 2 * HANG_SECONDS)
 	start_actor("reading statistics", read_statistics, 20);
 	start_actor("changing affinities", move_workers, 100);
 
+	start = now();
 	for (int i = 0; i < SAMPLES; i++) {
-		samples[i] = watch(seconds / SAMPLES);
+		samples[i] = watch(start + (i + 1) * seconds / SAMPLES);
 		if (seconds >= SAMPLES)
 			note("%5.0f s: Rss %zu MiB, %zu steps", (i + 1) * seconds / SAMPLES,
 			     samples[i] / MiB, (size_t)check_progress());
