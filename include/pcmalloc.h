@@ -66,6 +66,7 @@ struct pcmalloc_stats {
 	uint64_t nonresident; /* of all those: never written, swapped out or reclaimed */
 	uint64_t resident;
 	uint64_t mapped;
+	uint64_t limit; /* in force, from the option or the cgroup; 0 for none */
 	uint64_t lazy_held; /* the part of lazy that the kernel has yet to reclaim */
 	uint64_t lazy_reclaimed;
 	uint64_t lazy_source; /* "lazy_source": 0 none, 1 mincore, 2 module */

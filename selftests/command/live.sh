@@ -145,7 +145,8 @@ busy_process_acts_at_once() {
 	start pcmalloc run
 	order churn
 	expect_match "$(pcmalloc trim "$pid" --wait 60)" '^done'
-	expect_match "$(pcmalloc set "$pid" --wait 60 xmalloc:yes)" '^done'
+	expect_match "$(pcmalloc set "$pid" --wait 60 xmalloc:yes limit:2G)" '^done'
+	expect_equal "$(figure limit)" $((2048 * MIB))
 	expect_match "$(pcmalloc config --pid "$pid")" '^xmalloc: on'
 }
 

@@ -2,6 +2,7 @@
 #include "base/meta.h"
 #include "observe/block.h"
 #include "observe/gates.h"
+#include "observe/limit.h"
 #include "observe/samples.h"
 
 /* Complete as soon as the loader has relocated it, so start-up has nothing to do. */
@@ -20,5 +21,6 @@ struct block statistics_block __attribute__((aligned(BLOCK_ALIGN))) = {
 		   .size_classes = size_classes,
 		   .arena_table = &arena_table,
 		   .directory = &directory,
-		   .meta_bytes = &meta_bytes },
+		   .meta_bytes = &meta_bytes,
+		   .limit_bytes = &limit_bytes },
 };

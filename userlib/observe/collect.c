@@ -41,6 +41,14 @@ static bool fetch_pointer(struct collector *collector, const void *address, cons
 	return copy;
 }
 
+static bool fetch_number(struct collector *collector, const void *address, u64 *number)
+{
+	const size_t *copy = fetch(collector, VIEW_ITEM, address, sizeof(*copy));
+
+	*number = copy ? READ_ONCE(*copy) : 0;
+	return copy;
+}
+
 static void measure(struct collector *collector, uintptr_t start, size_t size, bool lazy)
 {
 	struct heap_view *view = collector->view;
@@ -70,21 +78,16 @@ static bool read_globals(struct collector *collector)
 	const struct heap_roots *roots = collector->roots;
 	struct snapshot *snapshot = collector->snapshot;
 	const enum cache_mode *mode = fetch(collector, VIEW_ITEM, roots->cache_mode, sizeof(*mode));
-	const size_t *number;
 
 	if (!mode)
 		return false;
 	snapshot->totals.mode = *mode == CACHE_RSEQ_CID ? PCMALLOC_MODE_RSEQ_CID :
 				*mode == CACHE_RSEQ_CPU ? PCMALLOC_MODE_RSEQ_CPU :
 							  PCMALLOC_MODE_FALLBACK;
-	number = fetch(collector, VIEW_ITEM, roots->cache_restarts, sizeof(*number));
-	if (!number)
+	if (!fetch_number(collector, roots->cache_restarts, &snapshot->totals.restarts) ||
+	    !fetch_number(collector, roots->limit_bytes, &snapshot->totals.limit) ||
+	    !fetch_number(collector, roots->meta_bytes, &snapshot->unmeasured))
 		return false;
-	snapshot->totals.restarts = READ_ONCE(*number);
-	number = fetch(collector, VIEW_ITEM, roots->meta_bytes, sizeof(*number));
-	if (!number)
-		return false;
-	snapshot->unmeasured = READ_ONCE(*number);
 	snapshot->totals.metadata = snapshot->totals.mapped = snapshot->unmeasured;
 	collector->shapes =
 		fetch(collector, VIEW_CLASSES, roots->size_classes, sizeof(size_classes));

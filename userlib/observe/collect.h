@@ -14,7 +14,7 @@
 /* The addresses of the variables with these names. */
 struct heap_roots {
 	const void *cache_mode, *cache_list, *cache_restarts;
-	const void *size_classes, *arena_table, *directory, *meta_bytes;
+	const void *size_classes, *arena_table, *directory, *meta_bytes, *limit_bytes;
 };
 
 #define LAYOUT_MIX(hash, number) ((hash)*1000003 + (u64)(number))
@@ -27,7 +27,7 @@ struct heap_roots {
 				offsetof(struct chunk, runs_touched), sizeof(struct extent)),    \
 		    LAYOUT_MIX4(sizeof(struct cache), offsetof(struct cache, refills),           \
 				offsetof(struct cache, next), sizeof(struct size_class)),        \
-		    sizeof(struct options))
+		    LAYOUT_MIX(sizeof(struct options), sizeof(struct heap_roots)))
 
 enum view_slot {
 	VIEW_CLASSES,

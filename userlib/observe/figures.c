@@ -20,6 +20,7 @@ const struct figure figures[] = {
 	  .help = "never written, swapped out or reclaimed" },
 	{ BYTES(resident), .from_kernel = true, .help = "in RAM, as the kernel counts" },
 	{ BYTES(mapped), .help = "address space" },
+	{ BYTES(limit), .help = "the memory limit in force; 0 for none" },
 	{ BYTES(lazy_held), .from_kernel = true, .help = "lazily freed and still in RAM" },
 	{ BYTES(lazy_reclaimed), .from_kernel = true,
 	  .help = "lazily freed and taken back by the kernel" },

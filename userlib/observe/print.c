@@ -164,6 +164,8 @@ static void text_summary(const struct printer *printer)
 			      figure->help);
 	print(printer, "mapped: %s, arenas: %" PRIu64 "\n",
 	      amount(FIGURE_BYTES, totals->mapped).text, totals->arenas);
+	if (totals->limit)
+		print(printer, "limit: %s\n", amount(FIGURE_BYTES, totals->limit).text);
 	if (totals->lazy)
 		print(printer, "lazily freed: %s held, %s reclaimed (source: %s)\n",
 		      amount(FIGURE_BYTES, totals->lazy_held).text,
