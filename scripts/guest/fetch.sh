@@ -3,6 +3,13 @@
 # Unpacks Debian's kernels and guest libraries into $cache. Nothing is installed, and apt works
 # on a state of its own, so this needs no root and leaves the host's architectures alone.
 
+SKIPPED=4 BROKEN=125
+
+fail() {
+	say "$@"
+	exit $BROKEN
+}
+
 cache=${PCMALLOC_VM_CACHE:-$TOP/build/vm}
 
 # private_apt ARCH COMMAND ARGUMENT...
@@ -90,6 +97,15 @@ fetch_root() {
 		END
 		chmod +x "$1/tools/$compiler"
 	done
+}
+
+# fetch_checkpatch DIRECTORY: only the kernel's source package has it.
+fetch_checkpatch() {
+	say "fetching checkpatch"
+	unpack "$1" "$(dpkg --print-architecture)" linux-source-6.12
+	tar -C "$1" -xf "$1/usr/src/linux-source-6.12.tar.xz" --strip-components=2 --occurrence \
+		linux-source-6.12/scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch}
+	rm -r "${1:?}/usr"
 }
 
 # cached DIRECTORY FUNCTION ARGUMENT...: has FUNCTION fill DIRECTORY, unless it has done before.

@@ -105,6 +105,11 @@ double now(void);
 /* KSELFTEST_SLOWDOWN, or 1: the factor by which time limits are stretched on a slow machine. */
 unsigned int slowdown(void);
 
+/* Polls until @condition holds, and fails if that takes too long. */
+#define await(condition)                                                             \
+	for (double deadline_ = now() + 10 * slowdown(); !(condition); usleep(1000)) \
+	check(now() < deadline_, "%s:%d: waited in vain for %s", __FILE__, __LINE__, #condition)
+
 /* Hides a pointer, and the memory behind it, from the optimiser. */
 static inline void *opaque(void *pointer)
 {

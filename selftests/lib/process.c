@@ -61,6 +61,15 @@ long mapping_count(void)
 	return lines;
 }
 
+int write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	int error = fd < 0 || write(fd, text, strlen(text)) < 0 ? errno : 0;
+
+	close(fd);
+	return error;
+}
+
 void filter_calls(const int *calls, size_t count, u32 listed, u32 others)
 {
 	struct sock_filter code[2 * count + 2], *at = code;

@@ -22,6 +22,9 @@ size_t rss_above(size_t before);
 long thread_count(void);
 long mapping_count(void);
 
+/* Writes to a control file of the kernel. Returns 0 or the errno. */
+int write_file(const char *path, const char *text);
+
 /* Installs a seccomp filter in all threads; @listed and @others are SECCOMP_RET_* actions. */
 void filter_calls(const int *calls, size_t count, u32 listed, u32 others);
 void refuse_call(int call, int error);

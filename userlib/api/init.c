@@ -12,6 +12,7 @@
 #include "observe/limit.h"
 #include "observe/profile_dump.h"
 #include "observe/sampler.h"
+#include "slots/threads.h"
 
 bool initialized;
 
@@ -51,6 +52,7 @@ __attribute__((constructor)) static void init_library(void)
 
 	ensure_initialized();
 	pthread_atfork(rcu_before_fork, rcu_after_fork_in_parent, after_fork_in_child);
+	threads_attach_if_asked();
 	if (option(stats_print))
 		statistics_prepare_for_exit();
 	errno = saved;
