@@ -143,7 +143,10 @@ TEST(random_calls, .timeout = 120)
 
 	memset(memory, 1, pages / 2 * PAGE);
 	madvise(memory, pages / 4 * PAGE, MADV_FREE);
-	mmap(memory + 200 * PAGE, PAGE, PROT_READ, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	munmap(memory + 200 * PAGE, PAGE);
+	check(mmap(memory + 100 * PAGE, PAGE, PROT_READ, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1,
+		   0) != MAP_FAILED,
+	      "mmap: %m");
 	for (int round = 0; round < 100000; round++) {
 		u32 command = random_command(&seed);
 		int error;

@@ -113,8 +113,9 @@ TEST(reclaim_by_the_cgroup)
 TEST(many_ranges_across_mappings)
 {
 	static struct pcmalloc_range ranges[PCMALLOC_MAX_RANGES];
-	char *memory = map_aligned(8 * MiB, MADV_NOHUGEPAGE);
-	size_t pages = 8 * MiB / PAGE, written[pages + 1];
+	const size_t pages = 2048;
+	char *memory = map_aligned(pages * PAGE, MADV_NOHUGEPAGE);
+	size_t written[pages + 1];
 	u64 seed = new_seed();
 
 	set_up();

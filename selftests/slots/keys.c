@@ -107,7 +107,7 @@ TEST(threads_and_signal_handlers_race)
 {
 	pthread_t threads[3];
 
-	signal(SIGUSR1, use_a_key_in_handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = use_a_key_in_handler }, NULL);
 	for (int i = 0; i < 3; i++)
 		threads[i] = spawn(keep_using_keys, NULL);
 	for (int i = 0; READ_ONCE(handled) < 200; i++) {
