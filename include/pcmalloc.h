@@ -114,6 +114,61 @@ int pcmalloc_hooks_remove(const struct pcmalloc_hooks *hooks);
 
 /* ---- Explicit heaps ---- */
 
+#define PCMALLOC_HEAPS_MAX 4096
+
+/*
+ * Any thread may use a heap. pcmalloc_free(), pcmalloc_realloc() and pcmalloc_usable_size() take
+ * its blocks, as do their namesakes in libc unless the library is the prefixed one. A block that
+ * is reallocated stays in its heap.
+ */
+struct pcmalloc_heap;
+
+enum pcmalloc_source {
+	PCMALLOC_SOURCE_ANONYMOUS,
+	PCMALLOC_SOURCE_SBRK, /* no other thread may move the break meanwhile */
+	/*
+	 * Nameless files in a directory. A child of fork() does not get such a heap: there its
+	 * blocks fault when touched, and can only be freed, and allocation fails.
+	 */
+	PCMALLOC_SOURCE_FILE,
+};
+
+/*
+ * @directory is for PCMALLOC_SOURCE_FILE, and NULL otherwise. Returns 0, EINVAL, ENOMEM, EAGAIN
+ * (too many heaps), or the errno of a failure to make a file in @directory.
+ */
+int pcmalloc_heap_create(struct pcmalloc_heap **heap, enum pcmalloc_source source,
+			 const char *directory);
+/* Frees the heap and all its blocks, which no other thread may be using. Accepts NULL. */
+void pcmalloc_heap_destroy(struct pcmalloc_heap *heap);
+
+/* NULL comes with ENOMEM, also for a full disk, or EINVAL if @alignment is no power of two. */
+void *pcmalloc_heap_malloc(struct pcmalloc_heap *heap, size_t size);
+void *pcmalloc_heap_calloc(struct pcmalloc_heap *heap, size_t count, size_t size);
+void *pcmalloc_heap_aligned_alloc(struct pcmalloc_heap *heap, size_t alignment, size_t size);
+
+/*
+ * Calls @visit with each live block and its usable size, by rising address. Stops at the first
+ * result other than 0, and returns it. @visit may free the block that it is given and use other
+ * heaps; nothing else may allocate or free in this heap meanwhile.
+ */
+int pcmalloc_heap_walk(struct pcmalloc_heap *heap,
+		       int (*visit)(void *block, size_t size, void *context), void *context);
+
+/* Bytes as in struct pcmalloc_stats. Fields are only ever added at the end. */
+struct pcmalloc_heap_stats {
+	uint64_t blocks;
+	uint64_t allocated;
+	uint64_t fragmented;
+	uint64_t dirty;
+	uint64_t lazy;
+	uint64_t mapped;
+};
+
+/* Fills @size bytes of @stats; pass sizeof(*stats). Other threads may use the heap meanwhile. */
+void pcmalloc_heap_stats_get(struct pcmalloc_heap *heap, struct pcmalloc_heap_stats *stats,
+			     size_t size);
+
 /* ---- Per-thread slots ---- */
 
 #define PCMALLOC_SLOT_KEYS 32

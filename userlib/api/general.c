@@ -138,7 +138,7 @@ static struct block_info find_block(const void *block)
 
 static void poison_freed(void *start, size_t size)
 {
-	if (unlikely(option(junk) || option(check)))
+	if (unlikely(option(junk) || option(check)) && !source_lost(chunk_of(start)->source))
 		memset(start, POISON_FREE, size);
 }
 

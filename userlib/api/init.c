@@ -5,6 +5,7 @@
 #include "api/init.h"
 #include "api/statistics.h"
 #include "arena/arena.h"
+#include "arena/source_file.h"
 #include "base/options.h"
 #include "base/os.h"
 #include "cache/cache.h"
@@ -28,7 +29,7 @@ void init_slow(void)
 		options_load();
 		cpu_init();
 		size_classes_init();
-		arenas_init(&anonymous_source);
+		arenas_init(option(dss) ? &dss_source : &anonymous_source);
 		caches_init();
 		limit_configure();
 		sampler_configure();
@@ -43,6 +44,7 @@ static void after_fork_in_child(void)
 {
 	process_after_fork_in_child();
 	rcu_after_fork_in_child();
+	file_sources_after_fork_in_child();
 }
 
 /* pthread_atfork() may allocate, and the first malloc() may come from inside it. */

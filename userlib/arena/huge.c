@@ -72,7 +72,7 @@ void *huge_resize(void *block, size_t size, bool may_move)
 	size = round_up(size, os_page_size);
 	if (size == extent.huge_size)
 		return block;
-	if (!extent.arena->source->anonymous)
+	if (extent.arena->source != &anonymous_source)
 		return NULL;
 	error = os_resize(block, extent.huge_size, size);
 	if (!error)

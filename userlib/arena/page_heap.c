@@ -31,6 +31,20 @@ void page_heap_unlock(struct page_heap *heap)
 	unlock(&heap->lock, RANK_PAGES);
 }
 
+void page_heap_reset(struct page_heap *heap)
+{
+	lock(&heap->purge_lock, RANK_PURGE);
+	page_heap_lock(heap);
+	abandon_chunks(heap);
+	WRITE_ONCE(heap->active, 0);
+	WRITE_ONCE(heap->large, 0);
+	WRITE_ONCE(heap->large_runs, 0);
+	heap->credit = 0;
+	heap->capped = 0;
+	page_heap_unlock(heap);
+	unlock(&heap->purge_lock, RANK_PURGE);
+}
+
 static void mark_ends(struct run *run)
 {
 	struct chunk *chunk = chunk_of(run);

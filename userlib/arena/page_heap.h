@@ -38,6 +38,9 @@ struct page_heap {
 enum lock_outcome page_heap_lock(struct page_heap *heap);
 void page_heap_unlock(struct page_heap *heap);
 
+/* Forgets every chunk, and all that was counted in them. It takes the locks itself. */
+void page_heap_reset(struct page_heap *heap);
+
 /* The rest need the lock. */
 
 /* Lists a run whose page, pages and resident fields are set, and which has no free neighbour. */

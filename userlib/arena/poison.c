@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "arena/poison.h"
+#include "arena/source.h"
 #include "base/report.h"
 
 void report_double_free(const void *block)
@@ -40,6 +41,8 @@ void poison_check_dirty(const struct chunk *chunk, size_t page, size_t pages)
 {
 	size_t end = page + pages, span;
 
+	if (source_lost(chunk->source))
+		return;
 	for (; (span = chunk_find_span(chunk, &page, end, PAGE_ANY_DIRTY)); page += span)
 		poison_check(page_address(chunk, page), span << PAGE_SHIFT);
 }

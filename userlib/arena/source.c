@@ -18,7 +18,13 @@ static void anonymous_unmap(struct source *source __maybe_unused, void *start, s
 	os_unmap(start, size);
 }
 
-static bool anonymous_discard(struct source *source __maybe_unused, void *start, size_t size)
+bool source_extend_within_chunk(struct source *source __maybe_unused, void *end __maybe_unused,
+				size_t size __maybe_unused)
+{
+	return true;
+}
+
+bool source_discard_private(struct source *source __maybe_unused, void *start, size_t size)
 {
 	return os_advise(start, size, MADV_DONTNEED);
 }
@@ -27,6 +33,6 @@ struct source anonymous_source = {
 	.map = anonymous_map,
 	.extend = anonymous_extend,
 	.unmap = anonymous_unmap,
-	.discard = anonymous_discard,
+	.discard = source_discard_private,
 	.anonymous = true,
 };

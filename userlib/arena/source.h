@@ -3,7 +3,7 @@
 #ifndef ARENA_SOURCE_H
 #define ARENA_SOURCE_H
 
-#include "base/compiler.h"
+#include "base/process.h"
 
 struct source {
 	/* Zeroed memory or NULL. The first @header bytes must be private and anonymous. */
@@ -13,10 +13,25 @@ struct source {
 	void (*unmap)(struct source *source, void *start, size_t size);
 	/* Gives pages back. Returns true only if they now read as zero. */
 	bool (*discard)(struct source *source, void *start, size_t size);
-	/* MADV_FREE, huge pages and mremap() work on it. */
+	/* MADV_FREE and huge pages work on it. */
 	bool anonymous;
+	/* If children of fork() do not get its memory, the generation of the process that has it. */
+	u32 owner;
 };
 
+/* The only source on which mremap() works. */
 extern __hidden struct source anonymous_source;
+/* The data segment alone; and the data segment, then anonymous memory when that runs out. */
+extern __hidden struct source segment_source, dss_source;
+
+/* For a source whose map() always gives at least a whole chunk. */
+bool source_extend_within_chunk(struct source *source, void *end, size_t size);
+bool source_discard_private(struct source *source, void *start, size_t size);
+
+/* Its memory stayed with an ancestor: of each chunk, only the header may be touched. */
+static inline bool source_lost(const struct source *source)
+{
+	return source->owner && source->owner != process_generation();
+}
 
 #endif

@@ -20,9 +20,11 @@ enum lock_rank {
 	RANK_LIMIT,
 	RANK_DRAIN, /* one remote drain at a time */
 	RANK_CACHE, /* the drainer alone holds several */
+	RANK_HEAPS, /* the list of unused explicit heaps */
 	RANK_ARENAS, /* the arena table */
 	RANK_PURGE, /* one purger per arena */
 	RANK_GROW, /* one grower per arena */
+	RANK_SEGMENT, /* the data segment */
 	RANK_BIN,
 	RANK_PAGES,
 	RANK_DIRECTORY,

@@ -6,6 +6,7 @@
 #include "base/syscall.h"
 
 #define HINT_ATTEMPTS 4
+#define READ_WRITE (PROT_READ | PROT_WRITE)
 
 size_t os_page_size;
 
@@ -19,10 +20,9 @@ static struct {
 	size_t cursor;
 } window;
 
-static void *map_near(void *hint, size_t size)
+static void *map_near(void *hint, size_t size, int access)
 {
-	long result = raw_syscall(SYS_mmap, hint, size, PROT_READ | PROT_WRITE,
-				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long result = raw_syscall(SYS_mmap, hint, size, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	return syscall_failed(result) ? NULL : (void *)result;
 }
@@ -44,19 +44,29 @@ void os_init(void)
 
 void *os_map(size_t size)
 {
-	return map_near(NULL, size);
+	return map_near(NULL, size, READ_WRITE);
 }
 
-bool os_map_at(void *address, size_t size)
+static bool map_at(void *address, size_t size, int access)
 {
-	void *mapped = map_near(address, size);
+	void *mapped = map_near(address, size, access);
 
 	if (mapped && mapped != address)
 		os_unmap(mapped, size);
 	return mapped == address;
 }
 
-static void *map_in_window(size_t size, size_t alignment)
+bool os_map_at(void *address, size_t size)
+{
+	return map_at(address, size, READ_WRITE);
+}
+
+bool os_reserve_at(void *address, size_t size)
+{
+	return map_at(address, size, PROT_NONE);
+}
+
+static void *map_in_window(size_t size, size_t alignment, int access)
 {
 	size_t stride = round_up(size, alignment);
 
@@ -64,16 +74,16 @@ static void *map_in_window(size_t size, size_t alignment)
 		size_t offset = __atomic_fetch_add(&window.cursor, stride, __ATOMIC_RELAXED);
 		void *hint = (void *)round_up(window.start + offset % window.size, alignment);
 
-		if (os_map_at(hint, size))
+		if (map_at(hint, size, access))
 			return hint;
 	}
 	return NULL;
 }
 
-static void *map_and_trim(size_t size, size_t alignment)
+static void *map_and_trim(size_t size, size_t alignment, int access)
 {
 	size_t slack = alignment - os_page_size, head;
-	char *mapped = size + slack < size ? NULL : os_map(size + slack);
+	char *mapped = size + slack < size ? NULL : map_near(NULL, size + slack, access);
 
 	if (!mapped)
 		return NULL;
@@ -87,7 +97,14 @@ static void *map_and_trim(size_t size, size_t alignment)
 
 void *os_map_aligned(size_t size, size_t alignment)
 {
-	return map_in_window(size, alignment) ?: map_and_trim(size, alignment);
+	return map_in_window(size, alignment, READ_WRITE) ?:
+							    map_and_trim(size, alignment, READ_WRITE);
+}
+
+void *os_reserve_aligned(size_t size, size_t alignment)
+{
+	return map_in_window(size, alignment, PROT_NONE) ?:
+							   map_and_trim(size, alignment, PROT_NONE);
 }
 
 void os_unmap(void *address, size_t size)

@@ -17,6 +17,9 @@ void *os_map(size_t size);
 bool os_map_at(void *address, size_t size);
 /* Prefers an address where the mapping can later grow in place, up to a multiple of @alignment. */
 void *os_map_aligned(size_t size, size_t alignment);
+/* Like the last two, but only addresses: they cannot be touched, and commit no memory. */
+bool os_reserve_at(void *address, size_t size);
+void *os_reserve_aligned(size_t size, size_t alignment);
 void os_unmap(void *address, size_t size);
 /* In place. Returns 0, -ENOMEM if there is no room, or another negative errno. */
 int os_resize(void *address, size_t size, size_t new_size);

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A destroyed heap is kept for the next one: its arena stays in the table, and a chunk that waits
+ * for a grace period still points to its source.
+ */
+#include <errno.h>
+#include <string.h>
+
+#include "api/general.h"
+#include "api/heap.h"
+#include "api/init.h"
+#include "arena/contents.h"
+#include "base/meta.h"
+#include "observe/hooks.h"
+#include "pcmalloc.h"
+
+/* Each change takes effect by one store, so an orphaned lock needs no repair. */
+static struct lock heaps_lock;
+static struct pcmalloc_heap *unused_heaps;
+static unsigned int nr_heaps;
+
+static int add_unused_heap(void)
+{
+	struct pcmalloc_heap *heap;
+
+	if (nr_heaps == PCMALLOC_HEAPS_MAX)
+		return EAGAIN;
+	heap = meta_alloc(sizeof(*heap));
+	if (!heap)
+		return ENOMEM;
+	heap->arena = arena_create(&anonymous_source);
+	if (!heap->arena) {
+		meta_free(heap, sizeof(*heap));
+		return ENOMEM;
+	}
+	nr_heaps++;
+	store_release(unused_heaps, heap);
+	return 0;
+}
+
+static int take_heap(struct pcmalloc_heap **heap)
+{
+	int error;
+
+	lock(&heaps_lock, RANK_HEAPS);
+	error = unused_heaps ? 0 : add_unused_heap();
+	if (!error) {
+		*heap = unused_heaps;
+		unused_heaps = unused_heaps->next_unused;
+	}
+	unlock(&heaps_lock, RANK_HEAPS);
+	return error;
+}
+
+static void put_heap(struct pcmalloc_heap *heap)
+{
+	lock(&heaps_lock, RANK_HEAPS);
+	heap->next_unused = unused_heaps;
+	store_release(unused_heaps, heap);
+	unlock(&heaps_lock, RANK_HEAPS);
+}
+
+static int attach_source(struct pcmalloc_heap *heap, enum pcmalloc_source source, const char *path)
+{
+	switch (source) {
+	case PCMALLOC_SOURCE_ANONYMOUS:
+		heap->arena->source = &anonymous_source;
+		return path ? EINVAL : 0;
+	case PCMALLOC_SOURCE_SBRK:
+		heap->arena->source = &segment_source;
+		return path ? EINVAL : 0;
+	case PCMALLOC_SOURCE_FILE:
+		heap->arena->source = &heap->files.source;
+		return path ? file_source_init(&heap->files, path) : EINVAL;
+	}
+	return EINVAL;
+}
+
+int pcmalloc_heap_create(struct pcmalloc_heap **created, enum pcmalloc_source source,
+			 const char *directory)
+{
+	struct pcmalloc_heap *heap;
+	int error;
+
+	ensure_initialized();
+	error = take_heap(&heap);
+	if (error)
+		return error;
+	error = attach_source(heap, source, directory);
+	if (error)
+		put_heap(heap);
+	else
+		*created = heap;
+	return error;
+}
+
+static int tell_hooks(void *block, size_t size __maybe_unused, void *context __maybe_unused)
+{
+	hooks_freeing(block);
+	return 0;
+}
+
+void heap_clear(struct pcmalloc_heap *heap)
+{
+	if (hooks_active())
+		pcmalloc_heap_walk(heap, tell_hooks, NULL);
+	arena_empty(heap->arena);
+}
+
+void pcmalloc_heap_destroy(struct pcmalloc_heap *heap)
+{
+	if (!heap)
+		return;
+	heap_clear(heap);
+	/* A lost source has to stay lost, for chunks that are still to be unmapped. */
+	if (!source_lost(heap->arena->source))
+		put_heap(heap);
+}
+
+static void *heap_alloc(struct pcmalloc_heap *heap, size_t size, size_t alignment, bool zero)
+{
+	if (source_lost(heap->arena->source))
+		return out_of_memory(size);
+	return general_alloc(&(struct request){
+		.size = size, .alignment = alignment, .zero = zero, .arena = heap->arena });
+}
+
+void *pcmalloc_heap_malloc(struct pcmalloc_heap *heap, size_t size)
+{
+	return heap_alloc(heap, size, 0, false);
+}
+
+void *pcmalloc_heap_calloc(struct pcmalloc_heap *heap, size_t count, size_t size)
+{
+	size_t bytes;
+
+	if (__builtin_mul_overflow(count, size, &bytes))
+		return out_of_memory(SIZE_MAX);
+	return heap_alloc(heap, bytes, 0, true);
+}
+
+void *pcmalloc_heap_aligned_alloc(struct pcmalloc_heap *heap, size_t alignment, size_t size)
+{
+	if (is_power_of_2(alignment))
+		return heap_alloc(heap, size, alignment, false);
+	errno = EINVAL;
+	return NULL;
+}
+
+int pcmalloc_heap_walk(struct pcmalloc_heap *heap, block_visitor *visit, void *context)
+{
+	return source_lost(heap->arena->source) ? 0 : arena_walk(heap->arena, visit, context);
+}
+
+void pcmalloc_heap_stats_get(struct pcmalloc_heap *heap, struct pcmalloc_heap_stats *stats,
+			     size_t size)
+{
+	const struct arena *arena = heap->arena;
+	const struct page_heap *pages = &arena->pages;
+	size_t active = READ_ONCE(pages->active) * PAGE_BYTES;
+	struct pcmalloc_heap_stats own = {
+		.blocks = READ_ONCE(pages->large_runs) + READ_ONCE(arena->huge_blocks),
+		.allocated = READ_ONCE(pages->large) * PAGE_BYTES,
+		.dirty = READ_ONCE(pages->dirty) * PAGE_BYTES,
+		.lazy = READ_ONCE(pages->lazy) * PAGE_BYTES,
+		.mapped = arena_mapped_bytes(arena),
+	};
+
+	for_each_class(class) {
+		size_t blocks = READ_ONCE(arena->bins[class].blocks_out);
+
+		own.blocks += blocks;
+		own.allocated += blocks * class_size(class);
+	}
+	own.fragmented = active - min_size(active, own.allocated);
+	own.allocated += READ_ONCE(arena->huge_bytes);
+	memset(stats, 0, size);
+	memcpy(stats, &own, min_size(size, sizeof(own)));
+}

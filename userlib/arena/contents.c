@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "arena/contents.h"
+#include "arena/huge.h"
+
+#define BATCH_EXTENTS 128
+
+/* Goes through an arena's extents by rising address, a batch for each read section. */
+struct cursor {
+	const struct arena *arena;
+	uintptr_t after;
+	size_t count, next;
+	struct extent batch[BATCH_EXTENTS];
+};
+
+/* What a run held at one moment. A large run counts as one block. */
+struct run_copy {
+	char *start;
+	size_t block_size, blocks;
+	u64 free[sizeof(struct run) / sizeof(u64)];
+};
+
+static void keep_if_among_lowest(const struct extent *extent, void *context)
+{
+	struct cursor *cursor = context;
+	size_t at = cursor->count;
+
+	if (extent->arena != cursor->arena || (uintptr_t)extent->base <= cursor->after)
+		return;
+	for (; at && (uintptr_t)cursor->batch[at - 1].base > (uintptr_t)extent->base; at--)
+		if (at < BATCH_EXTENTS)
+			cursor->batch[at] = cursor->batch[at - 1];
+	if (at < BATCH_EXTENTS)
+		cursor->batch[at] = *extent;
+	cursor->count = min_size(cursor->count + 1, BATCH_EXTENTS);
+}
+
+static void read_directory(void (*visit)(const struct extent *, void *), void *context)
+{
+	struct rcu_section section;
+
+	rcu_read_begin(&section);
+	directory_walk(visit, context);
+	rcu_read_end(&section);
+}
+
+static const struct extent *next_extent(struct cursor *cursor)
+{
+	if (cursor->next == cursor->count) {
+		cursor->next = cursor->count = 0;
+		read_directory(keep_if_among_lowest, cursor);
+		if (!cursor->count)
+			return NULL;
+		cursor->after = (uintptr_t)cursor->batch[cursor->count - 1].base;
+	}
+	return &cursor->batch[cursor->next++];
+}
+
+static struct run *first_used_run(struct chunk *chunk, size_t page)
+{
+	for (; page < chunk->mapped_pages; page++) {
+		struct run *run = run_at(chunk, page);
+
+		if (chunk->state[page] == PAGE_USED && run->page == page &&
+		    (run->kind == RUN_SMALL || run->kind == RUN_LARGE))
+			return run;
+	}
+	return NULL;
+}
+
+static void copy_run(struct run *run, struct run_copy *copy)
+{
+	*copy = (struct run_copy){ run_address(run), run_bytes(run), 1, { 0 } };
+	if (run->kind == RUN_LARGE)
+		return;
+	copy->block_size = class_size(run->class);
+	copy->blocks = size_classes[run->class].blocks;
+	memcpy(copy->free, run_bitmap(run), round_up(copy->blocks, 64) / 8);
+}
+
+/* Advances *@page past the run. The lock keeps a purger from retiring a chunk that is empty. */
+static bool copy_next_run(struct arena *arena, struct chunk *chunk, size_t *page,
+			  struct run_copy *copy)
+{
+	struct extent extent;
+	struct run *run = NULL;
+
+	lock(&arena->pages.purge_lock, RANK_PURGE);
+	if (directory_find(chunk, &extent) && extent.arena == arena)
+		run = first_used_run(chunk, *page);
+	if (run) {
+		copy_run(run, copy);
+		*page = run_end(run);
+	}
+	unlock(&arena->pages.purge_lock, RANK_PURGE);
+	return run;
+}
+
+static int walk_chunk(struct arena *arena, struct chunk *chunk, block_visitor *visit, void *context)
+{
+	size_t page = HEADER_PAGES;
+	struct run_copy run;
+	int stop = 0;
+
+	while (!stop && copy_next_run(arena, chunk, &page, &run))
+		for (size_t i = 0; !stop && i < run.blocks; i++)
+			if (!(run.free[i / 64] >> i % 64 & 1))
+				stop = visit(run.start + i * run.block_size, run.block_size,
+					     context);
+	return stop;
+}
+
+int arena_walk(struct arena *arena, block_visitor *visit, void *context)
+{
+	struct cursor cursor = { .arena = arena };
+	const struct extent *extent;
+	int stop = 0;
+
+	while (!stop && (extent = next_extent(&cursor)))
+		stop = extent->huge_size ? visit(extent->base, extent->huge_size, context) :
+					   walk_chunk(arena, extent->base, visit, context);
+	return stop;
+}
+
+void arena_empty(struct arena *arena)
+{
+	struct cursor cursor = { .arena = arena };
+	const struct extent *extent;
+
+	/* From here on, no purger can reach a chunk. */
+	page_heap_reset(&arena->pages);
+	for_each_class(class) {
+		struct bin *bin = &arena->bins[class];
+
+		WRITE_ONCE(bin->runs, 0);
+		WRITE_ONCE(bin->blocks_out, 0);
+		memset(bin->shelves, 0, sizeof(bin->shelves));
+	}
+	while ((extent = next_extent(&cursor))) {
+		if (extent->huge_size)
+			huge_free(extent->base);
+		else
+			chunk_retire(extent->base);
+	}
+}
+
+struct mapped {
+	const struct arena *arena;
+	size_t bytes;
+};
+
+static void add_mapped(const struct extent *extent, void *context)
+{
+	const struct chunk *chunk = extent->base;
+	struct mapped *mapped = context;
+
+	if (extent->arena == mapped->arena)
+		mapped->bytes += extent->huge_size ?: READ_ONCE(chunk->mapped_pages) * PAGE_BYTES;
+}
+
+size_t arena_mapped_bytes(const struct arena *arena)
+{
+	struct mapped mapped = { arena, 0 };
+
+	read_directory(add_mapped, &mapped);
+	return mapped.bytes;
+}
