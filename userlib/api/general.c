@@ -7,7 +7,7 @@
 #include "arena/arena.h"
 #include "arena/block.h"
 #include "arena/poison.h"
-#include "cache/cache.h"
+#include "cache/medium.h"
 #include "observe/hooks.h"
 #include "observe/housekeeping.h"
 #include "observe/limit.h"
@@ -48,6 +48,10 @@ static __always_inline void *try_alloc(const struct request *request, bool zero)
 	void *block;
 
 	if (!class) {
+		/* The page heap knows which pages need no zeroing. */
+		if (is_medium_size(request->size) && request->alignment <= PAGE_BYTES && !zero &&
+		    !request->arena)
+			return medium_alloc(request->size);
 		process_note_thread();
 		return block_alloc_big(request->arena ?: arena_choose(), request->size,
 				       request->alignment, zero);
@@ -136,20 +140,17 @@ static struct block_info find_block(const void *block)
 	return block_find(block);
 }
 
-static void poison_freed(void *start, size_t size)
-{
-	if (unlikely(option(junk) || option(check)) && !source_lost(chunk_of(start)->source))
-		memset(start, POISON_FREE, size);
-}
-
-static __noinline void free_uncached(void *block)
+static __noinline void free_by_lookup(void *block)
 {
 	struct block_info info = find_block(block);
 
 	forget_sample(block, &info);
 	if (!chunk_aligned(block))
 		poison_freed(block, info.size);
-	block_free(block, &info);
+	if (is_medium_size(info.size) && info.arena->cached && !info.sampled && !chunk_aligned(block))
+		medium_free(block);
+	else
+		block_free(block, &info);
 }
 
 void general_free(void *block)
@@ -167,7 +168,7 @@ void general_free(void *block)
 		poison_freed(block, class_size(class));
 		cache_free(class, block);
 	} else {
-		free_uncached(block);
+		free_by_lookup(block);
 	}
 	housekeeping_poll();
 }
@@ -194,14 +195,12 @@ static void fill_gain(char *block, size_t old_size, bool zero)
 static void *resize_big(void *block, const struct block_info *old, size_t size, bool zero,
 			bool may_move)
 {
-	size_t kept = round_up(size, PAGE_BYTES), weight;
+	size_t weight;
 
 	if (old->class || size > MAX_SIZE)
 		return NULL;
 	/* Before the address can pass to another block. If no resizing follows, a sample is lost. */
 	forget_sample(block, old);
-	if (kept < old->size && !chunk_aligned(block))
-		poison_freed((char *)block + kept, old->size - kept);
 	block = block_resize(block, size, may_move);
 	if (!block)
 		return NULL;

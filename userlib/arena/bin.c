@@ -53,7 +53,9 @@ static void move_to_shelf(struct bin *bin, struct run *run, enum shelf shelf)
 		return;
 	if (run->shelf != SHELF_NONE)
 		list_del(&bin->shelves[run->shelf], &run->link);
-	if (shelf != SHELF_NONE)
+	if (shelf == SHELF_DENSE)
+		list_add(&bin->shelves[shelf], &run->link);
+	else if (shelf == SHELF_SPARSE)
 		list_add_tail(&bin->shelves[shelf], &run->link);
 	run->shelf = shelf;
 }

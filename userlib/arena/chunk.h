@@ -39,7 +39,10 @@ struct run {
 	u8 kind;
 	u8 class;
 	u16 free_blocks;
-	u8 shelf;
+	union {
+		u8 shelf; /* small */
+		bool in_cache; /* large */
+	};
 	bool sampled;
 	u32 epoch; /* of the bin, when it last listed this run */
 	struct list_node link;

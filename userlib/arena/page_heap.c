@@ -112,12 +112,27 @@ struct run *page_heap_split(struct run *run, size_t pages)
 	return rest;
 }
 
+/* How many of the eight bytes have a bit of @mask, which is below 0x80. */
+static size_t count_in_word(u64 states, u8 mask)
+{
+	const u64 ones = ~0UL / 0xff;
+
+	return ((((states & mask * ones) + 0x7f * ones) >> 7 & ones) * ones) >> 56;
+}
+
 size_t page_heap_forget(struct page_heap *heap, const struct chunk *chunk, size_t page,
 			size_t pages)
 {
+	const u8 *state = &chunk->state[page];
 	size_t dirty = 0, lazy = 0;
+	u64 word;
 
-	for (const u8 *state = &chunk->state[page]; pages--; state++) {
+	for (; pages >= sizeof(word); pages -= sizeof(word), state += sizeof(word)) {
+		memcpy(&word, state, sizeof(word));
+		dirty += count_in_word(word, PAGE_ANY_DIRTY);
+		lazy += count_in_word(word, PAGE_ANY_LAZY);
+	}
+	for (; pages--; state++) {
 		dirty += !!(*state & PAGE_ANY_DIRTY);
 		lazy += !!(*state & PAGE_ANY_LAZY);
 	}

@@ -21,6 +21,7 @@ struct page_heap {
 	size_t lazy;
 	size_t credit; /* dirty pages allowed beyond the cap, earned by refaults */
 	size_t capped; /* purged for the cap lately, and not yet needed again */
+	size_t reused; /* dirty or lazy pages handed out again lately */
 	size_t resident_runs;
 	struct list by_age; /* the runs of "resident", least recently freed first */
 

@@ -22,6 +22,7 @@ static void keep_front(struct page_heap *heap, struct run *run, size_t pages)
 		page_heap_list(heap, rest);
 	}
 	counter_add(heap->active, pages);
+	heap->reused += taken;
 	purge_note_faults(heap, pages - taken);
 }
 
@@ -115,6 +116,11 @@ static void begin_use(struct chunk *chunk, size_t page, size_t pages, bool zero)
 	memset(&chunk->state[page], PAGE_USED, pages);
 }
 
+static size_t resident_pages(const struct page_heap *heap)
+{
+	return heap->active + heap->dirty + heap->lazy;
+}
+
 /* @alignment is in pages. Class 0 asks for a large run. */
 static struct run *take_run(struct arena *arena, size_t pages, size_t alignment, unsigned int class,
 			    bool zero)
@@ -124,7 +130,8 @@ static struct run *take_run(struct arena *arena, size_t pages, size_t alignment,
 	size_t needed = pages + alignment - 1;
 	struct run *run = best_fit(heap, needed) ?: grow(arena, needed);
 	struct chunk *chunk = chunk_of(run);
-	size_t huge_steps;
+	size_t huge_steps, resident;
+	bool wasteful;
 
 	if (!run) {
 		page_heap_unlock(heap);
@@ -132,11 +139,14 @@ static struct run *take_run(struct arena *arena, size_t pages, size_t alignment,
 	}
 	page_heap_unlist(heap, run);
 	run = skip_to_alignment(heap, run, alignment);
+	resident = resident_pages(heap);
 	huge_steps = huge_pages_claim(arena, run, pages);
 	keep_front(heap, run, pages);
+	wasteful = resident_pages(heap) > resident && heap->dirty + heap->lazy > purge_growth_cap(heap);
 	run->kind = class ? RUN_SMALL : RUN_LARGE;
 	run->class = class;
 	run->sampled = false;
+	run->in_cache = false;
 	run->annex = 0;
 	if (size_classes[class].blocks > RUN_INLINE_BITS)
 		run->annex = chunk_get_descriptor(chunk) - chunk->runs;
@@ -146,6 +156,8 @@ static struct run *take_run(struct arena *arena, size_t pages, size_t alignment,
 	}
 	page_heap_unlock(heap);
 
+	if (unlikely(wasteful))
+		purge_for_growth(arena);
 	if (unlikely(huge_steps))
 		huge_pages_request(chunk, huge_steps);
 	if (unlikely(outcome == LOCK_COLLIDED))
@@ -246,6 +258,7 @@ static void shrink(struct arena *arena, struct run *run, size_t pages)
 	struct run *tail = page_heap_split(run, pages);
 
 	tail->annex = 0;
+	poison_freed(run_address(tail), run_bytes(tail));
 	counter_sub(arena->pages.large, tail->pages);
 	release_run(arena, tail);
 }

@@ -18,7 +18,7 @@ bool pages_resize_large(struct run *run, size_t size);
 
 static inline bool is_large_block(const struct run *run, const void *block)
 {
-	return run->kind == RUN_LARGE && run_address(run) == block;
+	return run->kind == RUN_LARGE && run_address(run) == block && !READ_ONCE(run->in_cache);
 }
 
 #endif

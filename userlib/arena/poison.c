@@ -25,7 +25,7 @@ void report_bad_block(const void *block)
 
 	if (page < HEADER_PAGES || page >= READ_ONCE(chunk->mapped_pages))
 		report_foreign_block(block);
-	if (chunk->state[page] != PAGE_USED)
+	if (chunk->state[page] != PAGE_USED || run_address(run_of(block)) == block)
 		report_double_free(block);
 	report_interior_block(block);
 }

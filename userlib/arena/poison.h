@@ -3,7 +3,10 @@
 #ifndef ARENA_POISON_H
 #define ARENA_POISON_H
 
+#include <string.h>
+
 #include "arena/chunk.h"
+#include "arena/source.h"
 #include "base/options.h"
 
 #define POISON_FREE 0x5a
@@ -18,6 +21,12 @@ __cold __noreturn void report_foreign_block(const void *block);
 /* Aborts if the program has written to this free memory. */
 void poison_check(const void *start, size_t size);
 void poison_check_dirty(const struct chunk *chunk, size_t page, size_t pages);
+
+static inline void poison_freed(void *start, size_t size)
+{
+	if (unlikely(option(junk) || option(check)) && !source_lost(chunk_of(start)->source))
+		memset(start, POISON_FREE, size);
+}
 
 static inline void poison_check_pages(const struct chunk *chunk, size_t page, size_t pages)
 {

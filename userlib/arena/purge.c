@@ -19,7 +19,7 @@ struct pass {
 	unsigned int due; /* states to give back */
 	bool lazily;
 	u8 young, old; /* then pages in the first of these states get the second */
-	bool to_cap; /* stop when well under the cap */
+	size_t goal; /* stop when fewer free pages than this are resident */
 };
 
 static enum page_state give_back(struct chunk *chunk, size_t page, size_t pages, bool lazily)
@@ -124,7 +124,7 @@ static size_t purge_run(struct page_heap *heap, struct run *run, const struct pa
 
 static bool pass_done(const struct page_heap *heap, const struct pass *pass)
 {
-	return !heap->by_age.first || (pass->to_cap && heap->dirty <= (purge_dirty_cap(heap) + heap->credit) / 2);
+	return !heap->by_age.first || heap->dirty + heap->lazy < pass->goal;
 }
 
 /* Visits about once each run that is resident at the start. Returns how many pages were due. */
@@ -156,35 +156,58 @@ static void end_purge(struct page_heap *heap)
 	unlock(&heap->purge_lock, RANK_PURGE);
 }
 
+static bool try_begin_purge(struct page_heap *heap)
+{
+	if (!trylock(&heap->purge_lock, RANK_PURGE))
+		return false;
+	page_heap_lock(heap);
+	return true;
+}
+
+/* To well under the cap, so that the next free does not purge again. */
 void purge_to_cap(struct arena *arena)
 {
 	struct page_heap *heap = &arena->pages;
+	struct pass pass = { .due = PAGE_RESIDENT };
 	size_t purged;
 
-	if (!trylock(&heap->purge_lock, RANK_PURGE))
+	if (!try_begin_purge(heap))
 		return;
-	page_heap_lock(heap);
 	if (READ_ONCE(purge_under_pressure))
 		heap->credit = 0;
-	purged = run_pass(heap, &(struct pass){ .due = PAGE_RESIDENT, .to_cap = true });
+	pass.goal = (purge_dirty_cap(heap) + heap->credit) / 2;
+	purged = run_pass(heap, &pass);
 	heap->capped += purged;
+	end_purge(heap);
+}
+
+void purge_for_growth(struct arena *arena)
+{
+	struct page_heap *heap = &arena->pages;
+	struct pass pass = { .due = PAGE_RESIDENT };
+
+	if (!try_begin_purge(heap))
+		return;
+	pass.goal = purge_growth_cap(heap) - STEP_PAGES / 2;
+	run_pass(heap, &pass);
 	end_purge(heap);
 }
 
 void purge_tick_dirty(struct arena *arena, bool lazily)
 {
-	struct pass pass = { PAGE_DIRTY_OLD, lazily, PAGE_DIRTY, PAGE_DIRTY_OLD, false };
+	struct pass pass = { PAGE_DIRTY_OLD, lazily, PAGE_DIRTY, PAGE_DIRTY_OLD, 0 };
 	struct page_heap *heap = begin_purge(arena);
 	size_t unneeded = heap->dirty ? run_pass(heap, &pass) : 0;
 
 	heap->credit -= min_size(heap->credit, unneeded + heap->credit / 16);
 	heap->capped /= 2;
+	heap->reused /= 2;
 	end_purge(heap);
 }
 
 void purge_tick_lazy(struct arena *arena)
 {
-	struct pass pass = { PAGE_LAZY_OLD, false, PAGE_LAZY, PAGE_LAZY_OLD, false };
+	struct pass pass = { PAGE_LAZY_OLD, false, PAGE_LAZY, PAGE_LAZY_OLD, 0 };
 	struct page_heap *heap = begin_purge(arena);
 
 	if (heap->lazy)

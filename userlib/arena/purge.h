@@ -18,6 +18,15 @@ static inline size_t purge_dirty_cap(const struct page_heap *heap)
 	return DIRTY_FLOOR_PAGES + heap->active * option(dirty_ratio) / 100 + heap->credit;
 }
 
+/*
+ * The cap while the heap is taking clean pages, which is when its peak is set. Idle pages that did
+ * not fit are then mostly waste, unless the program recycles pages fast.
+ */
+static inline size_t purge_growth_cap(const struct page_heap *heap)
+{
+	return DIRTY_FLOOR_PAGES + heap->active * option(dirty_ratio) / 1600 + heap->reused / 32;
+}
+
 /* Clean pages are being made resident. If the cap has just purged as many, it was too low. */
 static inline void purge_note_faults(struct page_heap *heap, size_t pages)
 {
@@ -27,8 +36,9 @@ static inline void purge_note_faults(struct page_heap *heap, size_t pages)
 	heap->credit += refaults + refaults / 4;
 }
 
-/* Does nothing if another thread is purging the arena. */
+/* These do nothing if another thread is purging the arena. */
 void purge_to_cap(struct arena *arena);
+void purge_for_growth(struct arena *arena);
 
 /*
  * One tick of a clock. A page moves on at the second tick that finds it unused: a dirty one to

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Sizes of small blocks: 8, multiples of 16, then CLASS_STEPS to each doubling. */
+/*
+ * Sizes of small blocks: 8, multiples of 16, then CLASS_STEPS to each doubling. After them come
+ * the medium classes, one for each number of pages, which have stacks in the caches but no bins.
+ */
 #ifndef ARENA_SIZE_CLASS_H
 #define ARENA_SIZE_CLASS_H
 
@@ -19,6 +22,12 @@
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its argument */
 #define for_each_class(class) for (unsigned int class = 1; (class) < NR_CLASSES; (class)++)
 
+#define MEDIUM_MAX (256 * KiB)
+#define NR_STACKS (NR_CLASSES + ((MEDIUM_MAX - SMALL_MAX) >> PAGE_SHIFT))
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its argument */
+#define for_each_stack(class) for (unsigned int class = 1; (class) < NR_STACKS; (class)++)
+
 struct size_class {
 	u32 size;
 	u32 reciprocal; /* of size, times 2^32, rounded up */
@@ -26,7 +35,7 @@ struct size_class {
 	u16 blocks; /* in a run */
 };
 
-extern __hidden struct size_class size_classes[NR_CLASSES];
+extern __hidden struct size_class size_classes[NR_STACKS];
 extern __hidden u8 class_by_eighths[SMALL_MAX / 8 + 1];
 
 void size_classes_init(void);
@@ -40,6 +49,16 @@ static inline size_t size_to_class(size_t size)
 static inline size_t class_size(unsigned int class)
 {
 	return size_classes[class].size;
+}
+
+static inline bool class_is_medium(unsigned int class)
+{
+	return class >= NR_CLASSES;
+}
+
+static inline unsigned int medium_class(size_t pages)
+{
+	return NR_CLASSES + pages - (SMALL_MAX >> PAGE_SHIFT) - 1;
 }
 
 static inline size_t size_to_pages(size_t size)

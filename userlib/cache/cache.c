@@ -5,8 +5,8 @@
  * sequence finds. In the fallback the thread holds the cache's lock throughout, which nobody who
  * allocates ever waits for.
  */
-#include "arena/arena.h"
 #include "arena/poison.h"
+#include "cache/backing.h"
 #include "cache/locked.h"
 #include "cache/rseq.h"
 #include "cache/table.h"
@@ -100,7 +100,7 @@ static size_t flush(struct cache *cache, bool locked, unsigned int class, size_t
 	void *blocks[BATCH_MAX];
 
 	count = pop_batch(cache, locked, class, blocks, min_size(count, BATCH_MAX));
-	bin_free(class, blocks, count);
+	backing_free(class, blocks, count);
 	counter_add_racy(cache->flushes, 1);
 	return count;
 }
@@ -109,7 +109,7 @@ static size_t flush(struct cache *cache, bool locked, unsigned int class, size_t
 static __noinline void flush_excess(struct cache *cache, bool locked)
 {
 	WRITE_ONCE(cache->overfull, false);
-	for_each_class(class) {
+	for_each_stack(class) {
 		size_t excess = stack_excess(&cache->stacks[class]), flushed;
 
 		while (excess && (flushed = flush(cache, locked, class, excess)))
@@ -137,7 +137,7 @@ static __noinline void *refill(struct cache *cache, bool locked, unsigned int cl
 
 	adapt_to_miss(cache, locked, class);
 	count = READ_ONCE(cache_table.offsets[cache->id]) ? refill_count(cache, class) : 1;
-	count = bin_alloc(arena_choose(), class, blocks, count);
+	count = backing_alloc(class, blocks, count);
 	counter_add_racy(cache->refills, 1);
 	if (!count)
 		return NULL;
@@ -146,7 +146,7 @@ static __noinline void *refill(struct cache *cache, bool locked, unsigned int cl
 		spare -= locked ? locked_push_batch(cache, class, blocks + 1, spare) :
 				  rseq_push_batch(class, blocks + 1, spare);
 	if (unlikely(spare))
-		bin_free(class, blocks + 1, spare);
+		backing_free(class, blocks + 1, spare);
 	return blocks[0];
 }
 
@@ -156,7 +156,7 @@ static __always_inline void *alloc_from_cache(unsigned int class, bool locked)
 	void *block;
 
 	if (unlikely(!cache))
-		return bin_alloc(arena_choose(), class, &block, 1) ? block : NULL;
+		return backing_alloc(class, &block, 1) ? block : NULL;
 	if (!(locked ? locked_pop_batch(cache, class, &block, 1) : rseq_pop(class, &block)))
 		block = refill(cache, locked, class);
 	if (locked)
@@ -195,8 +195,8 @@ static __always_inline void free_to_cache(unsigned int class, void *block, bool 
 	}
 	if (unlikely(result == PUSH_DUPLICATE))
 		report_double_free(block);
-	if (unlikely(result == PUSH_FULL))
-		bin_free_now(class, block);
+	if (result == PUSH_FULL)
+		backing_free(class, &block, 1);
 }
 
 void cache_free(unsigned int class, void *block)

@@ -29,12 +29,13 @@ struct stack {
 };
 
 struct cache {
-	struct stack stacks[NR_CLASSES];
+	struct stack stacks[NR_STACKS];
 
 	/* Guards limits and opening or closing; in the fallback, the stacks too. */
 	struct lock lock __cacheline_aligned;
 	unsigned int id;
 	size_t capacity; /* bytes that the stacks may hold */
+	size_t medium_capacity; /* the part of that in medium classes */
 	unsigned int denials; /* of growth, since capacities were last cut */
 	bool overfull; /* a stack may be above its limit */
 	bool draining; /* the drainer holds the lock */
@@ -53,7 +54,7 @@ struct cache {
  * use a cache have a negative id.
  */
 struct cache_table {
-	struct stack closed[NR_CLASSES];
+	struct stack closed[NR_STACKS];
 	ptrdiff_t no_id[2];
 	ptrdiff_t offsets[MAX_CPUS];
 };

@@ -6,9 +6,9 @@
  */
 #include <linux/membarrier.h>
 
-#include "arena/bin.h"
 #include "base/options.h"
 #include "base/syscall.h"
+#include "cache/backing.h"
 #include "cache/locked.h"
 #include "cache/table.h"
 
@@ -36,7 +36,7 @@ static bool fence(void)
 
 static bool has_excess(const struct cache *cache)
 {
-	for_each_class(class)
+	for_each_stack(class)
 		if (stack_excess(&cache->stacks[class]))
 			return true;
 	return false;
@@ -46,11 +46,11 @@ static void free_excess(struct cache *cache)
 {
 	void *blocks[BATCH_MAX];
 
-	for_each_class(class) {
+	for_each_stack(class) {
 		size_t excess;
 
 		while ((excess = min_size(stack_excess(&cache->stacks[class]), BATCH_MAX)))
-			bin_free(class, blocks, locked_pop_batch(cache, class, blocks, excess));
+			backing_free(class, blocks, locked_pop_batch(cache, class, blocks, excess));
 	}
 	WRITE_ONCE(cache->overfull, false);
 }
@@ -95,7 +95,7 @@ static bool cut_by_half(struct cache *cache)
 
 	cache->misses_at_sweep = misses;
 	cache->denials = 0;
-	for_each_class(class) {
+	for_each_stack(class) {
 		struct stack *stack = &cache->stacks[class];
 		u16 top = READ_ONCE(stack->top);
 		bool unused = top == stack->top_at_sweep && (quiet || top != stack->bottom);
@@ -113,7 +113,7 @@ void caches_sweep(void)
 
 static bool cut_to_nothing(struct cache *cache)
 {
-	for_each_class(class)
+	for_each_stack(class)
 		capacity_set(cache, class, 0);
 	return true;
 }

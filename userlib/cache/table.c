@@ -12,7 +12,7 @@ static size_t lay_out(struct cache *cache)
 {
 	size_t position = offsetof(struct cache, slots) / sizeof(void *);
 
-	for_each_class(class) {
+	for_each_stack(class) {
 		if (cache)
 			cache->stacks[class] = (struct stack){ position, position, position, 0 };
 		position += 1 + capacity_max(class);

@@ -17,7 +17,7 @@ struct collector {
 	struct snapshot *snapshot;
 	const struct size_class *shapes;
 	/* Bytes, by class. */
-	u64 given_out[NR_CLASSES], in_runs[NR_CLASSES], cached[NR_CLASSES];
+	u64 given_out[NR_CLASSES], in_runs[NR_CLASSES], cached[NR_STACKS];
 	u64 active;
 	u64 large;
 };
@@ -157,9 +157,9 @@ static void add_cache(struct collector *collector, const void *address, const st
 		[CPU_COLUMN_REFILLS] = READ_ONCE(cache->refills),
 		[CPU_COLUMN_FLUSHES] = READ_ONCE(cache->flushes),
 	};
-	size_t size = cache->stacks[NR_CLASSES - 1].bottom * sizeof(void *);
+	size_t size = cache->stacks[NR_STACKS - 1].bottom * sizeof(void *);
 
-	for_each_class(class) {
+	for_each_stack(class) {
 		u64 blocks = less(READ_ONCE(cache->stacks[class].top), cache->stacks[class].bottom);
 
 		collector->cached[class] += blocks * collector->shapes[class].size;
