@@ -3,7 +3,9 @@
 LIB_CFLAGS = $(COMMON_CFLAGS) -fPIC -fvisibility=hidden -fexceptions -fno-strict-aliasing \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-semantic-interposition -fno-plt \
 	-DPCMALLOC_DEBUG=$(if $(DEBUG),1,0) $(CPPFLAGS) $(CFLAGS)
-LIB_LDFLAGS = -shared -static-libgcc -Wl,-z,nodelete,-z,now,-z,relro,-Bsymbolic-functions $(LDFLAGS)
+# Calls stay within the library, but for the C++ operators, which a program may replace.
+LIB_LDFLAGS = -shared -static-libgcc -Wl,-z,nodelete,-z,now,-z,relro,-Bsymbolic-functions \
+	'-Wl,--export-dynamic-symbol=_Z*' $(LDFLAGS)
 LIB_LIBS := -lurcu-mb
 
 LIB_SOURCES := $(wildcard userlib/*/*.c)

@@ -57,6 +57,19 @@ TEST(address_limit_set_later)
 	run_out();
 }
 
+/* The kernel may refuse to move the block although a copy fits. Nothing may be lost by trying. */
+TEST(realloc_near_address_limit, .before_exec = set_limit, .one_mode = true)
+{
+	char *block = xmalloc(128 * MiB), *neighbour = xmalloc(32 * MiB);
+
+	block[0] = 1;
+	block = realloc(block, 256 * MiB);
+	check(block && block[0] == 1, "realloc failed with room for a copy");
+	free(block);
+	free(neighbour);
+	free(xmalloc(400 * MiB));
+}
+
 /* What mlockall() would pin, and strict overcommit would charge. */
 TEST(small_heap_maps_little)
 {

@@ -29,6 +29,8 @@ BEFORE_CONSTRUCTORS(test)
 {
 	if (!strcmp(test, "early_allocate"))
 		pthread_atfork(allocate, allocate, allocate);
+	if (!strcmp(test, "early_allocate_after_vfork"))
+		pthread_atfork(NULL, NULL, allocate);
 	if (!strcmp(test, "early_lock"))
 		pthread_atfork(lock, unlock, unlock);
 }
@@ -84,6 +86,22 @@ TEST(early_allocate)
 
 	for (int i = 0; i < 15; i++)
 		fork_once();
+	stop_threads(threads, 2);
+}
+
+/* With no allocation between the two, the thread still carries the mark of its vfork(). */
+TEST(early_allocate_after_vfork)
+{
+	pthread_t threads[] = { spawn(keep_locks_busy, NULL), spawn(keep_locks_busy, NULL) };
+
+	for (int i = 0; i < 15; i++) {
+		pid_t pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+
+		if (!pid)
+			_exit(0);
+		reap(pid);
+		fork_once();
+	}
 	stop_threads(threads, 2);
 }
 

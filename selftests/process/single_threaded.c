@@ -60,3 +60,21 @@ TEST(makes_only_memory_calls)
 	work();
 	_exit(KSFT_PASS);
 }
+
+TEST(forked_child_asks_who_it_is_once)
+{
+	const int call = SYS_gettid;
+	pid_t pid;
+
+	busy_spell();
+	pid = fork();
+	if (!pid) {
+		churn(1000);
+		free(xmalloc(MiB));
+		filter_calls(&call, 1, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+		churn(1000);
+		free(xmalloc(MiB));
+		_exit(0);
+	}
+	reap(pid);
+}

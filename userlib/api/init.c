@@ -40,6 +40,12 @@ void init_slow(void)
 	errno = saved;
 }
 
+static void before_fork(void)
+{
+	process_before_fork();
+	rcu_before_fork();
+}
+
 static void after_fork_in_child(void)
 {
 	process_after_fork_in_child();
@@ -53,7 +59,7 @@ __attribute__((constructor)) static void init_library(void)
 	int saved = errno;
 
 	ensure_initialized();
-	pthread_atfork(rcu_before_fork, rcu_after_fork_in_parent, after_fork_in_child);
+	pthread_atfork(before_fork, rcu_after_fork_in_parent, after_fork_in_child);
 	threads_attach_if_asked();
 	if (option(stats_print))
 		statistics_prepare_for_exit();

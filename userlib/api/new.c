@@ -71,83 +71,194 @@ static __noinline void *new_or_throw(size_t size, size_t alignment)
 	return block;
 }
 
-static __cacheline_aligned void *new_plain(size_t size)
+static __cacheline_aligned void *own_new(size_t size)
 {
 	void *block;
 
 	return fast_alloc(size, &block) ? block : new_or_throw(size, 0);
 }
 
-static void *new_aligned(size_t size, size_t alignment)
+static void *own_new_aligned(size_t size, size_t alignment)
 {
 	void *block;
 
 	return fast_aligned(size, alignment, &block) ? block : new_or_throw(size, alignment);
 }
 
-/*
- * A new_handler may throw, and C cannot catch. The runtime's own nothrow operator can: it calls
- * the throwing one above.
- */
-static void *new_nothrow(size_t size, const void *tag)
-{
-	void *(*next)(size_t, const void *);
-	void *block;
-
-	if (fast_alloc(size, &block) || (block = try_new(size, 0)) || !new_handler())
-		return block;
-	next = runtime_symbol(RTLD_NEXT, "_ZnwmRKSt9nothrow_t");
-	return next ? next(size, tag) : NULL;
-}
-
-static void *new_aligned_nothrow(size_t size, size_t alignment, const void *tag)
-{
-	void *(*next)(size_t, size_t, const void *);
-	void *block;
-
-	if (fast_aligned(size, alignment, &block) || (block = try_new(size, alignment)) ||
-	    !new_handler())
-		return block;
-	next = runtime_symbol(RTLD_NEXT, "_ZnwmSt11align_val_tRKSt9nothrow_t");
-	return next ? next(size, alignment, tag) : NULL;
-}
-
-static __cacheline_aligned void delete_plain(void *block)
+static __cacheline_aligned void own_delete(void *block)
 {
 	fast_free(block);
 }
 
-static __cacheline_aligned void delete_sized(void *block, size_t size)
+static void own_delete_aligned(void *block, size_t alignment __maybe_unused)
 {
-	fast_free_sized(block, size, 0);
+	fast_free(block);
 }
 
-static void delete_sized_aligned(void *block, size_t size, size_t alignment)
+/*
+ * A program may replace any of the operators, and the standard has the other forms call the
+ * replacement. So these names are bound by the linker or the loader, never to the code here.
+ */
+#define OPERATOR(own, name, mangled) \
+	__typeof__(own) name __asm__(mangled) __export __attribute__((weak, alias(#own)))
+
+OPERATOR(own_new, op_new, "_Znwm");
+OPERATOR(own_new_aligned, op_new_aligned, "_ZnwmSt11align_val_t");
+OPERATOR(own_delete, op_delete, "_ZdlPv");
+OPERATOR(own_delete_aligned, op_delete_aligned, "_ZdlPvSt11align_val_t");
+
+static void *own_new_array(size_t size)
 {
-	fast_free_sized(block, size, alignment);
+	return op_new(size);
 }
 
-/* Forms that differ only in arguments which are ignored share a function. */
-#define DEFINE_OPERATOR(function, mangled) \
-	__typeof__(function) mangled __export __attribute__((weak, alias(#function)))
+static void *own_new_array_aligned(size_t size, size_t alignment)
+{
+	return op_new_aligned(size, alignment);
+}
 
-DEFINE_OPERATOR(new_plain, _Znwm);
-DEFINE_OPERATOR(new_plain, _Znam);
-DEFINE_OPERATOR(new_nothrow, _ZnwmRKSt9nothrow_t);
-DEFINE_OPERATOR(new_nothrow, _ZnamRKSt9nothrow_t);
-DEFINE_OPERATOR(new_aligned, _ZnwmSt11align_val_t);
-DEFINE_OPERATOR(new_aligned, _ZnamSt11align_val_t);
-DEFINE_OPERATOR(new_aligned_nothrow, _ZnwmSt11align_val_tRKSt9nothrow_t);
-DEFINE_OPERATOR(new_aligned_nothrow, _ZnamSt11align_val_tRKSt9nothrow_t);
-DEFINE_OPERATOR(delete_plain, _ZdlPv);
-DEFINE_OPERATOR(delete_plain, _ZdaPv);
-DEFINE_OPERATOR(delete_plain, _ZdlPvRKSt9nothrow_t);
-DEFINE_OPERATOR(delete_plain, _ZdaPvRKSt9nothrow_t);
-DEFINE_OPERATOR(delete_plain, _ZdlPvSt11align_val_t);
-DEFINE_OPERATOR(delete_plain, _ZdaPvSt11align_val_t);
-DEFINE_OPERATOR(delete_plain, _ZdlPvSt11align_val_tRKSt9nothrow_t);
-DEFINE_OPERATOR(delete_plain, _ZdaPvSt11align_val_tRKSt9nothrow_t);
-DEFINE_OPERATOR(delete_sized, _ZdlPvm);
-DEFINE_OPERATOR(delete_sized, _ZdaPvm);
-DEFINE_OPERATOR(delete_sized_aligned, _ZdlPvmSt11align_val_t);
-DEFINE_OPERATOR(delete_sized_aligned, _ZdaPvmSt11align_val_t);
+static void own_delete_array(void *block)
+{
+	op_delete(block);
+}
+
+static void own_delete_array_aligned(void *block, size_t alignment)
+{
+	op_delete_aligned(block, alignment);
+}
+
+OPERATOR(own_new_array, op_new_array, "_Znam");
+OPERATOR(own_new_array_aligned, op_new_array_aligned, "_ZnamSt11align_val_t");
+OPERATOR(own_delete_array, op_delete_array, "_ZdaPv");
+OPERATOR(own_delete_array_aligned, op_delete_array_aligned, "_ZdaPvSt11align_val_t");
+
+/* A nothrow delete has one more argument, which nothing reads. */
+OPERATOR(own_delete_array, op_delete_nothrow, "_ZdlPvRKSt9nothrow_t");
+OPERATOR(own_delete_array_aligned, op_delete_aligned_nothrow, "_ZdlPvSt11align_val_tRKSt9nothrow_t");
+
+static void own_delete_array_nothrow(void *block)
+{
+	op_delete_array(block);
+}
+
+static void own_delete_array_aligned_nothrow(void *block, size_t alignment)
+{
+	op_delete_array_aligned(block, alignment);
+}
+
+OPERATOR(own_delete_array_nothrow, op_delete_array_nothrow, "_ZdaPvRKSt9nothrow_t");
+OPERATOR(own_delete_array_aligned_nothrow, op_delete_array_aligned_nothrow,
+	 "_ZdaPvSt11align_val_tRKSt9nothrow_t");
+
+/* Hidden from the optimiser, which may take an alias for equal to its target. */
+static __always_inline bool same_function(const void *bound, const void *own)
+{
+	__asm__("" : "+r"(bound));
+	return likely(bound == own);
+}
+
+#define not_replaced(form) same_function(op_##form, own_##form)
+
+static __cacheline_aligned void own_delete_sized(void *block, size_t size)
+{
+	if (not_replaced(delete))
+		fast_free_sized(block, size, 0);
+	else
+		op_delete(block);
+}
+
+static void own_delete_sized_aligned(void *block, size_t size, size_t alignment)
+{
+	if (not_replaced(delete_aligned))
+		fast_free_sized(block, size, alignment);
+	else
+		op_delete_aligned(block, alignment);
+}
+
+static void own_delete_array_sized(void *block, size_t size)
+{
+	if (not_replaced(delete_array))
+		own_delete_sized(block, size);
+	else
+		op_delete_array(block);
+}
+
+static void own_delete_array_sized_aligned(void *block, size_t size, size_t alignment)
+{
+	if (not_replaced(delete_array_aligned))
+		own_delete_sized_aligned(block, size, alignment);
+	else
+		op_delete_array_aligned(block, alignment);
+}
+
+OPERATOR(own_delete_sized, op_delete_sized, "_ZdlPvm");
+OPERATOR(own_delete_sized_aligned, op_delete_sized_aligned, "_ZdlPvmSt11align_val_t");
+OPERATOR(own_delete_array_sized, op_delete_array_sized, "_ZdaPvm");
+OPERATOR(own_delete_array_sized_aligned, op_delete_array_sized_aligned, "_ZdaPvmSt11align_val_t");
+
+/*
+ * A new_handler or a replacement may throw, and C cannot catch. The runtime's own nothrow operator
+ * can, and it calls the throwing one. Where the runtime is static, there is no such operator.
+ */
+static void *new_nothrow(size_t size, const void *tag, bool own, const char *mangled,
+			 void *(*throwing)(size_t))
+{
+	void *(*next)(size_t, const void *);
+	void *block;
+
+	if (own && (fast_alloc(size, &block) || (block = try_new(size, 0)) || !new_handler()))
+		return block;
+	next = runtime_symbol(RTLD_NEXT, mangled);
+	if (next)
+		return next(size, tag);
+	return own ? NULL : throwing(size);
+}
+
+static void *new_aligned_nothrow(size_t size, size_t alignment, const void *tag, bool own,
+				 const char *mangled, void *(*throwing)(size_t, size_t))
+{
+	void *(*next)(size_t, size_t, const void *);
+	void *block;
+
+	if (own && (fast_aligned(size, alignment, &block) || (block = try_new(size, alignment)) ||
+		    !new_handler()))
+		return block;
+	next = runtime_symbol(RTLD_NEXT, mangled);
+	if (next)
+		return next(size, alignment, tag);
+	return own ? NULL : throwing(size, alignment);
+}
+
+#define NEW_NOTHROW "_ZnwmRKSt9nothrow_t"
+#define NEW_ARRAY_NOTHROW "_ZnamRKSt9nothrow_t"
+#define NEW_ALIGNED_NOTHROW "_ZnwmSt11align_val_tRKSt9nothrow_t"
+#define NEW_ARRAY_ALIGNED_NOTHROW "_ZnamSt11align_val_tRKSt9nothrow_t"
+
+static void *own_new_nothrow(size_t size, const void *tag)
+{
+	return new_nothrow(size, tag, not_replaced(new), NEW_NOTHROW, op_new);
+}
+
+static void *own_new_array_nothrow(size_t size, const void *tag)
+{
+	return new_nothrow(size, tag, not_replaced(new_array) && not_replaced(new),
+			   NEW_ARRAY_NOTHROW, op_new_array);
+}
+
+static void *own_new_aligned_nothrow(size_t size, size_t alignment, const void *tag)
+{
+	return new_aligned_nothrow(size, alignment, tag, not_replaced(new_aligned),
+				   NEW_ALIGNED_NOTHROW, op_new_aligned);
+}
+
+static void *own_new_array_aligned_nothrow(size_t size, size_t alignment, const void *tag)
+{
+	return new_aligned_nothrow(size, alignment, tag,
+				   not_replaced(new_array_aligned) && not_replaced(new_aligned),
+				   NEW_ARRAY_ALIGNED_NOTHROW, op_new_array_aligned);
+}
+
+OPERATOR(own_new_nothrow, op_new_nothrow, NEW_NOTHROW);
+OPERATOR(own_new_array_nothrow, op_new_array_nothrow, NEW_ARRAY_NOTHROW);
+OPERATOR(own_new_aligned_nothrow, op_new_aligned_nothrow, NEW_ALIGNED_NOTHROW);
+OPERATOR(own_new_array_aligned_nothrow, op_new_array_aligned_nothrow, NEW_ARRAY_ALIGNED_NOTHROW);

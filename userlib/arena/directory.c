@@ -96,11 +96,7 @@ bool directory_add(const struct extent *extent)
 	return room;
 }
 
-/*
- * The lock keeps a thread that is given the old addresses from meeting the old entry. A failed
- * move may or may not have unmapped the target, which may be another thread's by now. It is left
- * alone, at the cost of untouched address space.
- */
+/* The lock keeps a thread that is given the old addresses from meeting the old entry. */
 bool directory_move(const struct extent *from, const struct extent *to)
 {
 	bool room = lock_with_room();

@@ -215,17 +215,28 @@ void purge_tick_lazy(struct arena *arena)
 	end_purge(heap);
 }
 
+static void retire_if_empty(struct page_heap *heap, struct chunk **kept)
+{
+	struct chunk *chunk = *kept;
+
+	if (chunk && is_empty(chunk)) {
+		*kept = NULL;
+		retire(heap, chunk);
+	}
+}
+
 bool purge_all(struct arena *arena)
 {
 	struct page_heap *heap = begin_purge(arena);
 	size_t purged = run_pass(heap, &(struct pass){ .due = PAGE_RESIDENT });
-	struct chunk *spare = heap->spare;
 
 	heap->credit = 0;
 	heap->capped = 0;
-	heap->spare = NULL;
-	if (spare && is_empty(spare))
-		retire(heap, spare);
+	retire_if_empty(heap, &heap->spare);
+	if (trylock(&heap->grow_lock, RANK_GROW)) {
+		retire_if_empty(heap, &heap->growing);
+		unlock(&heap->grow_lock, RANK_GROW);
+	}
 	end_purge(heap);
 	return purged;
 }

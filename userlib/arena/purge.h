@@ -47,7 +47,7 @@ void purge_for_growth(struct arena *arena);
 void purge_tick_dirty(struct arena *arena, bool lazily);
 void purge_tick_lazy(struct arena *arena);
 
-/* Gives back every free page, and the spare chunk. Returns whether there was anything. */
+/* Gives back every free page, and every empty chunk. Returns whether there was anything. */
 bool purge_all(struct arena *arena);
 
 #endif

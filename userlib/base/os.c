@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <linux/futex.h>
 #include <sys/auxv.h>
 #include <time.h>
 
@@ -121,10 +122,29 @@ int os_resize(void *address, size_t size, size_t new_size)
 	return syscall_failed(result) ? (int)result : 0;
 }
 
+/* Asks the kernel, since the address may not be mapped. Nobody is woken or requeued. */
+static bool holds(const u32 *address, u32 value)
+{
+	return !raw_syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, value);
+}
+
+/*
+ * A failed move may or may not have unmapped the target, which could then be another thread's
+ * already. A mark that no other mapping would have tells which.
+ */
 bool os_move(void *address, size_t size, void *target, size_t new_size)
 {
-	return !syscall_failed(raw_syscall(SYS_mremap, address, size, new_size,
-					   MREMAP_MAYMOVE | MREMAP_FIXED, target));
+	u64 mark = ((uintptr_t)target ^ (uintptr_t)&mark) * 0x9e3779b97f4a7c15 | 1;
+	u32 *marked = target;
+
+	marked[0] = (u32)mark;
+	marked[1] = mark >> 32;
+	if (!syscall_failed(raw_syscall(SYS_mremap, address, size, new_size,
+					MREMAP_MAYMOVE | MREMAP_FIXED, target)))
+		return true;
+	if (holds(&marked[0], (u32)mark) && holds(&marked[1], mark >> 32))
+		os_unmap(target, new_size);
+	return false;
 }
 
 bool os_advise(void *address, size_t size, int advice)

@@ -23,7 +23,7 @@ void *os_reserve_aligned(size_t size, size_t alignment);
 void os_unmap(void *address, size_t size);
 /* In place. Returns 0, -ENOMEM if there is no room, or another negative errno. */
 int os_resize(void *address, size_t size, size_t new_size);
-/* Moves a mapping onto one of @new_size at @target. Failure may unmap the target. */
+/* Moves a mapping onto one of @new_size at @target. Failure unmaps the target. */
 bool os_move(void *address, size_t size, void *target, size_t new_size);
 bool os_advise(void *address, size_t size, int advice);
 

@@ -7,8 +7,13 @@
 static u32 not_mapped, not_available;
 u32 *process_generation_word = &not_mapped;
 
-/* The latest generation in the high half; the pid that it belongs to in the low half. */
+/*
+ * The latest generation, in the high half. Where there is no such page, the low half is the pid
+ * that it belongs to.
+ */
 static u64 identity;
+#define ONE_GENERATION (1UL << 32)
+
 static bool forked_from_threads;
 static u32 threaded_generation;
 
@@ -17,9 +22,12 @@ static __tls int vfork_parent;
 static u32 *map_generation_word(void)
 {
 	/* This may run before os_init(); the kernel rounds the size up to a page. */
-	u32 *page = os_map(sizeof(u32)), *installed = &not_mapped;
-	u32 *word = page && os_advise(page, sizeof(u32), MADV_WIPEONFORK) ? page : &not_available;
+	u32 *page = os_map(sizeof(u32)), *installed = &not_mapped, *word = &not_available;
 
+	if (page && os_advise(page, sizeof(u32), MADV_WIPEONFORK)) {
+		word = page;
+		*word = 1;
+	}
 	if (__atomic_compare_exchange_n(&process_generation_word, &installed, word, false,
 					__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 		installed = word;
@@ -29,24 +37,35 @@ static u32 *map_generation_word(void)
 }
 
 /* Threads that race here agree: the first to record the new pid picks the generation. */
-u32 process_find_generation(void)
+static u32 generation_by_pid(void)
 {
-	u32 *word = load_acquire(process_generation_word);
 	u32 pid = vfork_parent ?: raw_syscall(SYS_getpid);
 	u64 known = READ_ONCE(identity);
 
-	if (word == &not_mapped)
-		word = map_generation_word();
 	while ((u32)known != pid) {
-		u64 next = ((known >> 32) + 1) << 32 | pid;
+		u64 next = round_down(known, ONE_GENERATION) + ONE_GENERATION + pid;
 
 		if (__atomic_compare_exchange_n(&identity, &known, next, false, __ATOMIC_RELAXED,
 						__ATOMIC_RELAXED))
 			known = next;
 	}
-	if (word != &not_available)
-		WRITE_ONCE(*word, known >> 32);
-	return known >> 32;
+	return known / ONE_GENERATION;
+}
+
+u32 process_find_generation(void)
+{
+	u32 *word = load_acquire(process_generation_word), seen, fresh;
+
+	if (word == &not_mapped)
+		word = map_generation_word();
+	if (word == &not_available)
+		return generation_by_pid();
+	seen = READ_ONCE(*word);
+	if (seen)
+		return seen;
+	fresh = 1 + __atomic_add_fetch(&identity, ONE_GENERATION, __ATOMIC_RELAXED) / ONE_GENERATION;
+	__atomic_compare_exchange_n(word, &seen, fresh, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	return seen ?: fresh;
 }
 
 bool process_threaded(void)
@@ -62,24 +81,25 @@ bool process_threaded(void)
 
 void process_note_thread(void)
 {
-	if (process_never_threaded() || process_threaded() ||
-	    raw_syscall(SYS_gettid) == raw_syscall(SYS_getpid))
+	static __tls u32 noted_generation;
+
+	if (process_never_threaded() || noted_generation == process_generation())
 		return;
-	WRITE_ONCE(threaded_generation, process_generation());
+	noted_generation = process_generation();
+	if (!process_threaded() && raw_syscall(SYS_gettid) != raw_syscall(SYS_getpid))
+		WRITE_ONCE(threaded_generation, noted_generation);
+}
+
+/* A mark left by an earlier vfork() would make the child take itself for its parent. */
+void process_before_fork(void)
+{
+	process_is_vfork_child();
 }
 
 void process_after_fork_in_child(void)
 {
 	vfork_parent = 0;
-	if (process_never_threaded())
-		return;
-	WRITE_ONCE(forked_from_threads, true);
-	/*
-	 * If no earlier handler has noticed the fork, do not rely on the pid: in a new pid
-	 * namespace it may equal the parent's.
-	 */
-	if (!READ_ONCE(*process_generation_word) && process_generation_word != &not_available)
-		WRITE_ONCE(identity, identity >> 32 << 32);
+	WRITE_ONCE(forked_from_threads, !process_never_threaded());
 }
 
 void process_before_vfork(void)

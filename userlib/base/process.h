@@ -34,6 +34,7 @@ static inline bool process_never_threaded(void)
 bool process_threaded(void);
 void process_note_thread(void);
 
+void process_before_fork(void);
 void process_after_fork_in_child(void);
 
 void process_before_vfork(void);

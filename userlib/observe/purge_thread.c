@@ -19,7 +19,7 @@
 /* The program's thread-local variables come out of the stack, and may need far more. */
 #define MAX_STACK_BYTES (512 * MiB)
 #define RETRY_MS 10000
-/* Without /proc: long enough for all that was freed to have gone back. */
+/* When in doubt: long enough for all that was freed to have gone back. */
 #define IDLE_EXIT_MS 10000
 
 u32 purge_thread_generation;
@@ -45,10 +45,11 @@ static enum company find_company(void)
 	if (raw_syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) ||
 	    tasks.st_nlink < 4)
 		return COMPANY_UNKNOWN;
-	if (tasks.st_nlink == 4 &&
-	    raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &byte, 1) == -ENOENT)
-		return LAST_THREAD;
-	return OTHER_THREADS;
+	if (tasks.st_nlink > 5 ||
+	    raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &byte, 1) != -ENOENT)
+		return OTHER_THREADS;
+	/* One more may be the purge thread of a prefixed copy of this library. */
+	return tasks.st_nlink == 4 ? LAST_THREAD : COMPANY_UNKNOWN;
 }
 
 static size_t activity(void)
