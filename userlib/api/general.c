@@ -147,7 +147,8 @@ static __noinline void free_by_lookup(void *block)
 	forget_sample(block, &info);
 	if (!chunk_aligned(block))
 		poison_freed(block, info.size);
-	if (is_medium_size(info.size) && info.arena->cached && !info.sampled && !chunk_aligned(block))
+	if (is_medium_size(info.size) && info.arena->cached && !info.sampled &&
+	    !chunk_aligned(block))
 		medium_free(block);
 	else
 		block_free(block, &info);

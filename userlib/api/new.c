@@ -100,7 +100,7 @@ static void own_delete_aligned(void *block, size_t alignment __maybe_unused)
  * replacement. So these names are bound by the linker or the loader, never to the code here.
  */
 #define OPERATOR(own, name, mangled) \
-	__typeof__(own) name __asm__(mangled) __export __attribute__((weak, alias(#own)))
+	__typeof__(own)(name) __asm__(mangled) __export __attribute__((weak, alias(#own)))
 
 OPERATOR(own_new, op_new, "_Znwm");
 OPERATOR(own_new_aligned, op_new_aligned, "_ZnwmSt11align_val_t");
@@ -134,7 +134,8 @@ OPERATOR(own_delete_array_aligned, op_delete_array_aligned, "_ZdaPvSt11align_val
 
 /* A nothrow delete has one more argument, which nothing reads. */
 OPERATOR(own_delete_array, op_delete_nothrow, "_ZdlPvRKSt9nothrow_t");
-OPERATOR(own_delete_array_aligned, op_delete_aligned_nothrow, "_ZdlPvSt11align_val_tRKSt9nothrow_t");
+OPERATOR(own_delete_array_aligned, op_delete_aligned_nothrow,
+	 "_ZdlPvSt11align_val_tRKSt9nothrow_t");
 
 static void own_delete_array_nothrow(void *block)
 {

@@ -142,7 +142,8 @@ static struct run *take_run(struct arena *arena, size_t pages, size_t alignment,
 	resident = resident_pages(heap);
 	huge_steps = huge_pages_claim(arena, run, pages);
 	keep_front(heap, run, pages);
-	wasteful = resident_pages(heap) > resident && heap->dirty + heap->lazy > purge_growth_cap(heap);
+	wasteful = resident_pages(heap) > resident &&
+		   heap->dirty + heap->lazy > purge_growth_cap(heap);
 	run->kind = class ? RUN_SMALL : RUN_LARGE;
 	run->class = class;
 	run->sampled = false;

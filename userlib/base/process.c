@@ -63,7 +63,8 @@ u32 process_find_generation(void)
 	seen = READ_ONCE(*word);
 	if (seen)
 		return seen;
-	fresh = 1 + __atomic_add_fetch(&identity, ONE_GENERATION, __ATOMIC_RELAXED) / ONE_GENERATION;
+	fresh = 1 +
+		__atomic_add_fetch(&identity, ONE_GENERATION, __ATOMIC_RELAXED) / ONE_GENERATION;
 	__atomic_compare_exchange_n(word, &seen, fresh, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 	return seen ?: fresh;
 }
