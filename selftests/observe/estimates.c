@@ -69,16 +69,14 @@ TEST(a_rate_of_one_is_exact)
 TEST(the_default_thins_out_without_bias)
 {
 	size_t estimate = 0, truth = 0, samples = 0;
-	double start = now();
 
 	/* Stop by samples, so that they are enough on a machine of any speed. */
-	for (; samples < 6000; truth += 32 * KiB) {
+	for (; samples < 5000; truth += 32 * KiB) {
 		size_t weight = sampler_weigh(32 * KiB);
 
 		estimate += weight;
 		samples += weight > 0;
 	}
 	check_near(estimate, truth, 0.15, "thinned");
-	check(samples < 5500 + 2000 * (now() - start), "%zu samples in %.2f s", samples,
-	      now() - start);
+	check(truth > 2 * samples * RATE, "not thinned: %zu bytes a sample", truth / samples);
 }

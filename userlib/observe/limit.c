@@ -29,8 +29,7 @@ static bool follows_cgroup(void)
 	return option(limit) == LIMIT_AUTO;
 }
 
-/* Lazily freed pages count in RSS, but a cgroup drops them before it runs out. */
-static ptrdiff_t arena_bytes(void)
+static ptrdiff_t arena_bytes(bool with_lazy)
 {
 	size_t pages = 0, huge_bytes = 0;
 	struct arena *arena;
@@ -39,7 +38,7 @@ static ptrdiff_t arena_bytes(void)
 		if (!arena->source->anonymous && !arena->cached)
 			continue;
 		pages += READ_ONCE(arena->pages.active) + READ_ONCE(arena->pages.dirty);
-		pages += follows_cgroup() ? 0 : READ_ONCE(arena->pages.lazy);
+		pages += with_lazy ? READ_ONCE(arena->pages.lazy) : 0;
 		huge_bytes += READ_ONCE(arena->huge_bytes);
 	}
 	return (pages << PAGE_SHIFT) + huge_bytes;
@@ -50,7 +49,7 @@ static bool room_below(int share)
 	ptrdiff_t limit = READ_ONCE(limit_bytes);
 	ptrdiff_t others = follows_cgroup() ? READ_ONCE(other_bytes) : 0;
 
-	return limit && limit - others - arena_bytes() < limit / share;
+	return limit && limit - others - arena_bytes(true) < limit / share;
 }
 
 static void end_pressure(void)
@@ -90,8 +89,9 @@ void limit_tick(void)
 
 	/* A single-threaded process may be confined to memory system calls. */
 	if (follows_cgroup() && process_threaded()) {
+		/* The reading leaves lazily freed pages out, with the page cache. */
 		if (cgroup_memory_read("", &cgroup))
-			WRITE_ONCE(other_bytes, (ptrdiff_t)cgroup.used - arena_bytes());
+			WRITE_ONCE(other_bytes, (ptrdiff_t)cgroup.used - arena_bytes(false));
 		WRITE_ONCE(limit_bytes, cgroup.limit);
 	} else if (!follows_cgroup()) {
 		/* A reading may have raced with a change of the option. */

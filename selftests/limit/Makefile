@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0
+TEST_GEN_FILES := shifting
+
+include ../lib.mk

@@ -1,0 +1,36 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# A real limit. It makes cgroups, so it runs only in a guest: scripts/vm --tests limit
+# shellcheck disable=SC2317 # tests are called by name
+. "$(dirname "$0")/../lib/harness.sh"
+
+# confined FILE: runs the workload, live at 75% of the 128 MiB in FILE of its cgroup's parent.
+confined() {
+	[ -n "${PCMALLOC_GUEST:-}" ] || skip "makes cgroups, so it runs only under scripts/vm"
+	group=$(mktemp -d /sys/fs/cgroup/limit.XXXXXX)
+	mkdir "$group/service"
+	echo 128M >"$group/$1"
+	status=0
+	sh -c 'echo $$ >"$1/service/cgroup.procs" && exec "$2" --direct shift' sh "$group" "$HERE/shifting" ||
+		status=$?
+	echo "exit status $status, peak $(($(cat "$group/memory.peak") >> 20)) MiB"
+}
+
+the_workload_survives_memory_max() {
+	confined memory.max
+	expect_equal "$status" 0
+}
+
+it_is_never_throttled_by_memory_high() {
+	confined memory.high
+	expect_equal "$status $(grep '^high ' "$group/memory.events")" '0 high 0'
+}
+
+with_the_limit_ignored_it_is_killed() {
+	export PCMALLOC_CONF=limit:off
+	confined memory.max
+	expect_equal "$status" 137
+}
+
+run_tests the_workload_survives_memory_max it_is_never_throttled_by_memory_high \
+	with_the_limit_ignored_it_is_killed

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The option "limit". Decay is set so slow that only the limit can bring memory back. */
+#include <pcmalloc.h>
+
+#include "load.h"
+#include "process.h"
+
+#define HOARD "dirty_ratio:1000,dirty_decay:1h,"
+
+/* Leaves 16 MiB in use and 32 MiB free, in holes too small for the 32 MiB that follow. */
+static size_t rss_after_growing_past_holes(void)
+{
+	size_t before = rss();
+	void *holes = NULL, *kept = NULL;
+
+	for (size_t i = 0; i < 16 * MiB / (40 * KiB); i++) {
+		holes = list_grow(holes, 80 * KiB, 80 * KiB);
+		kept = list_grow(kept, 40 * KiB, 40 * KiB);
+	}
+	list_free(holes);
+	check(rss_above(before) > 44 * MiB, "purged although the limit was far");
+	list_grow(NULL, 32 * MiB, MiB);
+	return rss_above(before);
+}
+
+TEST(without_a_limit_free_pages_stay, .conf = HOARD "limit:off")
+{
+	size_t used = rss_after_growing_past_holes();
+
+	check(used > 72 * MiB, "only %zu MiB: the other tests prove nothing", used / MiB);
+}
+
+TEST(near_the_limit_they_go_at_once, .conf = HOARD "limit:64M")
+{
+	size_t used = rss_after_growing_past_holes();
+
+	check(used < 56 * MiB, "%zu MiB resident", used / MiB);
+}
+
+TEST(the_limit_can_be_set_while_running, .conf = HOARD "limit:off")
+{
+	size_t used;
+
+	check_eq(pcmalloc_ctl("limit", NULL, "64M"), 0);
+	used = rss_after_growing_past_holes();
+	check(used < 56 * MiB, "%zu MiB resident", used / MiB);
+}
+
+static void *exceed(void *unused)
+{
+	void *list = list_mixed(16 * MiB);
+
+	churn(20000);
+	list_free(list);
+	return unused;
+}
+
+TEST(no_allocation_fails_above_it, .conf = "limit:1M")
+{
+	run_threads(4, exceed);
+}
+
+TEST(pressure_ends_with_its_cause, .conf = HOARD "limit:64M")
+{
+	size_t before = rss();
+
+	list_free(list_grow(NULL, 80 * MiB, MiB));
+	check(rss_above(before) < 2 * MiB, "free pages were kept under pressure");
+	for (double deadline = now() + 20; rss_above(before) < 3 * MiB;) {
+		list_free(list_grow(NULL, 3 * MiB, 64 * KiB));
+		check(now() < deadline, "still under pressure");
+	}
+}

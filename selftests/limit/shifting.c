@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The workload of cgroup.sh: four threads hold 96 MiB of written blocks while the size mix shifts.
+ * In each phase they replace all their blocks by ones of the next size. Blocks go in random order,
+ * but in groups, as the entries of one table or connection would: no allocator can free a page
+ * that still holds a live block.
+ */
+#include "load.h"
+
+#define THREADS 4
+#define GROUP_BYTES (256 * KiB)
+#define GROUPS_EACH (96 * MiB / THREADS / GROUP_BYTES)
+
+static void *shift(void *unused)
+{
+	static const size_t sizes[] = { 64,   24 * KiB, 256, 128 * KiB, 2 * KiB,
+					1024, 8 * KiB,	96,  256 * KiB, 512 };
+	void **groups = calloc(GROUPS_EACH, sizeof(*groups));
+	u64 random = new_seed();
+
+	for (size_t phase = 0; phase < ARRAY_SIZE(sizes); phase++) {
+		for (size_t left = GROUPS_EACH; left; left--) {
+			void **group = &groups[next_random(&random) % left];
+
+			list_free(*group);
+			*group = groups[left - 1];
+			groups[left - 1] = list_grow(NULL, GROUP_BYTES, sizes[phase]);
+		}
+	}
+	return unused;
+}
+
+TEST(shift, .timeout = 600)
+{
+	run_threads(THREADS, shift);
+}
