@@ -60,14 +60,22 @@ TEST(no_allocation_fails_above_it, .conf = "limit:1M")
 	run_threads(4, exceed);
 }
 
+/* Whether 3 MiB stay resident once freed. Under pressure, next to nothing does. */
+static bool keeps_free_pages(void)
+{
+	void *list = list_grow(NULL, 3 * MiB, 64 * KiB);
+	size_t full = rss();
+
+	list_free(list);
+	return rss() + MiB > full;
+}
+
 TEST(pressure_ends_with_its_cause, .conf = HOARD "limit:64M")
 {
-	size_t before = rss();
+	void *cause = list_grow(NULL, 60 * MiB, MiB);
 
-	list_free(list_grow(NULL, 80 * MiB, MiB));
-	check(rss_above(before) < 2 * MiB, "free pages were kept under pressure");
-	for (double deadline = now() + 20; rss_above(before) < 3 * MiB;) {
-		list_free(list_grow(NULL, 3 * MiB, 64 * KiB));
+	check(!keeps_free_pages(), "free pages were kept under pressure");
+	list_free(cause);
+	for (double deadline = now() + 20; !keeps_free_pages();)
 		check(now() < deadline, "still under pressure");
-	}
 }

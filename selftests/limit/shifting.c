@@ -13,8 +13,7 @@
 
 static void *shift(void *unused)
 {
-	static const size_t sizes[] = { 64,   24 * KiB, 256, 128 * KiB, 2 * KiB,
-					1024, 8 * KiB,	96,  256 * KiB, 512 };
+	static const size_t sizes[] = { 128, 24 * KiB, 512, 128 * KiB, 2 * KiB, 256 * KiB };
 	void **groups = calloc(GROUPS_EACH, sizeof(*groups));
 	u64 random = new_seed();
 

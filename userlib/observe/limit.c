@@ -12,97 +12,112 @@
 /* Pressure starts when less than this share of the limit is left, and ends above the second. */
 #define NEAR_SHARE 8
 #define CLEAR_SHARE 6
+/* Under pressure, so much free memory means that purging has fallen behind. */
+#define BACKLOG_SHARE 64
+#define BACKLOG_MIN MiB
 /* On average, while a whole limit's worth is allocated. */
 #define CHECKS_PER_LIMIT 128
 /* What a small allocation that reaches the slow path may take, by refilling a cache. */
 #define REFILL_BYTES (32 * KiB)
 
+struct holdings {
+	ptrdiff_t active, dirty, lazy; /* bytes */
+};
+
 size_t limit_bytes;
 
-static struct lock limit_lock;
-static bool relieved; /* under pressure, and the purge that began it is over */
 /* Negative if the program has left more untouched than the rest of the cgroup uses. */
 static ptrdiff_t other_bytes;
 
-static bool follows_cgroup(void)
+static struct holdings arena_holdings(void)
 {
-	return option(limit) == LIMIT_AUTO;
-}
-
-static ptrdiff_t arena_bytes(bool with_lazy)
-{
-	size_t pages = 0, huge_bytes = 0;
+	struct holdings sum = { 0 };
 	struct arena *arena;
 
 	for (unsigned int i = 0; (arena = arena_at(i)); i++) {
+		/* A heap in a file is page cache. */
 		if (!arena->source->anonymous && !arena->cached)
 			continue;
-		pages += READ_ONCE(arena->pages.active) + READ_ONCE(arena->pages.dirty);
-		pages += with_lazy ? READ_ONCE(arena->pages.lazy) : 0;
-		huge_bytes += READ_ONCE(arena->huge_bytes);
+		sum.active += READ_ONCE(arena->pages.active) << PAGE_SHIFT;
+		sum.active += READ_ONCE(arena->huge_bytes);
+		sum.dirty += READ_ONCE(arena->pages.dirty) << PAGE_SHIFT;
+		sum.lazy += READ_ONCE(arena->pages.lazy) << PAGE_SHIFT;
 	}
-	return (pages << PAGE_SHIFT) + huge_bytes;
+	return sum;
 }
 
-static bool room_below(int share)
+static bool room_below(struct holdings held, int share)
 {
 	ptrdiff_t limit = READ_ONCE(limit_bytes);
-	ptrdiff_t others = follows_cgroup() ? READ_ONCE(other_bytes) : 0;
+	ptrdiff_t used = READ_ONCE(other_bytes) + held.active + held.dirty + held.lazy;
 
-	return limit && limit - others - arena_bytes(true) < limit / share;
+	return limit && limit - used < limit / share;
 }
 
-static void end_pressure(void)
+static bool must_purge(void)
 {
-	lock(&limit_lock, RANK_LIMIT);
-	WRITE_ONCE(relieved, false);
-	WRITE_ONCE(purge_under_pressure, false);
-	unlock(&limit_lock, RANK_LIMIT);
+	struct holdings held = arena_holdings();
+	ptrdiff_t backlog = max_size(READ_ONCE(limit_bytes) / BACKLOG_SHARE, BACKLOG_MIN);
+
+	return room_below(held, NEAR_SHARE) &&
+	       (!READ_ONCE(purge_under_pressure) || held.dirty + held.lazy > backlog);
 }
 
-/* Threads that find the limit near wait here for the purge: running on is what would kill them. */
-static void begin_pressure(void)
+/* Threads wait here for the one that purges: running on while it is preempted would kill them. */
+static void purge_if_near(void)
 {
+	static struct lock limit_lock;
+
+	if (!must_purge())
+		return;
 	lock(&limit_lock, RANK_LIMIT);
-	if (!READ_ONCE(relieved)) {
+	if (must_purge()) {
 		WRITE_ONCE(purge_under_pressure, true);
 		housekeeping_trim();
-		WRITE_ONCE(relieved, true);
 	}
 	unlock(&limit_lock, RANK_LIMIT);
+}
+
+static void set_limit(size_t limit, ptrdiff_t others)
+{
+	WRITE_ONCE(other_bytes, others);
+	WRITE_ONCE(limit_bytes, limit);
 }
 
 void limit_configure(void)
 {
-	static u64 configured;
 	u64 limit = option(limit);
 
-	if (__atomic_exchange_n(&configured, limit, __ATOMIC_RELAXED) == limit)
+	if (limit != LIMIT_AUTO)
+		set_limit(limit == LIMIT_OFF ? 0 : limit, 0);
+	if (READ_ONCE(purge_under_pressure) && !room_below(arena_holdings(), CLEAR_SHARE))
+		WRITE_ONCE(purge_under_pressure, false);
+}
+
+static void follow_cgroup(void)
+{
+	struct cgroup_memory cgroup = { 0 };
+	/* Taken first: if the heap grows during the reading, the estimate errs on the safe side. */
+	struct holdings held = arena_holdings();
+
+	/* A single-threaded process may be confined to memory system calls. */
+	if (!process_threaded() || !cgroup_memory_read("", &cgroup)) {
+		set_limit(0, 0);
 		return;
-	WRITE_ONCE(limit_bytes, limit > LIMIT_OFF ? limit : 0);
-	end_pressure();
+	}
+	/* The reading leaves lazily freed pages out, with the page cache. */
+	set_limit(cgroup.limit, (ptrdiff_t)cgroup.used - held.active - held.dirty);
 }
 
 void limit_tick(void)
 {
-	struct cgroup_memory cgroup = { 0 };
-
-	/* A single-threaded process may be confined to memory system calls. */
-	if (follows_cgroup() && process_threaded()) {
-		/* The reading leaves lazily freed pages out, with the page cache. */
-		if (cgroup_memory_read("", &cgroup))
-			WRITE_ONCE(other_bytes, (ptrdiff_t)cgroup.used - arena_bytes(false));
-		WRITE_ONCE(limit_bytes, cgroup.limit);
-	} else if (!follows_cgroup()) {
-		/* A reading may have raced with a change of the option. */
-		WRITE_ONCE(limit_bytes, option(limit) > LIMIT_OFF ? option(limit) : 0);
-	}
-	if (READ_ONCE(purge_under_pressure) && !room_below(CLEAR_SHARE))
-		end_pressure();
-	else if (READ_ONCE(relieved))
+	if (option(limit) == LIMIT_AUTO)
+		follow_cgroup();
+	limit_configure();
+	if (READ_ONCE(purge_under_pressure))
 		housekeeping_trim();
-	else if (room_below(NEAR_SHARE))
-		begin_pressure();
+	else if (READ_ONCE(limit_bytes))
+		purge_if_near();
 }
 
 /*
@@ -115,8 +130,7 @@ void limit_check_growth(const void *block, size_t size)
 	u64 random = ((uintptr_t)block + calls++) * 0x9e3779b97f4a7c15;
 	size_t step = READ_ONCE(limit_bytes) / CHECKS_PER_LIMIT;
 
-	if ((unsigned __int128)random * step >> 64 >= max_size(size, REFILL_BYTES))
-		return;
-	if (!READ_ONCE(relieved) && !process_is_vfork_child() && room_below(NEAR_SHARE))
-		begin_pressure();
+	if ((unsigned __int128)random * step >> 64 < max_size(size, REFILL_BYTES) &&
+	    !process_is_vfork_child())
+		purge_if_near();
 }
