@@ -4,6 +4,9 @@
 # shellcheck disable=SC2317 # tests are called by name
 . "$(dirname "$0")/../lib/harness.sh"
 
+# Leaves only the limit to bring memory back.
+HOARD=dirty_ratio:1000,dirty_decay:1h
+
 # confined FILE: runs the workload, live at 75% of the 128 MiB in FILE of its cgroup's parent.
 confined() {
 	[ -n "${PCMALLOC_GUEST:-}" ] || skip "makes cgroups, so it runs only under scripts/vm"
@@ -22,12 +25,13 @@ the_workload_survives_memory_max() {
 }
 
 it_is_never_throttled_by_memory_high() {
+	export PCMALLOC_CONF=$HOARD
 	confined memory.high
 	expect_equal "$status $(grep '^high ' "$group/memory.events")" '0 high 0'
 }
 
 with_the_limit_ignored_it_is_killed() {
-	export PCMALLOC_CONF=limit:off
+	export PCMALLOC_CONF=$HOARD,limit:off
 	confined memory.max
 	expect_equal "$status" 137
 }

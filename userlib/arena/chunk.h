@@ -88,6 +88,7 @@ struct chunk {
 
 	u16 mapped_pages __cacheline_aligned;
 	u16 huge_steps; /* a bit for each step that asked for a huge page */
+	u16 unsplit_steps; /* and for each that may still have one */
 	u16 runs_touched; /* descriptors are handed out from the start, to keep few resident */
 	u16 first_unused;
 	/* Entry 0 stays unused. A page needs at most a descriptor and an annex. */

@@ -54,6 +54,7 @@ void huge_pages_request(struct chunk *chunk, size_t steps)
 		os_advise(page_address(chunk, __builtin_ctzl(left) * STEP_PAGES), STEP_BYTES,
 			  MADV_HUGEPAGE);
 	__atomic_fetch_or(&chunk->huge_steps, steps, __ATOMIC_RELAXED);
+	__atomic_fetch_or(&chunk->unsplit_steps, steps, __ATOMIC_RELAXED);
 }
 
 /* All steps at once, so that holes in the heap do not add mappings. */
@@ -63,4 +64,24 @@ void huge_pages_withdraw(struct chunk *chunk)
 
 	if (steps)
 		os_advise(chunk, (ilog2(steps) + 1) * STEP_BYTES, MADV_NOHUGEPAGE);
+}
+
+static void split_step_at(struct chunk *chunk, size_t page)
+{
+	u16 step = 1U << page / STEP_PAGES;
+
+	if (__atomic_fetch_and(&chunk->unsplit_steps, ~step, __ATOMIC_RELAXED) & step)
+		os_advise(page_address(chunk, page), PAGE_BYTES, MADV_FREE);
+}
+
+/*
+ * MADV_DONTNEED on a part of a huge page lowers RSS but frees nothing: the whole page stays charged
+ * to the cgroup, which may kill before reclaim has split it. MADV_FREE on a part splits it at once.
+ */
+void huge_pages_split(struct chunk *chunk, size_t page, size_t pages)
+{
+	if (page % STEP_PAGES)
+		split_step_at(chunk, page);
+	if ((page + pages) % STEP_PAGES)
+		split_step_at(chunk, page + pages - 1);
 }

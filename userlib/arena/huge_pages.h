@@ -18,9 +18,11 @@ static inline size_t huge_pages_claim(struct arena *arena, struct run *run, size
 	return huge_pages_claim_steps(arena, run, pages);
 }
 
-/* Neither is called under the page lock. */
+/* None is called under the page lock. */
 void huge_pages_request(struct chunk *chunk, size_t steps);
 /* Before purging in a chunk, or khugepaged would fill the holes again. */
 void huge_pages_withdraw(struct chunk *chunk);
+/* Before discarding these pages. */
+void huge_pages_split(struct chunk *chunk, size_t page, size_t pages);
 
 #endif

@@ -31,6 +31,7 @@ static enum page_state give_back(struct chunk *chunk, size_t page, size_t pages,
 	huge_pages_withdraw(chunk);
 	if (lazily && source->anonymous && os_advise(start, pages << PAGE_SHIFT, MADV_FREE))
 		return PAGE_LAZY;
+	huge_pages_split(chunk, page, pages);
 	return source->discard(source, start, pages << PAGE_SHIFT) ? PAGE_CLEAN : PAGE_STUCK;
 }
 
