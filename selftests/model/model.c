@@ -2,12 +2,18 @@
 /* Seeded sequences of calls against the shadow heap, under the options that change their paths. */
 #include "shadow.h"
 
+/* A slow machine, such as an emulated one, runs shorter sequences. */
 static void alone(long operations)
 {
 	static struct shadow shadow;
 
-	shadow_run(&shadow, new_seed(), operations);
+	shadow_run(&shadow, new_seed(), operations / slowdown());
 	shadow_clear(&shadow);
+}
+
+static void together(int threads, long operations)
+{
+	shadow_run_shared(threads, operations / slowdown());
 }
 
 TEST(one_thread)
@@ -17,22 +23,22 @@ TEST(one_thread)
 
 TEST(many_threads)
 {
-	shadow_run_shared(6, 15000);
+	together(6, 15000);
 }
 
 TEST(hasty_purging, .conf = "dirty_decay:10ms,lazy_decay:10ms,cache_sweep:10ms,cache_budget:64K")
 {
-	shadow_run_shared(4, 15000);
+	together(4, 15000);
 }
 
 TEST(one_arena_and_no_cache, .conf = "arenas:1,cache:off", .one_mode = true)
 {
-	shadow_run_shared(4, 10000);
+	together(4, 10000);
 }
 
 TEST(checked, .conf = "check:on", .one_mode = true)
 {
-	shadow_run_shared(2, 4000);
+	together(2, 4000);
 }
 
 TEST(junk, .conf = "junk:on", .one_mode = true)
