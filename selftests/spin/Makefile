@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0
+TEST_FILES := caches.pml
+include ../lib.mk
