@@ -1,0 +1,57 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# Tests the tests. In a copy of the tree, a named test must pass, and then fail for the right reason
+# once a bug is planted.
+. "$(dirname "$0")/../lib/harness.sh"
+
+tree=$(mktemp -d)
+trap 'rm -rf "$tree"' EXIT
+
+# run_in_copy SUBJECT/PROGRAM TEST: leaves the output in $output.
+run_in_copy() {
+	MAKEFLAGS='' make -s -j"$(nproc)" -C "$tree" O=build CFLAGS=-O0 build/libpcmalloc-internal.a
+	MAKEFLAGS='' make -s -j"$(nproc)" -C "$tree/selftests/${1%/*}" O=build "$tree/build/selftests/$1"
+	output=$("$tree/build/selftests/$1" "$2") || true
+}
+
+# expect_caught SUBJECT/PROGRAM TEST MESSAGE FILE SED_SCRIPT
+expect_caught() {
+	need_source
+	[ -d "$tree/userlib" ] ||
+		tar -C "$SOURCE" -c Makefile include userlib selftests | tar -C "$tree" -x
+	run_in_copy "$1" "$2"
+	case $output in
+	*'# SKIP '*) skip "$(echo "$output" | sed -n 's/.*# SKIP //p')" ;;
+	esac
+	expect_match "$output" "^ok 1 $2"
+
+	planted_in=$4
+	trap 'cp "$SOURCE/$planted_in" "$tree/$planted_in"' EXIT
+	sed -i "$5" "$tree/$4"
+	! cmp -s "$SOURCE/$4" "$tree/$4" || fail "the edit no longer applies to $4"
+	run_in_copy "$1" "$2"
+	expect_match "$output" "^not ok 1 $2"
+	expect_match "$output" "$3"
+	echo "$output" | grep -E "$3"
+}
+
+commit_store_outside_its_section() {
+	expect_caught restarts/forced signal_cpu 'blocks are held, but' \
+		"userlib/cache/rseq_$(uname -m | sed s/aarch64/arm64/).h" \
+		'/^#define RSEQ_COMMIT/,/^$/ { s/".Lcommitted%=:\\n"//; s/STEP/".Lcommitted%=:\\n" &/; }'
+}
+
+drain_without_the_fence() {
+	expect_caught restarts/forced drain_cpu 'no restart|blocks are held, but' \
+		userlib/cache/drain.c 's/membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ)/true/'
+}
+
+chunk_unmapped_without_a_grace_period() {
+	expect_caught units/rcu a_reader_keeps_what_it_may_see_and_delays_no_writer \
+		'unmapped under a reader' \
+		userlib/arena/chunk.c 's/rcu_retire(&chunk->retiree, unmap)/unmap(\&chunk->retiree)/'
+}
+
+run_tests commit_store_outside_its_section drain_without_the_fence \
+	chunk_unmapped_without_a_grace_period
