@@ -36,16 +36,16 @@ void linked_throw_bad_alloc(void) WEAK_IMPORT("_ZSt17__throw_bad_allocv");
 
 static function_t new_handler(void)
 {
-	function_t (*get)(void) =
-		linked_get_new_handler ?: runtime_symbol(RTLD_DEFAULT, "_ZSt15get_new_handlerv");
+	function_t (*get)(void) = (void *)linked_get_new_handler ?:
+					  runtime_symbol(RTLD_DEFAULT, "_ZSt15get_new_handlerv");
 
 	return get ? get() : NULL;
 }
 
 static __noreturn void throw_bad_alloc(size_t size)
 {
-	function_t throw =
-		linked_throw_bad_alloc ?: runtime_symbol(RTLD_DEFAULT, "_ZSt17__throw_bad_allocv");
+	function_t throw = (void *)linked_throw_bad_alloc ?:
+				   runtime_symbol(RTLD_DEFAULT, "_ZSt17__throw_bad_allocv");
 
 	if (throw)
 		throw();
