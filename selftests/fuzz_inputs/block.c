@@ -27,6 +27,7 @@ __noreturn void fake_exit(int code);
 #define MEMORY_BYTES 2048
 
 static u8 memory[32 * MEMORY_BYTES];
+static size_t reads_allowed, reads_left;
 static jmp_buf refused;
 
 ssize_t fake_readv(pid_t pid __maybe_unused, const struct iovec *local,
@@ -36,16 +37,21 @@ ssize_t fake_readv(pid_t pid __maybe_unused, const struct iovec *local,
 	u64 address = (uintptr_t)remote->iov_base;
 	size_t offset = (address + address / CHUNK_BYTES) % MEMORY_BYTES;
 
+	/* Each attempt starts with the header. */
+	if (!address && remote->iov_len == sizeof(struct block_header))
+		reads_left = reads_allowed;
 	errno = EFAULT;
-	if (address >> 63 || remote->iov_len > sizeof(memory) - offset)
+	if (!reads_left || address >> 63 || remote->iov_len > sizeof(memory) - offset)
 		return -1;
+	reads_left--;
 	memcpy(local->iov_base, memory + offset, local->iov_len);
 	return (ssize_t)local->iov_len;
 }
 
+/* Any short file will do for the page map. */
 int fake_open(const char *path __maybe_unused, int flags, ...)
 {
-	return (int)syscall(SYS_openat, AT_FDCWD, "/dev/zero", flags);
+	return (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/cmdline", flags);
 }
 
 void fake_exit(int code)
@@ -85,6 +91,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	       offsetof(struct block_header, version));
 	for (size_t at = MEMORY_BYTES; at < sizeof(memory); at += MEMORY_BYTES)
 		memcpy(memory + at, memory, MEMORY_BYTES);
+	/* Following a cycle to the reader's own limit is slow, so only short inputs may. */
+	reads_allowed = size < 128 ? SIZE_MAX : 100;
 	if (setjmp(refused))
 		return 0;
 

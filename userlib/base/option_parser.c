@@ -7,6 +7,8 @@
 
 #define NAME_SIZE sizeof(option_table[0].name)
 #define QUOTED_MAX 48
+/* A name that differs by this much is not suggested. */
+#define UNRELATED_PER_MILLE 667
 /* For "%.*s" in a message. */
 #define QUOTED(span) (int)min_size(span_length(span), QUOTED_MAX), (span).start
 
@@ -44,7 +46,7 @@ const struct option_info *option_find(struct span name)
 static const char *nearest_name(struct span typed)
 {
 	const char *nearest = NULL;
-	size_t least = SIZE_MAX;
+	size_t least = UNRELATED_PER_MILLE;
 
 	typed.end = typed.start + min_size(span_length(typed), QUOTED_MAX);
 	for (size_t i = 0; i < option_count; i++) {
@@ -72,6 +74,18 @@ __printf(2, 3) static enum option_result
 		if ((u8)*at < ' ' || (u8)*at > '~')
 			*at = '?';
 	return OPTION_BAD;
+}
+
+static enum option_result reject_name(struct option_parser *parser, struct span name, bool assigned)
+{
+	const char *problem = assigned ? "unknown option" : "expected name:value, not";
+	const char *nearest = nearest_name(name);
+
+	if (nearest)
+		return reject(parser, "%s '%.*s'; did you mean %s?", problem, QUOTED(name),
+			      nearest);
+	return reject(parser, "%s '%.*s'; 'pcmalloc help options' lists them", problem,
+		      QUOTED(name));
 }
 
 static bool ends_line(char c)
@@ -193,12 +207,8 @@ enum option_result option_parse_next(struct option_parser *parser, struct option
 	rest->start += assigned;
 	value = take_value(rest, info && info->type == OPTION_TEXT);
 
-	if (!info && !assigned)
-		return reject(parser, "'%.*s' is not name:value; the nearest name is %s",
-			      QUOTED(name), nearest_name(name));
 	if (!info)
-		return reject(parser, "unknown option '%.*s'; did you mean %s?", QUOTED(name),
-			      nearest_name(name));
+		return reject_name(parser, name, assigned);
 	if (!assigned)
 		return reject(parser, "%s needs a value: %s", info->name,
 			      option_describe(info).text);
