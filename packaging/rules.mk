@@ -14,7 +14,7 @@ DOCDIR ?= $(PREFIX)/share/doc/pcmalloc
 LDCONFIG ?= $(if $(DESTDIR)$(filter-out 0,$(shell id -u)),true,/sbin/ldconfig)
 
 RELEASE := pcmalloc-$(VERSION)
-SHARED_LIBRARIES := libpcmalloc.so.1
+SHARED_LIBRARIES := libpcmalloc.so.1 libpcmalloc-jemalloc.so
 STATIC_LIBRARIES := libpcmalloc.a libpcmalloc-prefixed.a
 COMMANDS := pcmalloc pcmalloc-bench
 COMMAND_HELPERS := pcmalloc-bench-worker pcmalloc-bench-slots pcmalloc-bench-empty.so

@@ -16,8 +16,9 @@ lib_objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
 LIB_OBJECTS := $(call lib_objects,$(LIB_SOURCES))
 PREFIXED_OBJECTS := $(call lib_objects,$(filter-out $(REPLACING_SOURCES),$(LIB_SOURCES))) \
 	$(O)/obj/userlib/api/malloc-prefixed.o
+JEMALLOC_OBJECTS := $(call lib_objects,$(wildcard userlib/api/jemalloc/*.c))
 
-all: $(addprefix $(O)/libpcmalloc,.so .a -prefixed.a -internal.a)
+all: $(addprefix $(O)/libpcmalloc,.so -jemalloc.so .a -prefixed.a -internal.a)
 
 $(O)/obj/userlib/%.o: userlib/%.c
 	@mkdir -p $(@D)
@@ -34,6 +35,14 @@ $(O)/libpcmalloc.so.1: $(LIB_OBJECTS) userlib/libpcmalloc.map
 $(O)/libpcmalloc.so: $(O)/libpcmalloc.so.1
 	ln -sf $(<F) $@
 
+$(O)/obj/jemalloc.map: userlib/libpcmalloc.map userlib/api/jemalloc/exports.map
+	@mkdir -p $(@D)
+	sed '/^global:/r $(word 2,$^)' $< >$@
+
+$(O)/libpcmalloc-jemalloc.so: $(LIB_OBJECTS) $(JEMALLOC_OBJECTS) $(O)/obj/jemalloc.map
+	$(CC) $(CFLAGS) $(LIB_LDFLAGS) -Wl,-soname,$(@F),--version-script=$(O)/obj/jemalloc.map \
+		-o $@ $(LIB_OBJECTS) $(JEMALLOC_OBJECTS) $(LIB_LIBS)
+
 # One object, so that a program gets the whole family or none of it, and no internal name.
 $(O)/libpcmalloc.a: $(LIB_OBJECTS)
 $(O)/libpcmalloc-prefixed.a: $(PREFIXED_OBJECTS)
@@ -48,4 +57,4 @@ $(O)/libpcmalloc-internal.a: $(PREFIXED_OBJECTS)
 	rm -f $@
 	$(AR) rcs $@ $^
 
--include $(LIB_OBJECTS:.o=.d) $(O)/obj/userlib/api/malloc-prefixed.d
+-include $(LIB_OBJECTS:.o=.d) $(JEMALLOC_OBJECTS:.o=.d) $(O)/obj/userlib/api/malloc-prefixed.d

@@ -29,7 +29,9 @@ is_named_and_needs_only_libc_and_liburcu() {
 }
 
 run_test exports libpcmalloc.so.1 own replaced
+run_test exports libpcmalloc-jemalloc.so own replaced jemalloc
 run_test exports libpcmalloc.a own replaced
 run_test exports libpcmalloc-prefixed.a own
 run_test is_named_and_needs_only_libc_and_liburcu libpcmalloc.so.1
+run_test is_named_and_needs_only_libc_and_liburcu libpcmalloc-jemalloc.so
 run_tests

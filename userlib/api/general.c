@@ -16,9 +16,6 @@
 #include "observe/sampler.h"
 #include "observe/samples.h"
 
-/* No machine has the addresses for more. */
-#define MAX_SIZE (1UL << 56)
-
 void *out_of_memory(size_t size)
 {
 	ensure_initialized();

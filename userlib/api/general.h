@@ -5,6 +5,9 @@
 
 #include "base/compiler.h"
 
+/* No machine has the addresses for more. */
+#define MAX_SIZE (1UL << 56)
+
 struct arena;
 
 struct request {

@@ -34,6 +34,13 @@ static void reject_source(struct option_loader *loader, const char *source, cons
 	loader->errors++;
 }
 
+bool option_source_fits(struct option_loader *loader, const char *source, size_t length)
+{
+	if (length > OPTIONS_SOURCE_MAX)
+		reject_source(loader, source, "longer than 32 KiB");
+	return length <= OPTIONS_SOURCE_MAX;
+}
+
 static void load_text(struct option_loader *loader, const char *source, const char *text,
 		      size_t length)
 {
@@ -41,10 +48,8 @@ static void load_text(struct option_loader *loader, const char *source, const ch
 	struct option_parser parser;
 	enum option_result result;
 
-	if (length > OPTIONS_SOURCE_MAX) {
-		reject_source(loader, source, "longer than 32 KiB");
+	if (!option_source_fits(loader, source, length))
 		return;
-	}
 	if (memchr(text, '\0', length)) {
 		reject_source(loader, source, "binary or UTF-16; save it as UTF-8");
 		return;
@@ -97,17 +102,17 @@ static __noinline void load_file(struct option_loader *loader, const char *path)
 }
 
 /* Before libc's constructor, as in .preinit_array, the environment is only on the initial stack. */
-static const char *options_variable(void)
+const char *option_variable(const char *name)
 {
-	static const char prefix[] = OPTIONS_VARIABLE "=";
+	size_t length = strlen(name);
 	char **stack = __libc_stack_end;
 
 	if (environ || getauxval(AT_SECURE) || !getauxval(AT_BASE))
-		return secure_getenv(OPTIONS_VARIABLE);
+		return secure_getenv(name);
 	/* Past argc, the arguments and their NULL. */
 	for (char **entry = stack + (uintptr_t)*stack + 2; *entry; entry++)
-		if (!strncmp(*entry, prefix, strlen(prefix)))
-			return *entry + strlen(prefix);
+		if (!strncmp(*entry, name, length) && (*entry)[length] == '=')
+			return *entry + length + 1;
 	return NULL;
 }
 
@@ -115,7 +120,7 @@ void option_load_system(struct option_loader *loader, const char *file)
 {
 	if (file || !raw_syscall(SYS_faccessat, AT_FDCWD, OPTIONS_FILE, F_OK))
 		load_file(loader, file ? file : OPTIONS_FILE);
-	option_load_string(loader, OPTIONS_VARIABLE, options_variable());
+	option_load_string(loader, OPTIONS_VARIABLE, option_variable(OPTIONS_VARIABLE));
 }
 
 void options_load(void)
