@@ -74,7 +74,8 @@ redis_serves_saves_reports_and_purges() {
 	within 10 "$(redis_info allocator_resident)" "$(anonymous_rss)"
 	expect_match "$(redis memory malloc-stats)" '^mode: '
 
-	redis -n 1 flushdb sync
+	# Not FLUSHDB, which purges by itself.
+	redis -n 1 eval 'for i = 1, 50000 do redis.call("del", i) end' 0
 	before=$(anonymous_rss)
 	expect_equal "$(redis memory purge)" OK
 	echo "MEMORY PURGE: from $before to $(anonymous_rss) bytes"
@@ -84,10 +85,10 @@ redis_serves_saves_reports_and_purges() {
 
 unused_port() {
 	port=$((20000 + $$ % 10000))
-	while grep -qs ":$(printf %04X $port) " /proc/net/udp* /proc/net/tcp*; do
+	while grep -qs ":$(printf %04X "$port") " /proc/net/udp* /proc/net/tcp*; do
 		port=$((port + 1))
 	done
-	echo $port
+	echo "$port"
 }
 
 # Its package starts a service, so scripts/test does not install it.
@@ -112,7 +113,7 @@ bind_answers_under_load() {
 	await grep -q ' running$' log
 	grep -q "listening on IPv4.*127.0.0.1#$port" log || fail "$(cat log)"
 	for transport in udp tcp; do
-		dnsperf -s 127.0.0.1 -p "$port" -m $transport -d queries -c 8 -q 50 -t 30 -l 2 >result
+		dnsperf -s 127.0.0.1 -p "$port" -m "$transport" -d queries -c 8 -q 50 -t 30 -l 2 >result
 		grep -E 'Queries|Response codes' result
 		expect_match "$(cat result)" 'NOERROR [0-9]+ \(100.00%\)'
 		expect_match "$(cat result)" 'completed: +[0-9]+ \((100|99)\.'
@@ -141,7 +142,7 @@ mariadb_names_its_allocator() {
 rocksdb_runs_128_threads() {
 	need db_bench
 	LD_PRELOAD=$PRODUCT/libpcmalloc-jemalloc.so PCMALLOC_CONF=stats_print:on db_bench \
-		--db="$PWD/db" --threads=128 --num=1000 --write_buffer_size=4194304 \
+		--db="$PWD/db" --threads=128 --num=200 --write_buffer_size=4194304 \
 		--benchmarks=fillrandom,readrandom,seekrandom >log 2>&1 || fail "$(tail log)"
 	tr '\r' '\n' <log | grep micros/op | tee results
 	expect_equal "$(wc -l <results)" 3

@@ -42,7 +42,7 @@ TEST(extent_hooks_are_refused)
 static void set_malloc_conf(void)
 {
 	setenv("MALLOC_CONF",
-	       "dirty_decay_ms:-1,muzzy_decay_ms:50,background_thread:false,lg_tcache_max:20,"
+	       "dirty_decay_ms:-1,muzzy_decay_ms:50,background_thread:false,lg_tcache_max:12,"
 	       "junk:alloc,dss:primary,thp:never,prof_active:false,prof:true,lg_prof_sample:17",
 	       1);
 }
@@ -60,7 +60,7 @@ TEST(later_sources_win, .before_exec = set_malloc_conf, .conf = "junk:off")
 	check_eq(own_value("junk"), false);
 	check_eq(own_value("dirty_decay"), 24 * 3600 * 1000);
 	check_eq(own_value("purge_thread"), false);
-	check_eq(own_value("cache_max_size"), 32 * KiB);
+	check_eq(own_value("cache_max_size"), 4 * KiB);
 	check_eq(own_value("dss"), true);
 	check_eq(own_value("huge_pages"), false);
 	check_eq(own_value("profile"), false);

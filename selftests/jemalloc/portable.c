@@ -6,7 +6,8 @@
 
 TEST(sizes_and_alignments_agree)
 {
-	for_each_size(size) {
+	for_each_size(size)
+	{
 		for (int shift = 0; shift <= 26; shift++) {
 			int flags = MALLOCX_LG_ALIGN(shift);
 			char *block = opaque(mallocx(size, flags));
@@ -40,7 +41,8 @@ TEST(impossible_sizes_fail)
 
 TEST(zero_covers_the_usable_size)
 {
-	for_each_size(size) {
+	for_each_size(size)
+	{
 		size_t usable = nallocx(size, 0);
 		void *block;
 
@@ -57,7 +59,8 @@ TEST(rallocx_keeps_zeroes_and_aligns)
 	size_t old = 0;
 	int shift = 0;
 
-	for_each_size(size) {
+	for_each_size(size)
+	{
 		shift = (shift + 5) % 17;
 		old = sallocx(block, 0);
 		memset(block, 1, old);

@@ -7,8 +7,7 @@
 
 #define QUOTED_MAX 48
 
-/* A program's own definition takes the place of this one. */
-const char *malloc_conf;
+__attribute__((weak)) const char *malloc_conf;
 
 enum conversion {
 	AS_IS,
@@ -97,14 +96,16 @@ static void complain(const struct translation *translation, struct span item, co
 	char quoted[QUOTED_MAX + 1] = "";
 
 	for (size_t i = 0; i < min_size(span_length(item), QUOTED_MAX); i++)
-		quoted[i] = (char)(item.start[i] >= ' ' && item.start[i] <= '~' ? item.start[i] : '?');
+		quoted[i] =
+			(char)(item.start[i] >= ' ' && item.start[i] <= '~' ? item.start[i] : '?');
 	report_warning("%s: '%s' ignored: %s", translation->source, quoted, why);
 }
 
 static void translate_item(struct translation *translation, struct span item)
 {
 	const char *colon = item.start + min_size(strcspn(item.start, ":="), span_length(item));
-	const struct equivalent *row = find_equivalent(span_trim((struct span){ item.start, colon }));
+	const struct equivalent *row =
+		find_equivalent(span_trim((struct span){ item.start, colon }));
 	struct option_setting setting = { 0 };
 
 	if (!row) {

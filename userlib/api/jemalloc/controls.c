@@ -119,8 +119,8 @@ static int write_decay(struct control_call *call)
 		return EPERM;
 	if ((ssize_t)call->value < -1)
 		return EFAULT;
-	option_change(
-		&(struct option_setting){ .info = info, .value = min_size(call->value, info->max) });
+	option_change(&(struct option_setting){ .info = info,
+						.value = min_size(call->value, info->max) });
 	return 0;
 }
 

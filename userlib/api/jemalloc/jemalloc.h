@@ -14,6 +14,7 @@
 
 #pragma GCC visibility push(default)
 
+/* Defined weak, or the compiler would bind to ours and not to the program's. */
 extern const char *malloc_conf;
 extern void (*malloc_message)(void *context, const char *text);
 

@@ -14,7 +14,7 @@
 
 #define NUMBER_MAX 1000000
 
-void (*malloc_message)(void *context, const char *text);
+__attribute__((weak)) void (*malloc_message)(void *context, const char *text);
 
 static bool matches(const char *pattern, const char *name, size_t *number)
 {
