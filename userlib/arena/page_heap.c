@@ -41,6 +41,7 @@ void page_heap_reset(struct page_heap *heap)
 	WRITE_ONCE(heap->large_runs, 0);
 	heap->credit = 0;
 	heap->capped = 0;
+	heap->reused = 0;
 	page_heap_unlock(heap);
 	unlock(&heap->purge_lock, RANK_PURGE);
 }
