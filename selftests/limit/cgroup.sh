@@ -25,13 +25,13 @@ the_workload_survives_memory_max() {
 }
 
 it_is_never_throttled_by_memory_high() {
-	export PCMALLOC_CONF=$HOARD
+	export PCMALLOC_CONF="$HOARD"
 	confined memory.high
 	expect_equal "$status $(grep '^high ' "$group/memory.events")" '0 high 0'
 }
 
 with_the_limit_ignored_it_is_killed() {
-	export PCMALLOC_CONF=$HOARD,limit:off
+	export PCMALLOC_CONF="$HOARD,limit:off"
 	confined memory.max
 	expect_equal "$status" 137
 }
