@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: MIT
+#include <stdlib.h>
 #include <string.h>
 
 #include "arena/arena.h"
 #include "arena/pages.h"
 #include "arena/poison.h"
+
+/* A batch whose ends are further apart is unlikely to come from a few runs. */
+#define SCATTERED_BYTES (256L << 10)
 
 /* A locked bin. Runs that become empty go to the page heap only after the lock is dropped. */
 struct held_bin {
@@ -138,6 +142,10 @@ static size_t put_in_run(struct held_bin *held, void **blocks, size_t count)
 static void put_blocks(struct held_bin *held, void **blocks, size_t count)
 {
 	assert_locked(&held->bin->lock, RANK_BIN);
+	/* Scattered blocks miss the CPU's cache on every descriptor; let those misses overlap. */
+	if (labs((char *)blocks[0] - (char *)blocks[count - 1]) > SCATTERED_BYTES)
+		for (size_t i = 0; i < count; i++)
+			__builtin_prefetch(run_of(blocks[i]), 1);
 	for (size_t done = 0; done < count;)
 		done += put_in_run(held, blocks + done, count - done);
 	counter_sub(held->bin->blocks_out, count);

@@ -120,9 +120,9 @@ static __noinline void flush_excess(struct cache *cache, bool locked)
 static void adapt_to_miss(struct cache *cache, bool locked, unsigned int class)
 {
 	/* Taking the lock also opens a cache that is closed for no reason. */
-	if ((capacity_may_grow(cache, class) || !READ_ONCE(cache_table.offsets[cache->id])) &&
+	if ((capacity_may_change(cache, class) || !READ_ONCE(cache_table.offsets[cache->id])) &&
 	    (locked || cache_trylock(cache))) {
-		capacity_grow(cache, class);
+		capacity_adapt(cache, class);
 		if (!locked)
 			cache_unlock(cache);
 	}
@@ -135,6 +135,7 @@ static __noinline void *refill(struct cache *cache, bool locked, unsigned int cl
 	void *blocks[BATCH_MAX];
 	size_t count, spare;
 
+	WRITE_ONCE(cache->overflows[class], 0);
 	adapt_to_miss(cache, locked, class);
 	count = READ_ONCE(cache_table.offsets[cache->id]) ? refill_count(cache, class) : 1;
 	count = backing_alloc(class, blocks, count);
@@ -176,8 +177,11 @@ static __noinline enum push_result make_room_and_push(struct cache *cache, bool 
 	struct stack *stack = &cache->stacks[class];
 
 	adapt_to_miss(cache, locked, class);
-	if (stack_depth(stack) && stack_depth(stack) >= capacity_of(stack))
+	if (stack_depth(stack) && stack_depth(stack) >= capacity_of(stack)) {
 		flush(cache, locked, class, stack_excess(stack) + flush_count(cache, class));
+		if (!only_overflows(cache, class))
+			counter_add_racy(cache->overflows[class], 1);
+	}
 	return push(cache, locked, class, block);
 }
 

@@ -42,6 +42,7 @@ struct cache {
 	/* Counted without a lock, so a preempted thread can lose a few. */
 	size_t refills;
 	size_t flushes;
+	u8 overflows[NR_STACKS]; /* in a row, with no refill between */
 	size_t misses_at_sweep;
 	struct cache *next;
 

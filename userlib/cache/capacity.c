@@ -28,6 +28,8 @@ size_t capacity_max(unsigned int class)
 
 size_t flush_count(const struct cache *cache, unsigned int class)
 {
+	if (only_overflows(cache, class))
+		return BATCH_MAX;
 	return min_size(capacity_of(&cache->stacks[class]) / 2, BATCH_MAX) ?: 1;
 }
 
@@ -62,9 +64,14 @@ void capacity_recount(struct cache *cache)
 	cache->medium_capacity = medium;
 }
 
-bool capacity_may_grow(const struct cache *cache, unsigned int class)
+static size_t useful_capacity(const struct cache *cache, unsigned int class)
 {
-	return capacity_of(&cache->stacks[class]) < capacity_max(class);
+	return min_size(capacity_max(class), only_overflows(cache, class) ? BATCH_MAX : SIZE_MAX);
+}
+
+bool capacity_may_change(const struct cache *cache, unsigned int class)
+{
+	return capacity_of(&cache->stacks[class]) != useful_capacity(cache, class);
 }
 
 /* A few medium blocks could take the whole budget, so together they get half of it at most. */
@@ -77,13 +84,13 @@ static size_t bytes_to_spare(const struct cache *cache, unsigned int class)
 	return min_size(spare, budget / 2 - min_size(budget / 2, cache->medium_capacity));
 }
 
-void capacity_grow(struct cache *cache, unsigned int class)
+void capacity_adapt(struct cache *cache, unsigned int class)
 {
 	size_t now = capacity_of(&cache->stacks[class]);
 	size_t wanted = now ? 2 * now : blocks_in(STACK_FIRST_BYTES, class) ?: 1;
 	size_t affordable = now + bytes_to_spare(cache, class) / class_size(class);
 
-	wanted = min_size(wanted, capacity_max(class));
+	wanted = min_size(wanted, useful_capacity(cache, class));
 	capacity_set(cache, class, min_size(wanted, affordable));
 	if (wanted <= affordable || ++cache->denials < DENIALS_TO_REBALANCE)
 		return;

@@ -23,15 +23,26 @@ static inline size_t stack_excess(const struct stack *stack)
 	return top > limit ? top - limit : 0;
 }
 
+#define OVERFLOW_STREAK 16
+
+/*
+ * The program is freeing in bulk, or for another CPU. Such a stack keeps one batch and flushes all
+ * of it: blocks left at the bottom would pin runs that are about to empty.
+ */
+static inline bool only_overflows(const struct cache *cache, unsigned int class)
+{
+	return READ_ONCE(cache->overflows[class]) >= OVERFLOW_STREAK && !class_is_medium(class);
+}
+
 /* Blocks to move on a miss: at least one. */
 size_t refill_count(const struct cache *cache, unsigned int class);
 size_t flush_count(const struct cache *cache, unsigned int class);
 
-/* Saves taking the lock for capacity_grow() when that has nothing to do. */
-bool capacity_may_grow(const struct cache *cache, unsigned int class);
+/* Saves taking the lock for capacity_adapt() when that has nothing to do. */
+bool capacity_may_change(const struct cache *cache, unsigned int class);
 
 /* These need the lock. Cutting a capacity leaves the excess for the caller to flush. */
-void capacity_grow(struct cache *cache, unsigned int class);
+void capacity_adapt(struct cache *cache, unsigned int class);
 void capacity_set(struct cache *cache, unsigned int class, size_t blocks);
 void capacity_recount(struct cache *cache);
 
