@@ -179,7 +179,7 @@ static void move_off(struct arena *crowded)
 	lock(&table_lock, RANK_ARENAS);
 	if (cpu_arenas[cpu] == crowded && crowded->cpus > 1) {
 		arena = create_for_node(crowded->node) ?: least_used_on_node(crowded->node);
-		if (arena->cpus + 1 < crowded->cpus)
+		if (arena && arena->cpus + 1 < crowded->cpus)
 			assign(cpu, arena);
 	}
 	unlock(&table_lock, RANK_ARENAS);
