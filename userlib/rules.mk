@@ -4,7 +4,7 @@ LIB_CFLAGS = $(COMMON_CFLAGS) -fPIC -fvisibility=hidden -fexceptions -fno-strict
 	-fno-builtin-malloc -fno-builtin-calloc -fno-semantic-interposition -fno-plt \
 	-DPCMALLOC_DEBUG=$(if $(DEBUG),1,0) $(CPPFLAGS) $(CFLAGS)
 # Calls stay within the library, but for the C++ operators, which a program may replace.
-LIB_LDFLAGS = -shared -static-libgcc -Wl,-z,nodelete,-z,now,-z,relro,-Bsymbolic-functions \
+LIB_LDFLAGS = -shared -static-libgcc -Wl,-z,nodelete,-z,now,-z,relro,-Bsymbolic-functions,--sort-section=name \
 	'-Wl,--export-dynamic-symbol=_Z*' $(LDFLAGS)
 LIB_LIBS := -lurcu-mb
 

@@ -23,10 +23,10 @@ unsigned int nr_cpu_arenas;
 
 /* Each change takes effect by one store, so an orphaned lock needs no repair. */
 static struct lock table_lock;
-static struct arena *cpu_arenas[MAX_CPUS];
+static struct arena *cpu_arenas[MAX_CPUS] __sparse;
 
 /* Static, so that start-up cannot fail. */
-static struct arena first_arena;
+static struct arena first_arena __sparse;
 static union {
 	struct arena_table table;
 	char room[sizeof(struct arena_table) + FIRST_SLOTS * sizeof(struct arena *)];

@@ -93,8 +93,8 @@ void page_heap_merge(struct page_heap *heap, struct run *run)
 {
 	struct chunk *chunk = chunk_of(run);
 
-	/* Pages of the header lead to descriptor 0, which is never free. */
-	absorb_if_free(heap, run, run_at(chunk, run->page - 1));
+	if (run->page > HEADER_PAGES)
+		absorb_if_free(heap, run, run_at(chunk, run->page - 1));
 	if (run_end(run) < chunk->mapped_pages)
 		absorb_if_free(heap, run, run_at(chunk, run_end(run)));
 	page_heap_list(heap, run);

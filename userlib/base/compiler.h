@@ -26,6 +26,8 @@ typedef uint64_t u64;
 #define __maybe_unused __attribute__((unused))
 #define __printf(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 #define __cacheline_aligned __attribute__((aligned(CACHE_LINE)))
+/* For a long table that is mostly untouched: linked last, so that the rest share few pages. */
+#define __sparse __attribute__((section(".bss.sparse")))
 #define __export __attribute__((visibility("default")))
 /* On the declaration of a variable, spares its readers a load through the GOT. */
 #define __hidden __attribute__((visibility("hidden")))

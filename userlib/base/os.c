@@ -30,13 +30,12 @@ static void *map_near(void *hint, size_t size, int access)
 
 void os_init(void)
 {
-	uintptr_t top;
+	/* Thread-local storage lies among the mappings, except in a static program. */
+	uintptr_t top = (uintptr_t)__builtin_thread_pointer();
 
+	if (top < 4 * GiB)
+		top = (uintptr_t)&top;
 	os_page_size = getauxval(AT_PAGESZ);
-	top = (uintptr_t)os_map(os_page_size);
-	if (!top)
-		return;
-	os_unmap((void *)top, os_page_size);
 	window.start = top - top / 4;
 	window.size = top / 8;
 	/* Alignment drops the low bits of the kernel's random choice; carry them upwards. */

@@ -3,8 +3,8 @@
 #include "cache/capacity.h"
 #include "cache/table.h"
 
-struct cache_table cache_table __cacheline_aligned;
-struct cache *caches_by_id[MAX_CPUS];
+struct cache_table cache_table __sparse __cacheline_aligned;
+struct cache *caches_by_id[MAX_CPUS] __sparse;
 struct cache *cache_list;
 
 /* Places the stacks, if there is a cache, and returns the bytes that one needs. */
