@@ -17,7 +17,8 @@
 enum cache_mode cache_mode;
 size_t cache_restarts;
 
-static const int no_id = -1;
+/* Both keep a thread off the sequences. The second says that there is no use in trying again. */
+static const int no_id = -1, never_an_id = -2;
 __tls const int *cache_id = &no_id;
 
 void caches_init(void)
@@ -43,6 +44,8 @@ static __noinline void attach_thread(void)
 	if (process_is_vfork_child())
 		return;
 	process_note_thread();
+	if (cache_mode == CACHE_FALLBACK)
+		cache_id = &never_an_id;
 	if (cache_mode == CACHE_FALLBACK || !area)
 		return;
 	/* Pairs with the barrier in fence(): it sees this thread, or we see the cache closed. */
@@ -52,7 +55,7 @@ static __noinline void attach_thread(void)
 
 static struct cache *lock_fallback_cache(void)
 {
-	unsigned int first = current_cpu() * FALLBACK_WAYS;
+	unsigned int first = process_never_threaded() ? 0 : current_cpu() * FALLBACK_WAYS;
 
 	for (unsigned int way = 0; way < FALLBACK_WAYS; way++) {
 		struct cache *cache = cache_get((first + way) % MAX_CPUS);

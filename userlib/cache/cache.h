@@ -67,7 +67,7 @@ extern __hidden enum cache_mode cache_mode;
 extern __hidden struct cache *cache_list;
 extern __hidden size_t cache_restarts;
 
-/* Where sequences read this thread's id: in its rseq area, or else from a constant -1. */
+/* Where sequences read this thread's id: in its rseq area, or else from a negative constant. */
 extern __hidden __tls const int *cache_id;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */

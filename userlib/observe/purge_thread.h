@@ -24,7 +24,8 @@ void purge_thread_consider(void);
  */
 static inline void purge_thread_poll(void)
 {
-	if (!purge_thread_running())
+	if (process_never_threaded() ? !READ_ONCE(purge_thread_awaits_threads) :
+				       !purge_thread_running())
 		purge_thread_consider();
 }
 
