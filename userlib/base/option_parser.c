@@ -8,7 +8,7 @@
 #define NAME_SIZE sizeof(option_table[0].name)
 #define QUOTED_MAX 48
 /* A name that differs by this much is not suggested. */
-#define UNRELATED_PER_MILLE 667
+#define UNRELATED_PER_MILLE 560
 /* For "%.*s" in a message. */
 #define QUOTED(span) (int)min_size(span_length(span), QUOTED_MAX), (span).start
 
