@@ -286,3 +286,36 @@ TEST(destroy_races_purging_and_readers)
 	free(handed_over);
 	check_eq(stats_of(shared_heap).blocks, 0);
 }
+
+static void *trim_once(void *arg __maybe_unused)
+{
+	pcmalloc_trim();
+	return NULL;
+}
+
+/* Once dirty pages start to go, the purger spends most of its time in the kernel, on one run. */
+TEST(destroy_waits_for_a_purge_under_way, .conf = "dirty_ratio:10000,dirty_decay:1h")
+{
+	static void *blocks[1000];
+
+	for (int round = 0; round < 20; round++) {
+		struct pcmalloc_heap *heap = new_heap(PCMALLOC_SOURCE_ANONYMOUS);
+		pthread_t purger;
+		size_t dirty;
+
+		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+			blocks[i] = memset(pcmalloc_heap_malloc(heap, 40 * KiB), 1, 1);
+		for (size_t i = 0; i < ARRAY_SIZE(blocks); i += 2)
+			free(blocks[i]);
+		dirty = stats_of(heap).dirty;
+		check(dirty, "there is nothing to purge");
+		purger = spawn(trim_once, NULL);
+		while (stats_of(heap).dirty == dirty)
+			sched_yield();
+		pcmalloc_heap_destroy(heap);
+		pthread_join(purger, NULL);
+		heap = new_heap(PCMALLOC_SOURCE_ANONYMOUS);
+		check_eq(stats_of(heap).dirty, 0);
+		pcmalloc_heap_destroy(heap);
+	}
+}
