@@ -5,7 +5,7 @@
 #include "load.h"
 #include "process.h"
 
-#define HOARD "dirty_ratio:1000,dirty_decay:1h,"
+#define HOARD "dirty_ratio:10000,dirty_decay:1h,"
 
 /* Leaves 16 MiB in use and 32 MiB free, in holes too small for the 32 MiB that follow. */
 static size_t rss_after_growing_past_holes(void)
