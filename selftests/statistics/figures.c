@@ -110,6 +110,30 @@ TEST(sane_under_load)
 	stop_threads(threads, ARRAY_SIZE(threads));
 }
 
+static void *replace_directory(void *arg)
+{
+	while (running())
+		free(xmalloc(32 * MiB));
+	return arg;
+}
+
+/* With many extents the walk is slow, and the table is retired while the reader is inside it. */
+TEST(reader_outlives_the_directory, .one_mode = true)
+{
+	pthread_t threads[2];
+	void *held[48];
+
+	for (size_t i = 0; i < ARRAY_SIZE(held); i++)
+		held[i] = xmalloc(32 * MiB);
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		threads[i] = spawn(replace_directory, NULL);
+	for (double end = now() + 1; now() < end;)
+		check(snapshot().mapped >= ARRAY_SIZE(held) * 32 * MiB, "the walk missed extents");
+	stop_threads(threads, ARRAY_SIZE(threads));
+	for (size_t i = 0; i < ARRAY_SIZE(held); i++)
+		free(held[i]);
+}
+
 TEST(older_and_newer_callers, .one_mode = true)
 {
 	u64 words[sizeof(struct pcmalloc_stats) / sizeof(u64) + 1];
