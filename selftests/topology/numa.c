@@ -54,6 +54,8 @@ static void *allocate_on(void *node)
 TEST(memory_is_local, .conf = "dirty_ratio:10000,dirty_decay:3600s")
 {
 	find_nodes();
+	/* Places pages as the default does, but NUMA balancing will not move them to their freer. */
+	check(!syscall(SYS_set_mempolicy, MPOL_LOCAL, NULL, 0), "set_mempolicy: %m");
 	for (long round = 0; round < 6; round++) {
 		void *blocks;
 
