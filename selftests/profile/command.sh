@@ -91,6 +91,12 @@ each_profile_covers_its_own_time() {
 	expect_match "$(cat third.txt)" '^ +planted_leak +.*leaker.c:[0-9]+$'
 }
 
+a_growing_block_counts_once() {
+	start_leaker
+	profile_during grow -o heap.folded
+	expect_near "$(folded_bytes ';main;grow ' <heap.folded)" 48
+}
+
 an_idle_process_gives_an_empty_profile() {
 	start_leaker
 	profile_during leak -o first.folded
@@ -183,7 +189,7 @@ bad_input_gets_one_line() {
 
 run_tests a_planted_leak_is_on_top_in_pprof stacks_pass_through_libc_in_a_threaded_process \
 	each_profile_covers_its_own_time an_idle_process_gives_an_empty_profile \
-	profiling_from_start_is_read_at_once_and_stays_on \
+	a_growing_block_counts_once profiling_from_start_is_read_at_once_and_stays_on \
 	a_stripped_program_gets_offsets_and_not_wrong_names \
 	the_leak_report_names_a_dump_that_both_tools_read \
 	the_peak_dump_shows_what_has_since_been_freed dumps_come_by_interval \

@@ -4,6 +4,7 @@
  *
  *	leak	leaks 64 MiB in small blocks, amid four times as much that it frees
  *	other	leaks 16 MiB through calloc
+ *	grow	grows one block to 48 MiB by realloc
  *	spike	holds 32 MiB for a moment
  *	nap	sleeps for 200 ms
  *	thread	starts a thread that sleeps
@@ -46,6 +47,13 @@ static __noinline void other_leak(void)
 		inlined_leak();
 }
 
+static __noinline void grow(void)
+{
+	last = NULL;
+	for (size_t size = 4 * KiB; size <= 48 * MiB; size += 4 * KiB)
+		last = realloc(last, size);
+}
+
 static __noinline void spike(void)
 {
 	void *blocks[32];
@@ -73,6 +81,8 @@ int main(void)
 			last = lfind(word, word, &one, 1, serve_requests);
 		else if (!strcmp(word, "other"))
 			other_leak();
+		else if (!strcmp(word, "grow"))
+			grow();
 		else if (!strcmp(word, "spike"))
 			spike();
 		else if (!strcmp(word, "nap"))

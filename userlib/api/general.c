@@ -71,10 +71,23 @@ static void record_sample(void *block, size_t size, size_t weight)
 	sampler_record(block, size, weight);
 }
 
-static void forget_sample(const void *block, const struct block_info *info)
+/* Returns the weight that the block had. */
+static size_t forget_sample(const void *block, const struct block_info *info)
 {
-	if (unlikely(info->sampled || chunk_aligned(block)))
-		samples_remove(block);
+	return unlikely(info->sampled || chunk_aligned(block)) ? samples_remove(block) : 0;
+}
+
+/* Only the gain is weighed: a buffer that grows in many steps would look like a flood. */
+static void record_resize(void *block, size_t old_size, size_t weight)
+{
+	size_t size = block_find(block).size;
+
+	if (size < old_size)
+		weight = (double)weight * size / old_size;
+	else
+		weight += sampler_weigh(size - old_size);
+	if (weight)
+		record_sample(block, size, weight);
 }
 
 /*
@@ -198,14 +211,13 @@ static void *resize_big(void *block, const struct block_info *old, size_t size, 
 	if (old->class || size > MAX_SIZE)
 		return NULL;
 	/* Before the address can pass to another block. If no resizing follows, a sample is lost. */
-	forget_sample(block, old);
+	weight = forget_sample(block, old);
 	block = block_resize(block, size, may_move);
 	if (!block)
 		return NULL;
 	fill_gain(block, old->size, zero);
-	weight = unlikely(sampler_active()) && old->arena->cached ? sampler_weigh(size) : 0;
-	if (weight)
-		record_sample(block, size, weight);
+	if (unlikely(sampler_active()) && old->arena->cached)
+		record_resize(block, old->size, weight);
 	limit_poll(block, size - min_size(size, old->size));
 	return block;
 }

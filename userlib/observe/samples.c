@@ -173,20 +173,24 @@ void samples_add(const void *block, struct profile_counts weight, const u64 *fra
 	count_live(sample, 1);
 }
 
-void samples_remove(const void *block)
+size_t samples_remove(const void *block)
 {
 	struct buckets *tables = load_acquire(buckets);
 	struct sample *sample;
+	size_t bytes = 0;
 
 	if (!tables)
-		return;
+		return 0;
 	sample = load_acquire(tables->samples[bucket_of((uintptr_t)block)]);
 	while (sample && READ_ONCE(sample->block) != block)
 		sample = sample->same_bucket;
 	if (!sample)
-		return;
-	if (sample->session == READ_ONCE(profile_table.session))
+		return 0;
+	if (sample->session == READ_ONCE(profile_table.session)) {
+		bytes = sample->weight.bytes;
 		count_live(sample, -1);
+	}
 	/* Pairs with the swap in claim_sample(). */
 	store_release(sample->block, NULL);
+	return bytes;
 }

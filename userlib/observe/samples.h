@@ -13,7 +13,7 @@ void samples_start_session(void);
 /* Counts @block as @weight under its stack. Out of memory, drops the sample. */
 void samples_add(const void *block, struct profile_counts weight, const u64 *frames, size_t depth);
 
-/* Must come before @block can be handed out again. Ignores a block that was not added. */
-void samples_remove(const void *block);
+/* Must come before @block can be handed out again. Returns the bytes that it counted for, if any. */
+size_t samples_remove(const void *block);
 
 #endif
