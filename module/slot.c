@@ -56,6 +56,10 @@ static struct slot *current_slot(void)
 	return NULL;
 }
 
+#ifdef CONFIG_PREEMPT_RT
+#error "slots are released in a tracepoint, where ida_free() would sleep on PREEMPT_RT"
+#endif
+
 static void slot_free(struct work_struct *work)
 {
 	struct slot *slot = container_of(work, struct slot, free_work);

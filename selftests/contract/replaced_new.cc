@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A program that replaces only the basic operators gets them called by all the other forms. */
+#include <dlfcn.h>
 #include <new>
 
 #include "harness.h"
@@ -55,4 +56,12 @@ TEST(other_forms_call_the_replacements, .one_mode = true)
 	operator delete[](opaque(operator new[](64, line, nothrow)), line, nothrow);
 	check_eq(news, 10);
 	check_eq(deletes, 10);
+}
+
+/* A call to dlsym() would clear the error, and could wait for ever for the loader's lock. */
+TEST(nothrow_forms_stay_out_of_the_loader, .one_mode = true)
+{
+	check(!dlopen("/no/such/library.so", RTLD_NOW), "dlopen succeeded");
+	operator delete(opaque(operator new(64, nothrow)));
+	check(dlerror(), "the loader's error is gone");
 }

@@ -92,3 +92,12 @@ TEST(realloc_shrinking_gives_back)
 	check(rss_above(before) < 8 * MiB, "100 bytes hold %zu MiB", rss_above(before) / MiB);
 	free(block);
 }
+
+TEST(shrunken_huge_blocks_add_no_mappings, .one_mode = true)
+{
+	long before = mapping_count();
+
+	for (int i = 0; i < 500; i++)
+		check(opaque(realloc(xmalloc(40 * MiB), 40000)), "realloc failed");
+	check(mapping_count() < before + 50, "%ld more mappings", mapping_count() - before);
+}

@@ -4,6 +4,7 @@
  * a stdio lock. The child can free what it inherited, allocate, trim and start threads.
  */
 #include "load.h"
+#include "pcmalloc.h"
 
 static void *allocate_once(void *arg)
 {
@@ -132,4 +133,42 @@ TEST(vfork_children_allocate)
 		threads[i] = spawn(i % 2 ? allocate_small : vfork_and_allocate, NULL);
 	harass(threads, 6, 1);
 	stop_threads(threads, 6);
+}
+
+static uint64_t statistic(const char *name)
+{
+	uint64_t value;
+
+	check_eq(pcmalloc_ctl(name, &value, NULL), 0);
+	return value;
+}
+
+static void check_off_the_caches(void)
+{
+	uint64_t refills = statistic("cache.refills");
+
+	churn(5000);
+	if (statistic("mode") != PCMALLOC_MODE_FALLBACK)
+		check_eq(statistic("cache.refills"), refills);
+	_exit(KSFT_PASS);
+}
+
+/* Its rseq area looks registered, but the kernel would never restart it. */
+TEST(fork_from_a_vfork_child_stays_off_the_caches)
+{
+	pid_t pid;
+
+	churn(10);
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	pid = vfork();
+	if (!pid) {
+		pid_t grandchild = fork();
+
+		if (!grandchild)
+			check_off_the_caches();
+		reap(grandchild);
+		_exit(KSFT_PASS);
+	}
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	reap(pid);
 }

@@ -73,3 +73,28 @@ TEST(main_exits_first_without_proc, .before_exec = hide_proc_and_sys, .timeout =
 	opaque(list_mixed(32 * MiB));
 	pthread_exit(NULL);
 }
+
+static void use_much_stack(void)
+{
+	char frame[512 * KiB];
+
+	memset(opaque(frame), 1, sizeof(frame));
+}
+
+TEST(exit_handlers_get_a_full_stack, .timeout = 20, .one_mode = true)
+{
+	start_purge_thread();
+	check(!atexit(use_much_stack), "atexit failed");
+	pthread_exit(NULL);
+}
+
+TEST(the_programs_threads_open_no_file, .conf = "purge_thread:off", .one_mode = true)
+{
+	const int call = SYS_openat;
+
+	busy_spell();
+	filter_calls(&call, 1, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+	for (double end = now() + 0.7; now() < end;)
+		free(xmalloc(MiB));
+	_exit(KSFT_PASS);
+}

@@ -245,6 +245,12 @@ static bool still_fits(const struct block_info *old, size_t size)
 	return size <= old->size && size >= old->size - old->size / 8;
 }
 
+/* With these options the usable size must follow the size asked for. */
+static bool needs_exact_size(const struct request *request)
+{
+	return option(check) || option(junk) || option(zero) || request->zero;
+}
+
 static void *realloc_without_copy(void *block, const struct block_info *old,
 				  const struct request *request)
 {
@@ -254,12 +260,12 @@ static void *realloc_without_copy(void *block, const struct block_info *old,
 		return NULL;
 	if (request->arena && request->arena != old->arena)
 		return NULL;
-	/* With these options the usable size must follow the size asked for. */
-	if (option(check) || option(junk) || option(zero) || request->zero ?
+	if (needs_exact_size(request) ?
 		    size <= MAX_SIZE && block_rounded_size(size, request->alignment) == old->size :
 		    still_fits(old, size))
 		return block;
-	if (size <= SMALL_MAX)
+	/* Each huge block is a mapping, and the kernel limits their number. */
+	if (size <= (chunk_aligned(block) ? LARGE_MAX / 2 : SMALL_MAX))
 		return NULL;
 	return resize_big(block, old, size, request->zero, request->alignment <= CHUNK_BYTES);
 }
@@ -276,7 +282,7 @@ static void *reallocate(void *block, const struct request *request)
 	}
 	if (!moved.arena && !old.arena->cached)
 		moved.arena = old.arena;
-	if (!option(check))
+	if (!needs_exact_size(request))
 		moved.size = with_headroom(request->size, old.size);
 	result = alloc_or_null(&moved);
 	if (!result && moved.size != request->size) {

@@ -5,6 +5,7 @@
  * program linked with the static library can still define its own.
  */
 #include <dlfcn.h>
+#include <errno.h>
 
 #include "api/fast.h"
 #include "base/report.h"
@@ -197,11 +198,51 @@ OPERATOR(own_delete_sized_aligned, op_delete_sized_aligned, "_ZdlPvmSt11align_va
 OPERATOR(own_delete_array_sized, op_delete_array_sized, "_ZdaPvm");
 OPERATOR(own_delete_array_sized_aligned, op_delete_array_sized_aligned, "_ZdaPvmSt11align_val_t");
 
+#define NEW_NOTHROW "_ZnwmRKSt9nothrow_t"
+#define NEW_ARRAY_NOTHROW "_ZnamRKSt9nothrow_t"
+#define NEW_ALIGNED_NOTHROW "_ZnwmSt11align_val_tRKSt9nothrow_t"
+#define NEW_ARRAY_ALIGNED_NOTHROW "_ZnamSt11align_val_tRKSt9nothrow_t"
+
+enum nothrow_form {
+	PLAIN,
+	ARRAY,
+	ALIGNED,
+	ARRAY_ALIGNED,
+	NR_FORMS
+};
+
+static void *runtime_nothrow[NR_FORMS];
+static bool runtime_nothrow_known;
+
 /*
  * A new_handler or a replacement may throw, and C cannot catch. The runtime's own nothrow operator
  * can, and it calls the throwing one. Where the runtime is static, there is no such operator.
  */
-static void *new_nothrow(size_t size, const void *tag, bool own, const char *mangled,
+static void *next_nothrow(enum nothrow_form form)
+{
+	static const char *const names[] = { NEW_NOTHROW, NEW_ARRAY_NOTHROW, NEW_ALIGNED_NOTHROW,
+					     NEW_ARRAY_ALIGNED_NOTHROW };
+
+	return load_acquire(runtime_nothrow_known) ? runtime_nothrow[form] :
+						     runtime_symbol(RTLD_NEXT, names[form]);
+}
+
+/* With a replacement every nothrow call needs them, and must not wait for the loader's lock. */
+__attribute__((constructor)) static void find_runtime_nothrow(void)
+{
+	int saved = errno;
+
+	if (not_replaced(new) && not_replaced(new_array) && not_replaced(new_aligned) &&
+	    not_replaced(new_array_aligned))
+		return;
+	for (int form = 0; form < NR_FORMS; form++)
+		runtime_nothrow[form] = next_nothrow(form);
+	store_release(runtime_nothrow_known, true);
+	dlerror();
+	errno = saved;
+}
+
+static void *new_nothrow(size_t size, const void *tag, bool own, enum nothrow_form form,
 			 void *(*throwing)(size_t))
 {
 	void *(*next)(size_t, const void *);
@@ -209,14 +250,14 @@ static void *new_nothrow(size_t size, const void *tag, bool own, const char *man
 
 	if (own && (fast_alloc(size, &block) || (block = try_new(size, 0)) || !new_handler()))
 		return block;
-	next = runtime_symbol(RTLD_NEXT, mangled);
+	next = next_nothrow(form);
 	if (next)
 		return next(size, tag);
 	return own ? NULL : throwing(size);
 }
 
 static void *new_aligned_nothrow(size_t size, size_t alignment, const void *tag, bool own,
-				 const char *mangled, void *(*throwing)(size_t, size_t))
+				 enum nothrow_form form, void *(*throwing)(size_t, size_t))
 {
 	void *(*next)(size_t, size_t, const void *);
 	void *block;
@@ -224,39 +265,34 @@ static void *new_aligned_nothrow(size_t size, size_t alignment, const void *tag,
 	if (own && (fast_aligned(size, alignment, &block) || (block = try_new(size, alignment)) ||
 		    !new_handler()))
 		return block;
-	next = runtime_symbol(RTLD_NEXT, mangled);
+	next = next_nothrow(form);
 	if (next)
 		return next(size, alignment, tag);
 	return own ? NULL : throwing(size, alignment);
 }
 
-#define NEW_NOTHROW "_ZnwmRKSt9nothrow_t"
-#define NEW_ARRAY_NOTHROW "_ZnamRKSt9nothrow_t"
-#define NEW_ALIGNED_NOTHROW "_ZnwmSt11align_val_tRKSt9nothrow_t"
-#define NEW_ARRAY_ALIGNED_NOTHROW "_ZnamSt11align_val_tRKSt9nothrow_t"
-
 static void *own_new_nothrow(size_t size, const void *tag)
 {
-	return new_nothrow(size, tag, not_replaced(new), NEW_NOTHROW, op_new);
+	return new_nothrow(size, tag, not_replaced(new), PLAIN, op_new);
 }
 
 static void *own_new_array_nothrow(size_t size, const void *tag)
 {
-	return new_nothrow(size, tag, not_replaced(new_array) && not_replaced(new),
-			   NEW_ARRAY_NOTHROW, op_new_array);
+	return new_nothrow(size, tag, not_replaced(new_array) && not_replaced(new), ARRAY,
+			   op_new_array);
 }
 
 static void *own_new_aligned_nothrow(size_t size, size_t alignment, const void *tag)
 {
-	return new_aligned_nothrow(size, alignment, tag, not_replaced(new_aligned),
-				   NEW_ALIGNED_NOTHROW, op_new_aligned);
+	return new_aligned_nothrow(size, alignment, tag, not_replaced(new_aligned), ALIGNED,
+				   op_new_aligned);
 }
 
 static void *own_new_array_aligned_nothrow(size_t size, size_t alignment, const void *tag)
 {
 	return new_aligned_nothrow(size, alignment, tag,
 				   not_replaced(new_array_aligned) && not_replaced(new_aligned),
-				   NEW_ARRAY_ALIGNED_NOTHROW, op_new_array_aligned);
+				   ARRAY_ALIGNED, op_new_array_aligned);
 }
 
 OPERATOR(own_new_nothrow, op_new_nothrow, NEW_NOTHROW);

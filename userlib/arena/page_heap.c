@@ -11,6 +11,7 @@ static __cold void abandon_chunks(struct page_heap *heap)
 	WRITE_ONCE(heap->lazy, 0);
 	WRITE_ONCE(heap->resident_runs, 0);
 	heap->by_age = (struct list){ 0 };
+	heap->purging = NULL;
 	heap->growing = NULL;
 	heap->spare = NULL;
 	memset(&heap->resident, 0, sizeof(heap->resident));

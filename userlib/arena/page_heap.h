@@ -27,6 +27,7 @@ struct page_heap {
 
 	struct lock grow_lock;
 	struct lock purge_lock;
+	struct run *purging; /* off the lists while the kernel works on it */
 	struct chunk *growing;
 	struct chunk *spare; /* kept mapped although it was last seen empty */
 	size_t purged; /* ever */

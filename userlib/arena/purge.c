@@ -109,6 +109,7 @@ static size_t purge_run(struct page_heap *heap, struct run *run, const struct pa
 
 	page_heap_unlist(heap, run);
 	run->kind = RUN_PURGING;
+	heap->purging = run;
 	for (size_t page = run->page; (span = chunk_find_span(chunk, &page, end, pass->due));
 	     page += span) {
 		purge_span(heap, run, page, span, pass->lazily);
@@ -117,6 +118,7 @@ static size_t purge_run(struct page_heap *heap, struct run *run, const struct pa
 	for (size_t page = run->page; pass->young && page < end; page++)
 		if (chunk->state[page] == pass->young)
 			chunk->state[page] = pass->old;
+	heap->purging = NULL;
 	page_heap_merge(heap, run);
 	if (!run->resident && is_empty(chunk))
 		retire_or_keep_spare(heap, chunk);
@@ -144,10 +146,26 @@ static size_t run_pass(struct page_heap *heap, const struct pass *pass)
 	return due;
 }
 
+/* In the child of a fork, the last purger may have left a run off the lists. */
+static void lock_pages_to_purge(struct page_heap *heap)
+{
+	struct run *run;
+
+	page_heap_lock(heap);
+	run = heap->purging;
+	if (likely(!run))
+		return;
+	/* Its poison may be gone. */
+	if (option(check))
+		set_state(heap, run, run->page, run->pages, PAGE_STUCK);
+	heap->purging = NULL;
+	page_heap_merge(heap, run);
+}
+
 static struct page_heap *begin_purge(struct arena *arena)
 {
 	lock(&arena->pages.purge_lock, RANK_PURGE);
-	page_heap_lock(&arena->pages);
+	lock_pages_to_purge(&arena->pages);
 	return &arena->pages;
 }
 
@@ -161,7 +179,7 @@ static bool try_begin_purge(struct page_heap *heap)
 {
 	if (!trylock(&heap->purge_lock, RANK_PURGE))
 		return false;
-	page_heap_lock(heap);
+	lock_pages_to_purge(heap);
 	return true;
 }
 

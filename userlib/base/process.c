@@ -18,6 +18,7 @@ static bool forked_from_threads;
 static u32 threaded_generation;
 
 static __tls int vfork_parent;
+static __tls bool forked_from_vfork_child;
 
 static u32 *map_generation_word(void)
 {
@@ -84,7 +85,8 @@ void process_note_thread(void)
 {
 	static __tls u32 noted_generation;
 
-	if (process_never_threaded() || noted_generation == process_generation())
+	if (process_never_threaded() || noted_generation == process_generation() ||
+	    process_is_vfork_child())
 		return;
 	noted_generation = process_generation();
 	if (!process_threaded() && raw_syscall(SYS_gettid) != raw_syscall(SYS_getpid))
@@ -99,6 +101,7 @@ void process_before_fork(void)
 
 void process_after_fork_in_child(void)
 {
+	forked_from_vfork_child |= vfork_parent != 0;
 	vfork_parent = 0;
 	WRITE_ONCE(forked_from_threads, !process_never_threaded());
 }
@@ -114,4 +117,9 @@ bool process_is_vfork_child(void)
 	if (vfork_parent && vfork_parent == raw_syscall(SYS_getpid))
 		vfork_parent = 0;
 	return vfork_parent;
+}
+
+bool process_thread_lost_rseq(void)
+{
+	return process_is_vfork_child() || forked_from_vfork_child;
 }

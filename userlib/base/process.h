@@ -40,5 +40,7 @@ void process_after_fork_in_child(void);
 void process_before_vfork(void);
 /* Such a child runs on the memory and the thread-local variables of a suspended thread. */
 bool process_is_vfork_child(void);
+/* Its rseq area looks registered but is not: a child of vfork(), or one that such a child forked. */
+bool process_thread_lost_rseq(void);
 
 #endif

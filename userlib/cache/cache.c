@@ -36,14 +36,13 @@ void cache_detach_thread(void)
 	cache_id = &no_id;
 }
 
-/* A child of vfork() sees its parent's area, but the kernel does not restart it. */
 static __noinline void attach_thread(void)
 {
 	struct rseq_area *area = rseq_area();
 
-	if (process_is_vfork_child())
-		return;
 	process_note_thread();
+	if (process_thread_lost_rseq())
+		return;
 	if (cache_mode == CACHE_FALLBACK)
 		cache_id = &never_an_id;
 	if (cache_mode == CACHE_FALLBACK || !area)

@@ -16,6 +16,7 @@
 
 static struct lock housekeeping_lock;
 static u64 last_sweep, last_dirty_tick, last_lazy_tick, last_limit_tick;
+static bool limit_ticked_in_thread;
 
 struct schedule {
 	u64 now;
@@ -46,9 +47,12 @@ u64 housekeeping_run(bool in_purge_thread)
 		return schedule.wait;
 	schedule.now = os_now_ms();
 	threads_total(&statistics_block.threads);
-	if (!last_limit_tick || due(&schedule, &last_limit_tick, MAX_PERIOD_MS)) {
+	/* The purge thread's first tick, which finds the limit, does not wait. */
+	if (in_purge_thread != limit_ticked_in_thread ||
+	    due(&schedule, &last_limit_tick, MAX_PERIOD_MS)) {
+		limit_ticked_in_thread = in_purge_thread;
 		last_limit_tick = schedule.now;
-		limit_tick();
+		limit_tick(in_purge_thread);
 	}
 	if (due(&schedule, &last_sweep, option(cache_sweep)))
 		caches_sweep();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Only housekeeping reads the cgroup, so that the program's threads open no file. Between two
+ * Only the purge thread reads the cgroup, so that the program's threads open no file. Between two
  * readings its usage is estimated: what else it held then, plus what the arenas hold now.
  */
 #include "arena/arena.h"
@@ -94,14 +94,13 @@ void limit_configure(void)
 		WRITE_ONCE(purge_under_pressure, false);
 }
 
-static void follow_cgroup(void)
+static void follow_cgroup(bool in_purge_thread)
 {
 	struct cgroup_memory cgroup = { 0 };
 	/* Taken first: if the heap grows during the reading, the estimate errs on the safe side. */
 	struct holdings held = arena_holdings();
 
-	/* A single-threaded process may be confined to memory system calls. */
-	if (!process_threaded() || !cgroup_memory_read("", &cgroup)) {
+	if (!in_purge_thread || !cgroup_memory_read("", &cgroup)) {
 		set_limit(0, 0);
 		return;
 	}
@@ -109,10 +108,10 @@ static void follow_cgroup(void)
 	set_limit(cgroup.limit, (ptrdiff_t)cgroup.used - held.active - held.dirty);
 }
 
-void limit_tick(void)
+void limit_tick(bool in_purge_thread)
 {
 	if (option(limit) == LIMIT_AUTO)
-		follow_cgroup();
+		follow_cgroup(in_purge_thread);
 	limit_configure();
 	if (READ_ONCE(purge_under_pressure))
 		housekeeping_trim();

@@ -12,7 +12,7 @@ extern __hidden size_t limit_bytes;
 void limit_configure(void);
 
 /* For housekeeping: reads the cgroup again, and acts if the limit is near. */
-void limit_tick(void);
+void limit_tick(bool in_purge_thread);
 
 void limit_check_growth(const void *block, size_t size);
 

@@ -26,6 +26,7 @@ u32 purge_thread_generation;
 bool purge_thread_awaits_threads;
 
 static u64 retry_after_ms;
+static sigset_t program_signal_mask;
 
 enum company {
 	OTHER_THREADS,
@@ -61,9 +62,32 @@ static size_t activity(void)
 	return misses;
 }
 
+static void *outlive(void *thread)
+{
+	pthread_join((pthread_t)thread, NULL);
+	return NULL;
+}
+
+/*
+ * The last thread to end runs the program's exit handlers, which need a stack of the usual size.
+ * So a thread with such a stack takes over, for as long as it takes this one to end.
+ */
+static void hand_over(enum company company)
+{
+	pthread_t heir;
+
+	if (company == LAST_THREAD)
+		pthread_sigmask(SIG_SETMASK, &program_signal_mask, NULL);
+	if (company == OTHER_THREADS ||
+	    pthread_create(&heir, NULL, outlive, (void *)pthread_self()))
+		heir = pthread_self();
+	pthread_detach(heir);
+}
+
 /* The process ends when its last thread does, so this one must not outlive the others. */
 static void *purge_thread(void *unused)
 {
+	enum company company = OTHER_THREADS;
 	size_t last_activity = 0;
 	u64 idle_ms = 0;
 
@@ -71,7 +95,6 @@ static void *purge_thread(void *unused)
 	process_note_thread();
 	while (option(purge_thread)) {
 		u64 wait = housekeeping_run(true);
-		enum company company;
 		size_t now_activity;
 
 		rcu_reclaim();
@@ -87,6 +110,7 @@ static void *purge_thread(void *unused)
 			break;
 		}
 	}
+	hand_over(company);
 	WRITE_ONCE(purge_thread_generation, 0);
 	return unused;
 }
@@ -100,10 +124,10 @@ static int create_thread(size_t stack_size)
 	int error;
 
 	pthread_attr_init(&attributes);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, stack_size);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
+	program_signal_mask = saved;
 	error = pthread_create(&thread, &attributes, purge_thread, NULL);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	pthread_attr_destroy(&attributes);
