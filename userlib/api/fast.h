@@ -10,13 +10,24 @@
 #include "observe/gates.h"
 #include "observe/sampler.h"
 
+/* Refills hand out ascending addresses, so a growing heap is about to write there. */
+#define PREFETCH_DISTANCE (4L * CACHE_LINE)
+
+static __always_inline bool fast_pop(size_t size, void **block)
+{
+	if (unlikely(!rseq_pop(size_to_class(size), block)))
+		return false;
+	__builtin_prefetch((char *)*block + PREFETCH_DISTANCE);
+	return true;
+}
+
 /* While sampling, the first gate is closed, and the bytes @asked for count towards a sample. */
 static __always_inline bool fast_take(size_t size, size_t asked, void **block)
 {
 	if (likely(size < READ_ONCE(gates.malloc_limit)))
-		return likely(rseq_pop(size_to_class(size), block));
+		return fast_pop(size, block);
 	if (size >= READ_ONCE(gates.sampling_limit) || asked > sampler_countdown ||
-	    !rseq_pop(size_to_class(size), block))
+	    !fast_pop(size, block))
 		return false;
 	sampler_countdown -= asked;
 	return true;
@@ -44,16 +55,26 @@ static __always_inline bool passes_free_gate(const void *block)
 	return likely((uintptr_t)block & READ_ONCE(gates.free_mask));
 }
 
+/* What passes the gate is the block's offset in its chunk, which saves masking again. */
+static __always_inline bool fast_push(void *block)
+{
+	size_t offset = (uintptr_t)block & READ_ONCE(gates.free_mask);
+	const struct chunk *chunk = (void *)((char *)block - offset);
+
+	return likely(offset) &&
+	       likely(rseq_push(chunk->class_of[offset >> PAGE_SHIFT], block) == PUSHED);
+}
+
 static __always_inline void fast_free(void *block)
 {
-	if (!passes_free_gate(block) || unlikely(rseq_push(fast_class(block), block) != PUSHED))
+	if (!fast_push(block))
 		general_free(block);
 }
 
 /* The page map is as cheap as the size, and cannot be wrong. */
 static __always_inline void fast_free_sized(void *block, size_t size, size_t alignment)
 {
-	if (!passes_free_gate(block) || unlikely(rseq_push(fast_class(block), block) != PUSHED))
+	if (!fast_push(block))
 		general_free_sized(block, size, alignment);
 }
 
