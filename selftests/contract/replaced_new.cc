@@ -61,7 +61,10 @@ TEST(other_forms_call_the_replacements, .one_mode = true)
 /* A call to dlsym() would clear the error, and could wait for ever for the loader's lock. */
 TEST(nothrow_forms_stay_out_of_the_loader, .one_mode = true)
 {
+	static void *block;
+
 	check(!dlopen("/no/such/library.so", RTLD_NOW), "dlopen succeeded");
-	operator delete(opaque(operator new(64, nothrow)));
+	block = operator new(64, nothrow);
 	check(dlerror(), "the loader's error is gone");
+	operator delete(opaque(block));
 }
