@@ -21,31 +21,31 @@ struct form {
 	void (*release)(void *block, size_t size, align_val_t alignment);
 };
 
-#define FORM(throws, aligned, allocation, release)                                  \
-	{                                                                           \
-#allocation ", " #release, throws, aligned,                                       \
-			[]([[maybe_unused]] size_t n, [[maybe_unused]] align_val_t a) {           \
-				return operator allocation;                                       \
-			},                                                                        \
-			[](void *p, [[maybe_unused]] size_t n, [[maybe_unused]] align_val_t a) { \
-				operator release;                                                 \
-			} \
+#define ALLOCATES(call) \
+	[]([[maybe_unused]] size_t n, [[maybe_unused]] align_val_t a) { return (call); }
+#define RELEASES(call) \
+	[](void *p, [[maybe_unused]] size_t n, [[maybe_unused]] align_val_t a) { (call); }
+#define NAME(allocation, release) #allocation ", " #release
+#define FORM(throws, aligned, allocation, release)                                 \
+	{                                                                          \
+		NAME(allocation, release), throws, aligned, ALLOCATES(allocation), \
+			RELEASES(release)                                          \
 	}
 
 static const struct form forms[] = {
-	FORM(true, false, new (n), delete (p)),
-	FORM(true, false, new[](n), delete[](p)),
-	FORM(true, true, new (n, a), delete (p, a)),
-	FORM(true, true, new[](n, a), delete[](p, a)),
-	FORM(false, false, new (n, nothrow), delete (p, nothrow)),
-	FORM(false, false, new[](n, nothrow), delete[](p, nothrow)),
-	FORM(false, true, new (n, a, nothrow), delete (p, a, nothrow)),
-	FORM(false, true, new[](n, a, nothrow), delete[](p, a, nothrow)),
+	FORM(true, false, operator new(n), operator delete(p)),
+	FORM(true, false, operator new[](n), operator delete[](p)),
+	FORM(true, true, operator new(n, a), operator delete(p, a)),
+	FORM(true, true, operator new[](n, a), operator delete[](p, a)),
+	FORM(false, false, operator new(n, nothrow), operator delete(p, nothrow)),
+	FORM(false, false, operator new[](n, nothrow), operator delete[](p, nothrow)),
+	FORM(false, true, operator new(n, a, nothrow), operator delete(p, a, nothrow)),
+	FORM(false, true, operator new[](n, a, nothrow), operator delete[](p, a, nothrow)),
 #ifdef __cpp_sized_deallocation
-	FORM(true, false, new (n), delete (p, n)),
-	FORM(true, false, new[](n), delete[](p, n)),
-	FORM(true, true, new (n, a), delete (p, n, a)),
-	FORM(true, true, new[](n, a), delete[](p, n, a)),
+	FORM(true, false, operator new(n), operator delete(p, n)),
+	FORM(true, false, operator new[](n), operator delete[](p, n)),
+	FORM(true, true, operator new(n, a), operator delete(p, n, a)),
+	FORM(true, true, operator new[](n, a), operator delete[](p, n, a)),
 #endif
 };
 
