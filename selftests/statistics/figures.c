@@ -83,6 +83,20 @@ TEST(holes_count_as_fragmented)
 	check(stats.refills && stats.flushes, "the caches counted no batch");
 }
 
+TEST(a_quarter_of_the_budget_in_one_class_stays_cached)
+{
+	const u64 rounds = 2000, before = snapshot().refills;
+	void *blocks[64];
+
+	for (u64 round = 0; round < rounds; round++) {
+		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+			blocks[i] = xmalloc(8 * KiB);
+		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+			free(blocks[i]);
+	}
+	check(snapshot().refills - before < rounds, "every round went to the arena");
+}
+
 static void *allocate_and_trim(void *arg)
 {
 	while (running()) {

@@ -3,7 +3,7 @@
 #include "base/options.h"
 #include "cache/capacity.h"
 
-#define STACK_MAX_BYTES (256 * KiB)
+#define STACK_MAX_BYTES (512 * KiB)
 /* Not a power of two, or the stacks would all start in the same sets of the CPU's cache. */
 #define STACK_MAX_BLOCKS 976
 #define MEDIUM_STACK_MAX_BYTES MiB
