@@ -61,7 +61,7 @@ fetch_kernel() {
 	headers=$(private_apt "$2" apt-cache pkgnames "linux-headers-$3." |
 		sed -n "/-cloud-$2\$/p" | sort -V | tail -n 1)
 	if [[ ! $headers ]]; then
-		say "this system's apt sources have no Debian cloud kernel $3 for $2; Debian 12's do"
+		say "this system's apt sources have no Debian cloud kernel $3 for $2; see bookworm-security"
 		exit "$SKIPPED"
 	fi
 	release=${headers#linux-headers-}
