@@ -11,7 +11,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "observe/block.h"
+#include "stats/anchor.h"
 
 static void **held;
 
@@ -66,17 +66,17 @@ static int search_library(struct dl_phdr_info *library, size_t size __maybe_unus
 
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
 			continue;
-		for (u64 at = round_up(start, BLOCK_ALIGN); at < start + segment->p_filesz;
-		     at += BLOCK_ALIGN)
-			if (*(u64 *)at == BLOCK_MAGIC)
+		for (u64 at = round_up(start, ANCHOR_ALIGN); at < start + segment->p_filesz;
+		     at += ANCHOR_ALIGN)
+			if (*(u64 *)at == ANCHOR_MAGIC)
 				*(u64 *)found = at;
 	}
 	return 0;
 }
 
-static struct block *own_block(void)
+static struct anchor *own_anchor(void)
 {
-	struct block *block = NULL;
+	struct anchor *block = NULL;
 
 	dl_iterate_phdr(search_library, &block);
 	if (!block)
@@ -106,12 +106,12 @@ static void obey(const char *order)
 	} else if (!strcmp(order, "forbid")) {
 		prctl(PR_SET_DUMPABLE, 0);
 	} else if (!strcmp(order, "other_version")) {
-		own_block()->header.version++;
+		own_anchor()->header.version++;
 	} else if (!strcmp(order, "spoil_header")) {
-		own_block()->header.magic++;
+		own_anchor()->header.magic++;
 	} else if (!strcmp(order, "spoil_body")) {
-		memset(&own_block()->header + 1, 0x5a,
-		       sizeof(struct block) - sizeof(struct block_header));
+		memset(&own_anchor()->header + 1, 0x5a,
+		       sizeof(struct anchor) - sizeof(struct anchor_header));
 	} else {
 		abort();
 	}

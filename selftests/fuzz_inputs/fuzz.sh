@@ -22,20 +22,20 @@ options_parser() {
 	mkdir corpus
 	"$PRODUCT/pcmalloc" config /dev/null >corpus/defaults
 	printf 'limit = 1.5 GiB junk:yes;dirty_decay="500ms",profile_prefix:a b\r\n' >corpus/typed
-	base=$SOURCE/userlib/base
-	fuzz options "$base/option_parser.c" "$base/option_value.c" "$base/option_table.c"
+	options=$SOURCE/userlib/options
+	fuzz options "$options/parser.c" "$options/value.c" "$options/table.c"
 }
 
-block_reader() {
+anchor_reader() {
 	need clang
 	need_source
 	mkdir corpus
 	head -c 2048 /dev/zero >corpus/empty_heap
-	tool=$SOURCE/tools/pcmalloc observe=$SOURCE/userlib/observe base=$SOURCE/userlib/base
-	fuzz block -Dprocess_vm_readv=fake_readv -Dopen=fake_open -Dexit=fake_exit \
-		"$tool/target.c" "$tool/remote_heap.c" "$tool/util.c" "$observe/collect.c" \
-		"$observe/print.c" "$observe/figures.c" "$base/option_value.c" "$base/option_table.c"
+	tool=$SOURCE/tools/pcmalloc stats=$SOURCE/userlib/stats options=$SOURCE/userlib/options
+	fuzz anchor -Dprocess_vm_readv=fake_readv -Dopen=fake_open -Dexit=fake_exit \
+		"$tool/target.c" "$tool/remote_heap.c" "$tool/util.c" "$stats/collect.c" \
+		"$stats/print.c" "$stats/figures.c" "$options/value.c" "$options/table.c"
 }
 
-[ $# -gt 0 ] || set -- options_parser block_reader
+[ $# -gt 0 ] || set -- options_parser anchor_reader
 run_tests "$@"

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "base/option_parser.h"
+#include "options/parser.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Settings as people type them give the right value, or a message that names the cause. */
-#include "base/option_loader.h"
-#include "base/option_parser.h"
+#include "options/loader.h"
+#include "options/parser.h"
 #include "load.h"
 
 static struct option_parser parser;

@@ -5,7 +5,7 @@
 
 #include "api/init.h"
 #include "arena/arena.h"
-#include "base/options.h"
+#include "options/options.h"
 #include "cache/locked.h"
 #include "cache/rseq.h"
 #include "cache/table.h"

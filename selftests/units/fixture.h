@@ -4,7 +4,7 @@
 
 #include "api/init.h"
 #include "arena/arena.h"
-#include "arena/pages.h"
+#include "arena/runs.h"
 #include "load.h"
 
 /* An arena that nothing but the test uses. */
@@ -20,7 +20,7 @@ static inline struct arena *new_arena(void)
 
 static inline char *take_pages(struct arena *arena, size_t pages)
 {
-	char *block = pages_alloc_large(arena, pages * PAGE_BYTES, 0, false);
+	char *block = run_alloc_large(arena, pages * PAGE_BYTES, 0, false);
 
 	check(block, "no run of %zu pages", pages);
 	return block;

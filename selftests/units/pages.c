@@ -46,7 +46,7 @@ TEST(the_smallest_hole_is_used)
 		take_pages(arena, 10);
 	}
 	for (int i = 0; i < 3; i++)
-		pages_free_large(holes[i]);
+		run_free_large(holes[i]);
 	check_eq(take_pages(arena, 30), holes[2]);
 	check_eq(take_pages(arena, 20), holes[1]);
 	check_eq(take_pages(arena, 50), holes[0]);
@@ -59,9 +59,9 @@ TEST(neighbours_coalesce)
 
 	for (int i = 0; i < 4; i++)
 		runs[i] = take_pages(arena, 20);
-	pages_free_large(runs[0]);
-	pages_free_large(runs[2]);
-	pages_free_large(runs[1]);
+	run_free_large(runs[0]);
+	run_free_large(runs[2]);
+	run_free_large(runs[1]);
 	check_eq(arena->pages.active, 20);
 	check_eq(take_pages(arena, 60), runs[0]);
 }
@@ -72,11 +72,11 @@ TEST(resizing_stops_at_a_live_neighbour)
 	char *block = take_pages(arena, 20), *gap = take_pages(arena, 20);
 
 	take_pages(arena, 20);
-	check(!pages_resize_large(run_of(block), 21 * PAGE_BYTES), "grew over a live run");
-	pages_free_large(gap);
-	check(pages_resize_large(run_of(block), 40 * PAGE_BYTES), "did not grow into a free run");
-	check(!pages_resize_large(run_of(block), 41 * PAGE_BYTES), "grew past the free run");
-	check(pages_resize_large(run_of(block), 10 * PAGE_BYTES), "did not shrink");
+	check(!run_resize_large(run_of(block), 21 * PAGE_BYTES), "grew over a live run");
+	run_free_large(gap);
+	check(run_resize_large(run_of(block), 40 * PAGE_BYTES), "did not grow into a free run");
+	check(!run_resize_large(run_of(block), 41 * PAGE_BYTES), "grew past the free run");
+	check(run_resize_large(run_of(block), 10 * PAGE_BYTES), "did not shrink");
 	check_eq(arena->pages.active, 30);
 	check_eq(take_pages(arena, 30), block + 10 * PAGE_BYTES);
 }
@@ -90,7 +90,7 @@ TEST(one_spare_chunk_is_kept, .conf = "dirty_ratio:0")
 	for (int i = 0; i < 4; i++)
 		blocks[i] = take_pages(arena, LARGE_MAX / PAGE_BYTES);
 	for (int i = 0; i < 4; i++)
-		pages_free_large(blocks[i]);
+		run_free_large(blocks[i]);
 	for (int i = 0; i < 4; i++)
 		kept += chunk_of(blocks[i]) != arena->pages.growing &&
 			is_mapped(chunk_of(blocks[i]));
@@ -108,7 +108,7 @@ TEST(pages_go_from_dirty_to_lazy_to_clean, .conf = "huge_pages:off")
 	if (getpagesize() != PAGE_BYTES)
 		skip("the counts are exact only with 4 KiB pages");
 	take_written(arena, 10);
-	pages_free_large(block);
+	run_free_large(block);
 	purge_tick_dirty(arena, true);
 	check_eq(arena->pages.dirty, 256);
 	purge_tick_dirty(arena, true);
@@ -135,7 +135,7 @@ TEST(dirty_pages_stay_under_the_cap)
 		blocks[i] = take_written(arena, 64);
 	for (int i = 0; i < RUNS; i++) {
 		if (i % 10)
-			pages_free_large(blocks[i]);
+			run_free_large(blocks[i]);
 		check(arena->pages.dirty <= purge_dirty_cap(&arena->pages), "%zu pages are dirty",
 		      arena->pages.dirty);
 	}

@@ -42,7 +42,7 @@ static void grow_and_retire(struct arena *arena)
 	for (int i = 0; i < CHUNKS; i++)
 		blocks[i] = take_pages(arena, CHUNK_PAGES / 2 + 1);
 	for (int i = 0; i < CHUNKS; i++)
-		pages_free_large(blocks[i]);
+		run_free_large(blocks[i]);
 	purge_all(arena);
 }
 
@@ -60,7 +60,7 @@ TEST(a_reader_keeps_what_it_may_see_and_delays_no_writer)
 	pthread_barrier_init(&step, NULL, 2);
 	reader = start_reader();
 
-	pages_free_large(block);
+	run_free_large(block);
 	while (directory == old_directory)
 		grow_and_retire(arena);
 	while (arena_table == old_table)

@@ -2,9 +2,9 @@
 /* pcmalloc config. Its output is itself a valid options file. */
 #include <string.h>
 
-#include "base/option_loader.h"
-#include "base/option_value.h"
 #include "commands.h"
+#include "options/loader.h"
+#include "options/value.h"
 #include "target.h"
 
 static void print_settings(const struct option_loader *loader)

@@ -7,11 +7,11 @@
 #include <sys/prctl.h>
 #include <sys/rseq.h>
 
-#include "base/option_loader.h"
 #include "base/syscall.h"
 #include "cache/rseq_usable.h"
 #include "commands.h"
-#include "observe/cgroup.h"
+#include "control/cgroup.h"
+#include "options/loader.h"
 
 #ifndef AT_RSEQ_FEATURE_SIZE
 #define AT_RSEQ_FEATURE_SIZE 27

@@ -4,9 +4,9 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "base/option_loader.h"
-#include "base/option_value.h"
 #include "commands.h"
+#include "options/loader.h"
+#include "options/value.h"
 
 struct command {
 	const char *name;

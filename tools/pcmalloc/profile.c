@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/option_value.h"
 #include "commands.h"
-#include "observe/sampler.h"
+#include "options/value.h"
 #include "profile.h"
+#include "profile/sampler.h"
 
 #define DEFAULT_DURATION_MS 10000
 #define NO_DURATION UINT64_MAX
@@ -17,7 +17,7 @@ static u64 current_session(const struct target *target)
 {
 	struct profile_table table;
 
-	if (!target_read(target, target->block.profile, &table, sizeof(table)))
+	if (!target_read(target, target->anchor.profile, &table, sizeof(table)))
 		target_corrupt(target, "its profile is not mapped");
 	return table.session;
 }
@@ -25,14 +25,13 @@ static u64 current_session(const struct target *target)
 /* An idle process may not have heard its last requests yet. */
 static bool asked_to_sample(const struct target *target)
 {
-	const struct mailbox *mailbox = &target->block.mailbox;
 	struct options values = target->options;
 
 	for (size_t i = 0; i < option_count; i++)
-		if (mailbox->set[i] && option_table[i].live)
+		if (target->mailbox.set[i] && option_table[i].live)
 			option_store(&values,
 				     &(struct option_setting){ .info = &option_table[i],
-							       .value = mailbox->value[i] });
+							       .value = target->mailbox.value[i] });
 	return sampler_wanted(&values);
 }
 
@@ -40,7 +39,7 @@ static void start_sampling(struct target *target)
 {
 	const bool restart = true;
 
-	target_write(target, target->block.profile + offsetof(struct profile_table, restart),
+	target_write(target, target->anchor.profile + offsetof(struct profile_table, restart),
 		     &restart, sizeof(restart));
 	target_set(target, "profile:on", 0);
 }

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "observe/profile_table.h"
+#include "profile/table.h"
 #include "target.h"
 
 /* A range of the process's code. */

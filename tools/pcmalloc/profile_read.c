@@ -121,7 +121,7 @@ void profile_read_process(struct profile *profile, const struct target *target)
 	struct profile_stack stack;
 	size_t total = 0;
 
-	if (!target_read(target, target->block.profile, &table, sizeof(table)))
+	if (!target_read(target, target->anchor.profile, &table, sizeof(table)))
 		target_corrupt(target, "its profile is not mapped");
 	if (!maps)
 		fail(EXIT_FAILURE, "cannot read %s: %m", path);

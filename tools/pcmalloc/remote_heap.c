@@ -5,7 +5,7 @@
 
 #include "commands.h"
 #include "remote_heap.h"
-#include "slots/residency.h"
+#include "stats/residency.h"
 
 /* The process may free a table just as it is being read. */
 #define ATTEMPTS 8
@@ -90,10 +90,10 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 		memset(snapshot->details->count, 0, sizeof(snapshot->details->count));
 	if (remote.pagemap >= 0)
 		remote.view.measure = measure;
-	error = collect(&target->block.roots, &remote.view, snapshot);
+	error = collect(&target->anchor.roots, &remote.view, snapshot);
 	collect_residency(snapshot, remote.resident, remote.lazy_held,
 			  remote.pagemap >= 0 ? LAZY_SOURCE_PAGEMAP : RESIDENCY_NONE);
-	snapshot_set_threads(snapshot, &target->block.threads);
+	snapshot_set_threads(snapshot, &target->anchor.threads);
 	for (enum view_slot slot = 0; slot < VIEW_SLOTS; slot++)
 		free(remote.copies[slot]);
 	if (remote.pagemap >= 0)

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/option_loader.h"
 #include "commands.h"
+#include "options/loader.h"
 #include "program.h"
 
 static void set_joined(const char *variable, const char *first, char joint, const char *second)

@@ -29,7 +29,7 @@ static __noreturn void fail_access(const struct target *target, int error)
 
 void target_corrupt(const struct target *target, const char *why)
 {
-	fail(EXIT_UNREADABLE, "process %d (%s) has a corrupt statistics block: %s", target->pid,
+	fail(EXIT_UNREADABLE, "process %d (%s) has corrupt statistics: %s", target->pid,
 	     target->name, why);
 }
 
@@ -118,23 +118,23 @@ static void read_name(struct target *target)
 	fclose(file);
 }
 
-static bool is_block(const struct block_header *header, u64 address)
+static bool is_anchor(const struct anchor_header *header, u64 address)
 {
-	return header->magic == BLOCK_MAGIC && header->self == address;
+	return header->magic == ANCHOR_MAGIC && header->self == address;
 }
 
 static bool has_heap(const struct target *target, u64 address)
 {
-	struct block block;
+	struct anchor found;
 	u64 table;
 
-	return target_read(target, address, &block, sizeof(block)) &&
-	       target_read(target, (uintptr_t)block.roots.directory, &table, sizeof(table)) &&
+	return target_read(target, address, &found, sizeof(found)) &&
+	       target_read(target, (uintptr_t)found.roots.directory, &table, sizeof(table)) &&
 	       table;
 }
 
 /*
- * A program that is linked with pcmalloc and preloaded too has two blocks, so this goes on, and
+ * A program that is linked with pcmalloc and preloaded too has two anchors, so this goes on, and
  * returns false, until it finds one that has a heap.
  */
 static bool scan_segment(struct target *target, u64 start, u64 size)
@@ -142,11 +142,11 @@ static bool scan_segment(struct target *target, u64 start, u64 size)
 	char page[4 * KiB];
 
 	for (u64 at = start; at < start + size && target_read(target, at, page, sizeof(page));) {
-		for (size_t offset = 0; offset < sizeof(page); offset += BLOCK_ALIGN) {
-			struct block_header header;
+		for (size_t offset = 0; offset < sizeof(page); offset += ANCHOR_ALIGN) {
+			struct anchor_header header;
 
 			memcpy(&header, page + offset, sizeof(header));
-			if (!is_block(&header, at + offset))
+			if (!is_anchor(&header, at + offset))
 				continue;
 			target->address = at + offset;
 			if (has_heap(target, target->address))
@@ -229,19 +229,21 @@ void target_open(struct target *target, const char *pid)
 
 void target_refresh(struct target *target)
 {
-	struct block_header *header = &target->block.header;
+	struct anchor_header *header = &target->anchor.header;
 
 	if (!target_read(target, target->address, header, sizeof(*header)) ||
-	    !is_block(header, target->address))
+	    !is_anchor(header, target->address))
 		fail(EXIT_GONE, "process %d (%s) has started another program", target->pid,
 		     target->name);
-	if (header->version != BLOCK_VERSION || header->layout != HEAP_LAYOUT) {
+	if (header->version != ANCHOR_VERSION || header->layout != HEAP_LAYOUT) {
 		make_printable(header->release, sizeof(header->release));
 		fail(EXIT_UNREADABLE,
 		     "process %d (%s) runs another version of pcmalloc (%s); use the command that came with it",
 		     target->pid, target->name, header->release);
 	}
-	if (!target_read(target, target->address, &target->block, sizeof(target->block)) ||
-	    !target_read(target, target->block.options, &target->options, sizeof(target->options)))
+	if (!target_read(target, target->address, &target->anchor, sizeof(target->anchor)) ||
+	    (target->anchor.mailbox && !target_read(target, target->anchor.mailbox,
+						    &target->mailbox, sizeof(target->mailbox))) ||
+	    !target_read(target, target->anchor.options, &target->options, sizeof(target->options)))
 		target_corrupt(target, "it leads to unmapped memory");
 }

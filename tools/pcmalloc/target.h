@@ -8,15 +8,17 @@
 
 #include <sys/types.h>
 
-#include "observe/block.h"
+#include "control/mailbox.h"
+#include "stats/anchor.h"
 
 struct target {
 	pid_t pid;
 	pid_t thread; /* a live one: the first may have exited */
 	char name[16]; /* printable */
 	bool may_exit; /* if it does, the command ends in success */
-	u64 address; /* of the block */
-	struct block block; /* copies, as of the last target_refresh() */
+	u64 address; /* of the anchor */
+	struct anchor anchor; /* copies, as of the last target_refresh() */
+	struct mailbox mailbox;
 	struct options options;
 };
 

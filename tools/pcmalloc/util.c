@@ -3,8 +3,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/option_value.h"
 #include "commands.h"
+#include "options/value.h"
 
 __printf(1, 0) static char *format_list(const char *format, va_list args)
 {

@@ -2,9 +2,9 @@
 #include <errno.h>
 
 #include "api/init.h"
-#include "base/option_parser.h"
-#include "observe/requests.h"
-#include "observe/stats.h"
+#include "control/mailbox.h"
+#include "options/parser.h"
+#include "stats/self.h"
 
 static int control_option(const struct option_info *info, uint64_t *value, const char *text)
 {

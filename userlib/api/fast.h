@@ -5,10 +5,10 @@
 
 #include "api/general.h"
 #include "arena/chunk.h"
-#include "base/options.h"
 #include "cache/rseq.h"
-#include "observe/gates.h"
-#include "observe/sampler.h"
+#include "control/gates.h"
+#include "options/options.h"
+#include "profile/sampler.h"
 
 /* Refills hand out ascending addresses, so a growing heap is about to write there. */
 #define PREFETCH_DISTANCE (4L * CACHE_LINE)
@@ -29,7 +29,7 @@ static __always_inline bool fast_take(size_t size, size_t asked, void **block)
 	if (size >= READ_ONCE(gates.sampling_limit) || asked > sampler_countdown ||
 	    !fast_pop(size, block))
 		return false;
-	sampler_countdown -= asked;
+	sampler_pass(asked);
 	return true;
 }
 

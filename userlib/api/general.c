@@ -8,13 +8,13 @@
 #include "arena/block.h"
 #include "arena/poison.h"
 #include "cache/medium.h"
-#include "observe/hooks.h"
-#include "observe/housekeeping.h"
-#include "observe/limit.h"
-#include "observe/purge_thread.h"
-#include "observe/requests.h"
-#include "observe/sampler.h"
-#include "observe/samples.h"
+#include "control/helper.h"
+#include "control/housekeeping.h"
+#include "control/limit.h"
+#include "control/mailbox.h"
+#include "profile/hooks.h"
+#include "profile/sampler.h"
+#include "profile/samples.h"
 
 void *out_of_memory(size_t size)
 {
@@ -115,13 +115,13 @@ static __always_inline void *alloc_or_null(const struct request *request)
 
 	if (unlikely(request->size > MAX_SIZE || request->alignment > MAX_SIZE))
 		return NULL;
-	requests_poll();
+	mailbox_poll();
 	block = unlikely(sampler_active()) ? try_alloc_sampled(request, zero) : NULL;
 	block = block ?: try_alloc(request, zero) ?: retry_alloc(request, zero);
 	if (unlikely(option(junk)) && block && !zero)
 		memset(block, POISON_NEW, block_rounded_size(request->size, request->alignment));
 	limit_poll(block, request->size);
-	purge_thread_poll();
+	helper_poll();
 	housekeeping_poll();
 	if (unlikely(hooks_active()))
 		hooks_allocated(block, request->size);
@@ -277,7 +277,7 @@ static void *reallocate(void *block, const struct request *request)
 	void *result = realloc_without_copy(block, &old, request);
 
 	if (result) {
-		purge_thread_poll();
+		helper_poll();
 		return result;
 	}
 	if (!moved.arena && !old.arena->cached)

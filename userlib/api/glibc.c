@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "api/init.h"
-#include "base/option_parser.h"
-#include "observe/stats.h"
+#include "options/parser.h"
+#include "stats/self.h"
 
 /* Free pages are scattered, so there is no top of the heap at which to leave @pad. */
 __export int malloc_trim(size_t pad __maybe_unused)
@@ -18,9 +18,12 @@ __export int malloc_trim(size_t pad __maybe_unused)
 /* The other parameters tune mechanisms that do not exist here. glibc accepts unknown ones too. */
 __export int mallopt(int parameter, int value)
 {
+	struct option_setting arenas = { .info = option_find(span_of("arenas")) };
+
 	ensure_initialized();
+	arenas.value = min_size(value, arenas.info->max);
 	if (parameter == M_ARENA_MAX && value > 0)
-		WRITE_ONCE(options.arenas, min_size(value, option_find(span_of("arenas"))->max));
+		options_set(&arenas);
 	return 1;
 }
 

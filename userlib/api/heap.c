@@ -10,9 +10,10 @@
 #include "api/heap.h"
 #include "api/init.h"
 #include "arena/contents.h"
+#include "arena/usage.h"
 #include "base/meta.h"
-#include "observe/hooks.h"
 #include "pcmalloc.h"
+#include "profile/hooks.h"
 
 /* Each change takes effect by one store, so an orphaned lock needs no repair. */
 static struct lock heaps_lock;
@@ -155,25 +156,18 @@ int pcmalloc_heap_walk(struct pcmalloc_heap *heap, block_visitor *visit, void *c
 void pcmalloc_heap_stats_get(struct pcmalloc_heap *heap, struct pcmalloc_heap_stats *stats,
 			     size_t size)
 {
-	const struct arena *arena = heap->arena;
-	const struct page_heap *pages = &arena->pages;
-	size_t active = READ_ONCE(pages->active) * PAGE_BYTES;
-	struct pcmalloc_heap_stats own = {
-		.blocks = READ_ONCE(pages->large_runs) + READ_ONCE(arena->huge_blocks),
-		.allocated = READ_ONCE(pages->large) * PAGE_BYTES,
-		.dirty = READ_ONCE(pages->dirty) * PAGE_BYTES,
-		.lazy = READ_ONCE(pages->lazy) * PAGE_BYTES,
-		.mapped = arena_mapped_bytes(arena),
+	struct pcmalloc_heap_stats own;
+	struct usage usage = { 0 };
+
+	usage_add(&usage, heap->arena, size_classes);
+	own = (struct pcmalloc_heap_stats){
+		.blocks = usage.small_blocks + usage.large_blocks + usage.huge_blocks,
+		.allocated = usage.small + usage.large + usage.huge,
+		.fragmented = usage_fragmented(&usage),
+		.dirty = usage.dirty,
+		.lazy = usage.lazy,
+		.mapped = arena_mapped_bytes(heap->arena),
 	};
-
-	for_each_class(class) {
-		size_t blocks = READ_ONCE(arena->bins[class].blocks_out);
-
-		own.blocks += blocks;
-		own.allocated += blocks * class_size(class);
-	}
-	own.fragmented = active - min_size(active, own.allocated);
-	own.allocated += READ_ONCE(arena->huge_bytes);
 	memset(stats, 0, size);
 	memcpy(stats, &own, min_size(size, sizeof(own)));
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "api/init.h"
-#include "observe/gates.h"
-#include "observe/hooks.h"
+#include "control/gates.h"
+#include "profile/hooks.h"
 
 int pcmalloc_hooks_add(const struct pcmalloc_hooks *hooks)
 {

@@ -3,17 +3,21 @@
 #include <pthread.h>
 
 #include "api/init.h"
-#include "api/statistics.h"
+#include "api/stats.h"
 #include "arena/arena.h"
 #include "arena/source_file.h"
-#include "base/options.h"
 #include "base/os.h"
 #include "cache/cache.h"
-#include "observe/gates.h"
-#include "observe/limit.h"
-#include "observe/profile_dump.h"
-#include "observe/sampler.h"
-#include "slots/threads.h"
+#include "control/gates.h"
+#include "control/limit.h"
+#include "control/mailbox.h"
+#include "options/loader.h"
+#include "profile/dump.h"
+#include "profile/sampler.h"
+#include "stats/anchor.h"
+#include "threads/slots.h"
+
+#pragma weak option_load_foreign
 
 bool initialized;
 
@@ -26,11 +30,12 @@ void init_slow(void)
 	lock(&init_lock, RANK_INIT);
 	if (!initialized) {
 		os_init();
-		options_load();
+		options_load(option_load_foreign);
 		cpu_init();
 		size_classes_init();
 		arenas_init(option(dss) ? &dss_source : &anonymous_source);
 		caches_init();
+		anchor_link(&gates, &mailbox);
 		limit_configure();
 		sampler_configure();
 		store_release(initialized, true);
@@ -62,7 +67,7 @@ __attribute__((constructor)) static void init_library(void)
 	pthread_atfork(before_fork, rcu_after_fork_in_parent, after_fork_in_child);
 	threads_attach_if_asked();
 	if (option(stats_print))
-		statistics_prepare_for_exit();
+		stats_prepare_for_exit();
 	errno = saved;
 }
 
@@ -70,6 +75,6 @@ __attribute__((constructor)) static void init_library(void)
 __attribute__((destructor(101))) static void finish_library(void)
 {
 	if (option(stats_print))
-		statistics_print_at_exit();
+		stats_print_at_exit();
 	profile_report_leaks();
 }

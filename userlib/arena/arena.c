@@ -9,8 +9,8 @@
 #include "arena/arena.h"
 #include "base/cpu.h"
 #include "base/meta.h"
-#include "base/options.h"
 #include "base/os.h"
+#include "options/options.h"
 
 /* This many collisions in this time cost about a hundredth of a CPU. */
 #define COLLISIONS_TO_MOVE 1024

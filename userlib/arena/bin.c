@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "arena/arena.h"
-#include "arena/pages.h"
 #include "arena/poison.h"
+#include "arena/runs.h"
 
 /* A batch whose ends are further apart is unlikely to come from a few runs. */
 #define SCATTERED_BYTES (256L << 10)
@@ -180,7 +180,7 @@ static void bin_unlock(struct held_bin *held)
 		struct run *run = container_of(held->emptied.first, struct run, link);
 
 		list_del(&held->emptied, &run->link);
-		pages_free_small(run);
+		run_free_small(run);
 	}
 }
 
@@ -318,7 +318,7 @@ static size_t take_from_shelves(struct bin *bin, void **blocks, size_t count)
 
 static struct run *new_run(struct arena *arena, unsigned int class)
 {
-	struct run *run = pages_alloc_small(arena, class);
+	struct run *run = run_alloc_small(arena, class);
 	size_t blocks = size_classes[class].blocks;
 
 	if (!run)

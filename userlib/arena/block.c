@@ -2,8 +2,8 @@
 #include "arena/arena.h"
 #include "arena/block.h"
 #include "arena/huge.h"
-#include "arena/pages.h"
 #include "arena/poison.h"
+#include "arena/runs.h"
 #include "base/os.h"
 
 static bool fits_in_chunk(size_t size, size_t alignment)
@@ -24,7 +24,7 @@ void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, bool z
 {
 	if (!fits_in_chunk(size, alignment))
 		return huge_alloc(arena, size, alignment);
-	return pages_alloc_large(arena, size, alignment, zero);
+	return run_alloc_large(arena, size, alignment, zero);
 }
 
 struct block_info block_find(const void *block)
@@ -65,12 +65,12 @@ void block_free(void *block, const struct block_info *info)
 	else if (chunk_aligned(block))
 		huge_free(block);
 	else
-		pages_free_large(block);
+		run_free_large(block);
 }
 
 void *block_resize(void *block, size_t size, bool may_move)
 {
 	if (chunk_aligned(block))
 		return huge_resize(block, size, may_move);
-	return size <= LARGE_MAX && pages_resize_large(run_of(block), size) ? block : NULL;
+	return size <= LARGE_MAX && run_resize_large(run_of(block), size) ? block : NULL;
 }

@@ -7,7 +7,7 @@
 
 #include "arena/chunk.h"
 #include "arena/source.h"
-#include "base/options.h"
+#include "options/options.h"
 
 #define POISON_FREE 0x5a
 #define POISON_NEW 0xa5

@@ -6,14 +6,19 @@
 #include <string.h>
 
 #include "arena/arena.h"
-#include "arena/huge_pages.h"
 #include "arena/poison.h"
 #include "arena/purge.h"
+#include "arena/thp.h"
 #include "base/os.h"
 
 #define RUNS_PER_LOCK_HOLD 64
 
 bool purge_under_pressure;
+
+void purge_set_pressure(bool near_limit)
+{
+	WRITE_ONCE(purge_under_pressure, near_limit);
+}
 
 struct pass {
 	unsigned int due; /* states to give back */
@@ -28,10 +33,10 @@ static enum page_state give_back(struct chunk *chunk, size_t page, size_t pages,
 	char *start = page_address(chunk, page);
 
 	poison_check_pages(chunk, page, pages);
-	huge_pages_withdraw(chunk);
+	thp_withdraw(chunk);
 	if (lazily && source->anonymous && os_advise(start, pages << PAGE_SHIFT, MADV_FREE))
 		return PAGE_LAZY;
-	huge_pages_split(chunk, page, pages);
+	thp_split(chunk, page, pages);
 	return source->discard(source, start, pages << PAGE_SHIFT) ? PAGE_CLEAN : PAGE_STUCK;
 }
 

@@ -4,12 +4,13 @@
 #define ARENA_PURGE_H
 
 #include "arena/page_heap.h"
-#include "base/options.h"
+#include "options/options.h"
 
 #define DIRTY_FLOOR_PAGES (4 * MiB >> PAGE_SHIFT)
 
 /* While set, arenas keep next to no dirty pages and ask for no huge ones. */
 extern __hidden bool purge_under_pressure;
+void purge_set_pressure(bool near_limit);
 
 static inline size_t purge_dirty_cap(const struct page_heap *heap)
 {

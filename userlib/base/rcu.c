@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Every call into liburcu happens inside a gate that counts its users. An empty gate proves that
- * there is no reader, so most retirements need no grace period. fork() waits for an empty gate so
+ * A census counts the threads that are inside liburcu. A count of zero proves that there is no
+ * reader, so most retirements need no grace period. fork() waits for a count of zero so
  * that the child inherits none of liburcu's mutexes. The wait is bounded, as another fork handler
  * may depend on a user; a child born with users inside keeps away from liburcu for good, and
- * releases memory only when the gate is empty.
+ * releases memory only when the count is zero.
  */
 #include <urcu/urcu-mb.h>
 #include <urcu/static/urcu-common.h>
@@ -18,41 +18,41 @@
 extern __thread struct urcu_reader urcu_mb_reader;
 
 /* The count of users, a flag, and in the high half the generation that the count belongs to. */
-static u64 gate;
-#define GATE_USERS 0x7fffffffUL
-#define GATE_NO_LIBURCU 0x80000000UL
+static u64 census;
+#define CENSUS_USERS 0x7fffffffUL
+#define CENSUS_NO_LIBURCU 0x80000000UL
 
 static unsigned int forks_under_way;
 static struct rcu_retiree *retired;
 
 /* A full barrier. Returns the new state. */
-static u64 gate_add(int users)
+static u64 census_add(int users)
 {
 	u64 generation = process_never_threaded() ? 0 : process_generation();
-	u64 old = READ_ONCE(gate), new;
+	u64 old = READ_ONCE(census), new;
 
 	do {
 		new = old;
 		/* Without threads there is no generation, and the only user is the caller. */
 		if (old >> 32 != generation)
-			new = generation << 32 | ((u32)old ? GATE_NO_LIBURCU : 0);
+			new = generation << 32 | ((u32)old ? CENSUS_NO_LIBURCU : 0);
 		new += users;
-	} while (!__atomic_compare_exchange_n(&gate, &old, new, false, __ATOMIC_SEQ_CST,
+	} while (!__atomic_compare_exchange_n(&census, &old, new, false, __ATOMIC_SEQ_CST,
 					      __ATOMIC_RELAXED));
 	return new;
 }
 
-static bool gate_empty(void)
+static bool nobody_inside(void)
 {
-	return !(gate_add(0) & GATE_USERS);
+	return !(census_add(0) & CENSUS_USERS);
 }
 
 /* Returns whether the caller may use liburcu. */
-static bool gate_enter(void)
+static bool census_enter(void)
 {
 	for (int waited = 0; READ_ONCE(forks_under_way) && waited < FORK_PATIENCE_MS; waited++)
 		os_sleep_ms(1);
-	return !(gate_add(1) & GATE_NO_LIBURCU);
+	return !(census_add(1) & CENSUS_NO_LIBURCU);
 }
 
 static void defer(struct rcu_retiree *retiree)
@@ -69,12 +69,12 @@ static struct rcu_retiree *take_retired(void)
 }
 
 /*
- * The barrier in gate_empty() pairs with the one in gate_enter(): either we see the reader, or
+ * The barrier in nobody_inside() pairs with the one in census_enter(): either we see the reader, or
  * the reader sees that the objects are unpublished.
  */
 static void release_or_defer(struct rcu_retiree *list, bool grace_period_passed)
 {
-	bool unseen = grace_period_passed || gate_empty();
+	bool unseen = grace_period_passed || nobody_inside();
 
 	while (list) {
 		struct rcu_retiree *retiree = list;
@@ -89,9 +89,9 @@ static void release_or_defer(struct rcu_retiree *list, bool grace_period_passed)
 
 void rcu_read_begin(struct rcu_section *section)
 {
-	/* Before the gate, as the first access to liburcu's thread-local data may allocate. */
+	/* Before being counted, as the first access to liburcu's thread-local data may allocate. */
 	section->registered_here = !urcu_mb_reader.registered;
-	section->in_liburcu = gate_enter();
+	section->in_liburcu = census_enter();
 	if (!section->in_liburcu)
 		return;
 	if (section->registered_here)
@@ -106,7 +106,7 @@ void rcu_read_end(struct rcu_section *section)
 		if (section->registered_here)
 			urcu_mb_unregister_thread();
 	}
-	if (!(gate_add(-1) & GATE_USERS) && READ_ONCE(retired))
+	if (!(census_add(-1) & CENSUS_USERS) && READ_ONCE(retired))
 		release_or_defer(take_retired(), false);
 }
 
@@ -114,7 +114,7 @@ void rcu_retire(struct rcu_retiree *retiree, void (*release)(struct rcu_retiree 
 {
 	retiree->release = release;
 	defer(retiree);
-	if (gate_empty())
+	if (nobody_inside())
 		release_or_defer(take_retired(), false);
 }
 
@@ -127,17 +127,17 @@ void rcu_reclaim(void)
 	if (!READ_ONCE(retired) || urcu_mb_read_ongoing())
 		return;
 	list = take_retired();
-	waited = gate_enter();
+	waited = census_enter();
 	if (waited)
 		urcu_mb_synchronize_rcu();
-	gate_add(-1);
+	census_add(-1);
 	release_or_defer(list, waited);
 }
 
 void rcu_before_fork(void)
 {
 	__atomic_add_fetch(&forks_under_way, 1, __ATOMIC_SEQ_CST);
-	for (int waited = 0; !gate_empty() && waited < FORK_PATIENCE_MS; waited++)
+	for (int waited = 0; !nobody_inside() && waited < FORK_PATIENCE_MS; waited++)
 		os_sleep_ms(1);
 }
 

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/options.h"
 #include "base/report.h"
 #include "base/syscall.h"
 
-__printf(1, 0) static void report(const char *format, va_list args)
+void report_line(const char *format, va_list args)
 {
 	char line[512] = "pcmalloc: ";
 	size_t length = strlen(line);
@@ -26,19 +24,8 @@ void report_note(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	report(format, args);
+	report_line(format, args);
 	va_end(args);
-}
-
-void report_warning(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	report(format, args);
-	va_end(args);
-	if (option(abort))
-		abort();
 }
 
 void report_fatal(const char *format, ...)
@@ -46,7 +33,7 @@ void report_fatal(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	report(format, args);
+	report_line(format, args);
 	va_end(args);
 	abort();
 }

@@ -3,11 +3,13 @@
 #ifndef BASE_REPORT_H
 #define BASE_REPORT_H
 
+#include <stdarg.h>
+
 #include "base/compiler.h"
 
+/* All print "pcmalloc: ...". */
+__printf(1, 0) __cold void report_line(const char *format, va_list args);
 __printf(1, 2) __cold void report_note(const char *format, ...);
-/* Prints "pcmalloc: ...", then aborts if the option "abort" is on. */
-__printf(1, 2) __cold void report_warning(const char *format, ...);
 __printf(1, 2) __cold __noreturn void report_fatal(const char *format, ...);
 
 #ifndef PCMALLOC_DEBUG

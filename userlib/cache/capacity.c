@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "arena/bin.h"
-#include "base/options.h"
 #include "cache/capacity.h"
+#include "options/options.h"
 
 #define STACK_MAX_BYTES (512 * KiB)
 /* Not a power of two, or the stacks would all start in the same sets of the CPU's cache. */

@@ -6,11 +6,11 @@
  */
 #include <linux/membarrier.h>
 
-#include "base/options.h"
 #include "base/syscall.h"
 #include "cache/backing.h"
 #include "cache/locked.h"
 #include "cache/table.h"
+#include "options/options.h"
 
 static struct lock drain_lock;
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Turns the settings in malloc_conf and MALLOC_CONF into pcmalloc's. Nothing here allocates. */
+#include "api/init.h"
 #include "api/jemalloc/jemalloc.h"
-#include "base/option_loader.h"
-#include "base/option_parser.h"
 #include "base/report.h"
+#include "options/loader.h"
+#include "options/parser.h"
 
 #define QUOTED_MAX 48
 

@@ -7,12 +7,12 @@
 #include "api/jemalloc/jemalloc.h"
 #include "arena/arena.h"
 #include "arena/purge.h"
-#include "base/option_table.h"
 #include "base/os.h"
-#include "observe/housekeeping.h"
-#include "observe/profile_dump.h"
-#include "observe/requests.h"
-#include "observe/stats.h"
+#include "control/housekeeping.h"
+#include "control/mailbox.h"
+#include "options/table.h"
+#include "profile/dump.h"
+#include "stats/self.h"
 
 enum statistic {
 	STAT_ALLOCATED,

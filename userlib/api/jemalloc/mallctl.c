@@ -9,7 +9,7 @@
 #include "api/init.h"
 #include "api/jemalloc/controls.h"
 #include "api/jemalloc/jemalloc.h"
-#include "base/option_value.h"
+#include "options/value.h"
 #include "pcmalloc.h"
 
 #define NUMBER_MAX 1000000

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: MIT
+#include "arena/chunk.h"
+#include "cache/cache.h"
+#include "control/gates.h"
+#include "options/options.h"
+#include "profile/hooks.h"
+#include "profile/sampler.h"
+
+struct gates gates;
+
+/* Under a lock, or one update could reopen a gate that a later one has closed. */
+void gates_update(void)
+{
+	static struct lock gates_lock;
+	size_t limit;
+	bool plain;
+
+	lock(&gates_lock, RANK_GATES);
+	plain = cache_mode != CACHE_FALLBACK && !option(junk) && !option(check) && !hooks_active();
+	limit = plain && !option(zero) && !option(sysv) ? SMALL_MAX + 1 : 0;
+	store_release(gates.malloc_limit, sampler_active() ? 0 : limit);
+	store_release(gates.sampling_limit, sampler_active() ? limit : 0);
+	store_release(gates.free_mask, plain ? CHUNK_BYTES - 1 : 0);
+	unlock(&gates_lock, RANK_GATES);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The gates in front of the fast paths. Each is a test that those need anyway, so a feature that
+ * is off costs them nothing. Zero is closed: every call then takes the general path.
+ */
+#ifndef CONTROL_GATES_H
+#define CONTROL_GATES_H
+
+#include "base/compiler.h"
+
+/*
+ * The pcmalloc command writes here from outside, so that a busy process notices its mailbox. It
+ * may only zero the first GATES_DOORBELL_BYTES, and must ring the doorbell afterwards: whoever
+ * answers calls gates_update(). That store is not atomic, and need not be. Zeroing some bytes of a
+ * limit can only lower it, and any lower limit is safe. The same would not hold for the mask.
+ */
+struct gates {
+	size_t malloc_limit; /* the fast path takes sizes below it */
+	size_t sampling_limit; /* the same while sampling, for a second path that counts bytes */
+	size_t free_mask; /* and addresses that have one of these bits */
+} __cacheline_aligned;
+
+#define GATES_DOORBELL_BYTES (2 * sizeof(size_t))
+_Static_assert(offsetof(struct gates, malloc_limit) < GATES_DOORBELL_BYTES &&
+		       offsetof(struct gates, sampling_limit) < GATES_DOORBELL_BYTES &&
+		       offsetof(struct gates, free_mask) == GATES_DOORBELL_BYTES,
+	       "the command zeroes both limits and nothing else");
+
+extern __hidden struct gates gates;
+
+/* Opens or closes each, by the mode and the features that are on. */
+void gates_update(void);
+
+#endif

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+/* A selftest keeps the table in docs/options.md equal to `pcmalloc help options --markdown`. */
+#include "options/table.h"
+
+#define SECOND 1000UL
+#define HOUR (3600 * SECOND)
+
+#define FIELD(field) .name = #field, .offset = offsetof(struct options, field)
+#define SWITCH(field) FIELD(field), .type = OPTION_WORD, .words = "off|on"
+#define CHOICE(field, choices) FIELD(field), .type = OPTION_WORD, .words = choices
+#define RANGE(field, kind, least, most) FIELD(field), .type = (kind), .min = (least), .max = (most)
+
+const struct option_info option_table[] = {
+	{ CHOICE(rseq, "auto|cid|cpu|off"),
+	  .help = "Index the caches by mm_cid or by CPU, or use locks instead of rseq" },
+	{ RANGE(arenas, OPTION_COUNT, 0, 1024), .words = "auto",
+	  .help = "Most arenas; auto allows one for each CPU" },
+	{ SWITCH(cache), .initial = true, .help = "Use the per-CPU caches" },
+	{ RANGE(cache_budget, OPTION_SIZE, 0, 64 * MiB), .initial = 2 * MiB, .live = true,
+	  .help = "Most bytes cached for each CPU" },
+	{ RANGE(cache_max_size, OPTION_SIZE, 0, 256 * KiB), .initial = 256 * KiB,
+	  .help = "Largest block that is cached" },
+	{ RANGE(cache_sweep, OPTION_TIME, 0, HOUR), .initial = SECOND, .live = true,
+	  .help = "How often idle caches give their blocks back" },
+	{ RANGE(dirty_ratio, OPTION_PERCENT, 0, 10000), .initial = 25, .live = true,
+	  .help = "Most dirty (free but resident) pages, as a share of active pages" },
+	{ RANGE(dirty_decay, OPTION_TIME, 0, 24 * HOUR), .initial = 2 * SECOND, .live = true,
+	  .help = "How long a free page stays dirty before MADV_FREE" },
+	{ RANGE(lazy_decay, OPTION_TIME, 0, 24 * HOUR), .initial = 3 * SECOND, .live = true,
+	  .help = "How long a page stays lazily freed before MADV_DONTNEED" },
+	{ SWITCH(purge_thread), .initial = true, .live = true,
+	  .help = "Purge from a background thread, in threaded programs" },
+	{ CHOICE(huge_pages, "off|on|auto"), .initial = TRISTATE_AUTO, .live = true,
+	  .help = "Ask for transparent huge pages; auto does where memory is dense" },
+	{ SWITCH(dss), .help = "Take memory from the data segment (sbrk) first, then from mmap" },
+	{ CHOICE(kernel, "off|on|auto"), .initial = TRISTATE_AUTO,
+	  .help = "Use the kernel module; on warns if it is missing" },
+	{ SWITCH(junk), .help = "Fill new and freed blocks with junk" },
+	{ SWITCH(zero), .help = "Fill new blocks with zeroes" },
+	{ SWITCH(check), .help = "Validate every free and detect writes after free" },
+	{ SWITCH(xmalloc), .live = true, .help = "Abort instead of failing an allocation" },
+	{ SWITCH(sysv), .help = "Return NULL for a size of 0" },
+	{ SWITCH(abort), .live = true, .help = "Abort on any warning, a bad option included" },
+	{ SWITCH(stats_print), .live = true, .help = "Print the summary to stderr at exit" },
+	{ RANGE(limit, OPTION_SIZE, MiB, 1024 * GiB * 1024), .words = "auto|off", .live = true,
+	  .help = "Purge at once near this much memory; auto follows the cgroup" },
+	{ SWITCH(profile), .live = true, .help = "Sample allocations" },
+	{ RANGE(profile_rate, OPTION_SIZE, 1, GiB), .words = "auto", .live = true,
+	  .help = "Mean bytes allocated between samples" },
+	{ RANGE(profile_depth, OPTION_COUNT, 1, 128), .initial = 64, .live = true,
+	  .help = "Most frames kept of a stack" },
+	{ RANGE(profile_interval, OPTION_TIME, 0, 24 * HOUR), .words = "off", .live = true,
+	  .help = "Dump a profile this often" },
+	{ SWITCH(profile_peak), .live = true, .help = "Dump a profile at each new peak" },
+	{ SWITCH(profile_leaks), .live = true, .help = "Report what is still allocated at exit" },
+	{ FIELD(profile_prefix), .type = OPTION_TEXT, .words = "pcmalloc",
+	  .help = "Start of the path of each dump" },
+};
+
+const size_t option_count = ARRAY_SIZE(option_table);

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* Profiles that the process writes by itself. */
+#ifndef PROFILE_DUMP_H
+#define PROFILE_DUMP_H
+
+/* Writes the profile to @path, or to PREFIX.PID.N.heap if that is NULL. Returns 0 or an errno. */
+int profile_dump(const char *path);
+
+/* Serves the options profile_interval and profile_peak. */
+void profile_dump_if_due(void);
+
+/* Serves the option profile_leaks. */
+void profile_report_leaks(void);
+
+#endif

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The bytes that a thread allocates are cut into strata of "rate" bytes, and one byte of each is
+ * marked at random. A block stands for "rate" bytes for each mark it covers. Every byte is equally
+ * likely to be marked, so the estimate has no bias, periodic programs included, and it varies
+ * less than with independent marks.
+ *
+ * No one rate suits both a slow leak and a program that allocates 100 GB a second. So the default
+ * is fine, and thins out when samples come too fast: with a spacing of n times the rate, one
+ * sample in n is kept, at n times its weight.
+ */
+#include <errno.h>
+#include <time.h>
+
+#include "profile/dump.h"
+#include "profile/sampler.h"
+#include "profile/samples.h"
+#include "profile/unwind.h"
+
+#define DEFAULT_RATE (128 * KiB)
+
+/* The default allows a burst, then doubles the spacing until it meets the sustained pace. */
+#define SAMPLES_PER_SECOND 2000
+#define SAMPLES_IN_BURST 2048
+#define SAMPLES_PER_DOUBLING 256
+#define DOUBLINGS_MAX 20
+#define US_PER_SAMPLE (1000000 / SAMPLES_PER_SECOND)
+
+bool sampler_running;
+__tls size_t sampler_countdown;
+
+static __tls struct {
+	u64 random;
+	u32 rate; /* that the next mark was drawn with; 0 in a new thread */
+	u32 rest; /* of that mark's stratum */
+	bool busy; /* what libc allocates for us is not sampled */
+} thread;
+
+/* The time, in microseconds, when the samples so far are paid off at the sustained pace. */
+static u64 paid_off_at;
+
+/* Not os_now_ms(): a system call at every mark would cost more than the samples do. */
+static u64 now_us(void)
+{
+	struct timespec now = { 0 };
+
+	thread.busy = true;
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	thread.busy = false;
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* SplitMix64, reduced to less than @bound. */
+static u64 random_below(u64 bound)
+{
+	u64 x = thread.random += 0x9e3779b97f4a7c15;
+
+	x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+	x = (x ^ x >> 27) * 0x94d049bb133111eb;
+	return (unsigned __int128)(x ^ x >> 31) * bound >> 64;
+}
+
+static void draw_next_mark(void)
+{
+	u32 offset = random_below(thread.rate);
+
+	sampler_countdown += thread.rest + offset;
+	thread.rest = thread.rate - offset;
+}
+
+static void restart_marks(u32 rate)
+{
+	static u64 restarts;
+
+	thread.random = (now_us() << 24) ^ (uintptr_t)&thread ^
+			__atomic_add_fetch(&restarts, 1, __ATOMIC_RELAXED);
+	thread.rate = rate;
+	thread.rest = 0;
+	sampler_countdown = 0;
+	draw_next_mark();
+}
+
+static size_t pass_marks(size_t size)
+{
+	size_t weight = 0;
+
+	/* Certain to cover a mark, such a block can stand for just itself. */
+	if (size >= 2 * (size_t)thread.rate)
+		return size;
+	for (; sampler_countdown < size; draw_next_mark())
+		weight += thread.rate;
+	sampler_countdown -= size;
+	return weight;
+}
+
+/* Racing threads may lose an update of the debt, which only lets an extra sample through. */
+static size_t thin_out(size_t weight)
+{
+	u64 now = now_us();
+	u64 debt_end = max_size(READ_ONCE(paid_off_at), now);
+	u64 unpaid = (debt_end - now) / US_PER_SAMPLE;
+
+	if (unpaid > SAMPLES_IN_BURST) {
+		size_t doublings = (unpaid - SAMPLES_IN_BURST) / SAMPLES_PER_DOUBLING;
+		size_t spacing = DEFAULT_RATE << min_size(doublings, DOUBLINGS_MAX);
+
+		if (random_below(spacing) >= weight)
+			return 0;
+		weight = max_size(weight, spacing);
+	}
+	WRITE_ONCE(paid_off_at, debt_end + US_PER_SAMPLE);
+	return weight;
+}
+
+size_t sampler_weigh(size_t size)
+{
+	u32 chosen_rate = option(profile_rate);
+	u32 rate = chosen_rate ?: DEFAULT_RATE;
+	size_t weight;
+
+	if (thread.busy)
+		return 0;
+	if (thread.rate != rate)
+		restart_marks(rate);
+	weight = pass_marks(size);
+	return weight && !chosen_rate ? thin_out(weight) : weight;
+}
+
+void sampler_record(const void *block, size_t size, size_t weight)
+{
+	/* Rounding at random keeps the count of objects free of bias too. */
+	struct profile_counts counts = { .objects = (weight + random_below(size)) / size,
+					 .bytes = weight };
+	u64 frames[PROFILE_DEPTH_MAX];
+	int saved = errno;
+
+	thread.busy = true;
+	samples_add(block, counts, frames, unwind_stack(frames, option(profile_depth)));
+	profile_dump_if_due();
+	thread.busy = false;
+	errno = saved;
+}
+
+void sampler_configure(void)
+{
+	bool wanted = sampler_wanted(&options);
+
+	if (wanted && (__atomic_exchange_n(&profile_table.restart, false, __ATOMIC_RELAXED) ||
+		       !sampler_active()))
+		samples_start_session();
+	WRITE_ONCE(sampler_running, wanted);
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Two hash tables, of stacks and of sampled blocks. Entries are pushed onto their chains and never
+ * unlinked: a freed block's entry waits for the next block of its bucket. That takes no lock, so
+ * a fork, a signal or a preempted thread can never hold up an allocation here.
+ */
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/syscall.h"
+#include "profile/samples.h"
+
+#define BUCKET_BITS 14
+#define SEGMENT_SIZE (512 * KiB)
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15
+
+#define compare_and_swap(x, expected, value)                                        \
+	__atomic_compare_exchange_n(&(x), expected, value, false, __ATOMIC_ACQ_REL, \
+				    __ATOMIC_ACQUIRE)
+
+struct sample {
+	struct sample *same_bucket;
+	const void *block; /* NULL if vacant; the rest belongs to the block's owner */
+	struct profile_stack *stack;
+	struct profile_counts weight;
+	u64 session;
+};
+
+struct buckets {
+	struct profile_stack *stacks[1 << BUCKET_BITS];
+	struct sample *samples[1 << BUCKET_BITS];
+};
+
+struct segment {
+	size_t used;
+	char space[SEGMENT_SIZE - sizeof(size_t)];
+};
+
+struct profile_table profile_table;
+
+static struct buckets *buckets;
+static struct segment *segment;
+static size_t stack_bytes;
+
+/* Zeroed memory that is never freed. */
+static void *carve(size_t size)
+{
+	for (;;) {
+		struct segment *current = load_acquire(segment);
+		long fresh;
+
+		if (current) {
+			size_t end = __atomic_add_fetch(&current->used, size, __ATOMIC_RELAXED);
+
+			if (end <= sizeof(current->space))
+				return current->space + end - size;
+		}
+		fresh = raw_syscall(SYS_mmap, NULL, SEGMENT_SIZE, PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		if (syscall_failed(fresh))
+			return NULL;
+		if (!compare_and_swap(segment, &current, (struct segment *)fresh))
+			raw_syscall(SYS_munmap, fresh, SEGMENT_SIZE);
+	}
+}
+
+static struct buckets *get_buckets(void)
+{
+	struct buckets *none = NULL;
+
+	if (!load_acquire(buckets))
+		compare_and_swap(buckets, &none, carve(sizeof(*buckets)));
+	return load_acquire(buckets);
+}
+
+static size_t bucket_of(u64 key)
+{
+	return (key * GOLDEN_RATIO) >> (64 - BUCKET_BITS);
+}
+
+/* Two threads may both add the same stack. Readers sum the twins like any other pair. */
+static struct profile_stack *intern_stack(struct buckets *tables, const u64 *frames, size_t depth)
+{
+	size_t size = profile_stack_size(depth);
+	struct profile_stack **bucket, *stack;
+	u64 key = 0;
+
+	for (size_t i = 0; i < depth; i++)
+		key = (key ^ key >> 32) * GOLDEN_RATIO + frames[i];
+	bucket = &tables->stacks[bucket_of(key)];
+	for (stack = load_acquire(*bucket); stack; stack = stack->same_bucket)
+		if (stack->depth == depth && !memcmp(stack->frames, frames, depth * sizeof(u64)))
+			return stack;
+
+	if (depth &&
+	    __atomic_add_fetch(&stack_bytes, size, __ATOMIC_RELAXED) > PROFILE_STACKS_BYTES_MAX)
+		return NULL;
+	stack = carve(size);
+	if (!stack)
+		return NULL;
+	stack->depth = depth;
+	memcpy(stack->frames, frames, depth * sizeof(u64));
+	while (!compare_and_swap(profile_table.newest, &stack->older, stack))
+		;
+	while (!compare_and_swap(*bucket, &stack->same_bucket, stack))
+		;
+	return stack;
+}
+
+static struct sample *claim_sample(struct buckets *tables, const void *block)
+{
+	struct sample **bucket = &tables->samples[bucket_of((uintptr_t)block)];
+	struct sample *sample;
+
+	for (sample = load_acquire(*bucket); sample; sample = sample->same_bucket) {
+		const void *vacant = NULL;
+
+		if (!READ_ONCE(sample->block) && compare_and_swap(sample->block, &vacant, block))
+			return sample;
+	}
+	sample = carve(sizeof(*sample));
+	if (!sample)
+		return NULL;
+	sample->block = block;
+	while (!compare_and_swap(*bucket, &sample->same_bucket, sample))
+		;
+	return sample;
+}
+
+static void count(struct profile_counts *counts, struct profile_counts weight, int sign)
+{
+	__atomic_add_fetch(&counts->objects, sign * weight.objects, __ATOMIC_RELAXED);
+	__atomic_add_fetch(&counts->bytes, sign * weight.bytes, __ATOMIC_RELAXED);
+}
+
+static void count_live(const struct sample *sample, int sign)
+{
+	count(&sample->stack->live, sample->weight, sign);
+	__atomic_add_fetch(&profile_table.live_bytes, sign * sample->weight.bytes,
+			   __ATOMIC_RELAXED);
+}
+
+void samples_start_session(void)
+{
+	struct profile_stack *stack = load_acquire(profile_table.newest);
+
+	__atomic_add_fetch(&profile_table.session, 1, __ATOMIC_SEQ_CST);
+	for (; stack; stack = stack->older) {
+		WRITE_ONCE(stack->allocated.objects, 0);
+		WRITE_ONCE(stack->allocated.bytes, 0);
+		WRITE_ONCE(stack->live.objects, 0);
+		WRITE_ONCE(stack->live.bytes, 0);
+	}
+	WRITE_ONCE(profile_table.live_bytes, 0);
+}
+
+void samples_add(const void *block, struct profile_counts weight, const u64 *frames, size_t depth)
+{
+	struct buckets *tables = get_buckets();
+	struct profile_stack *stack;
+	struct sample *sample;
+
+	if (!tables)
+		return;
+	stack = intern_stack(tables, frames, depth) ?: intern_stack(tables, frames, 0);
+	sample = stack ? claim_sample(tables, block) : NULL;
+	if (!sample)
+		return;
+	sample->stack = stack;
+	sample->weight = weight;
+	sample->session = READ_ONCE(profile_table.session);
+	count(&stack->allocated, weight, 1);
+	count_live(sample, 1);
+}
+
+size_t samples_remove(const void *block)
+{
+	struct buckets *tables = load_acquire(buckets);
+	struct sample *sample;
+	size_t bytes = 0;
+
+	if (!tables)
+		return 0;
+	sample = load_acquire(tables->samples[bucket_of((uintptr_t)block)]);
+	while (sample && READ_ONCE(sample->block) != block)
+		sample = sample->same_bucket;
+	if (!sample)
+		return 0;
+	if (sample->session == READ_ONCE(profile_table.session)) {
+		bytes = sample->weight.bytes;
+		count_live(sample, -1);
+	}
+	/* Pairs with the swap in claim_sample(). */
+	store_release(sample->block, NULL);
+	return bytes;
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The heap profile as the pcmalloc command reads it from a running process. The anchor
+ * points to the table, and its version covers this layout.
+ *
+ * Stacks form a list that only grows, at its head, and only their counts ever change. A reader
+ * therefore needs no lock.
+ */
+#ifndef PROFILE_TABLE_H
+#define PROFILE_TABLE_H
+
+#include "base/compiler.h"
+
+#define PROFILE_DEPTH_MAX 128
+/* Once stacks take this much memory, samples from new ones are counted under an empty stack. */
+#define PROFILE_STACKS_BYTES_MAX (64 * MiB)
+
+/* Estimates for the whole heap: samples are already multiplied by their weights. */
+struct profile_counts {
+	int64_t objects;
+	int64_t bytes;
+};
+
+struct profile_stack {
+	struct profile_stack *older;
+	struct profile_stack *same_bucket;
+	struct profile_counts allocated;
+	struct profile_counts live; /* below zero if a free raced with the start of a session */
+	u64 depth;
+	u64 frames[]; /* return addresses, innermost first */
+};
+
+struct profile_table {
+	struct profile_stack *newest;
+	u64 session; /* how often sampling was switched on; each time, counts restart at zero */
+	int64_t live_bytes;
+	/* The command's: "on" is to start a session even if the last "off" was never heard. */
+	bool restart;
+};
+
+static inline size_t profile_stack_size(size_t depth)
+{
+	return sizeof(struct profile_stack) + depth * sizeof(u64);
+}
+
+/* Counts that may be changing, made fit for pprof, which refuses bytes in no objects. */
+static inline struct profile_counts profile_counts_read(const struct profile_counts *counts)
+{
+	int64_t objects = READ_ONCE(counts->objects), bytes = READ_ONCE(counts->bytes);
+
+	if (bytes <= 0)
+		return (struct profile_counts){ 0, 0 };
+	return (struct profile_counts){ objects > 0 ? objects : 1, bytes };
+}
+
+static inline void profile_counts_add(struct profile_counts *sum, struct profile_counts counts)
+{
+	sum->objects = (int64_t)((u64)sum->objects + counts.objects);
+	sum->bytes = (int64_t)((u64)sum->bytes + counts.bytes);
+}
+
+#endif

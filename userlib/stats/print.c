@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A snapshot as text, JSON or Prometheus metrics. Only numbers and our own words are printed, so
+ * nothing needs escaping, whatever process the snapshot came from.
+ */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "stats/residency.h"
+#include "stats/snapshot.h"
+
+#define JSON_FORMAT_VERSION 1
+
+struct printer {
+	const struct snapshot *snapshot;
+	unsigned int flags;
+	void (*write)(void *context, const char *text);
+	void *context;
+};
+
+struct column {
+	char name[15];
+	u8 type;
+};
+
+static const struct detail_layout {
+	char name[8], subject[8];
+	unsigned int flag, width;
+	struct column columns[DETAIL_COLUMNS];
+} layouts[DETAIL_COUNT] = {
+	[DETAIL_CLASSES] = { "classes",
+			     "class",
+			     PCMALLOC_STATS_CLASSES,
+			     4,
+			     { { "size", FIGURE_GAUGE },
+			       { "allocated", FIGURE_BYTES },
+			       { "cached", FIGURE_BYTES },
+			       { "fragmented", FIGURE_BYTES } } },
+	[DETAIL_ARENAS] = { "arenas",
+			    "arena",
+			    PCMALLOC_STATS_ARENAS,
+			    5,
+			    { { "arena", FIGURE_GAUGE },
+			      { "active", FIGURE_BYTES },
+			      { "dirty", FIGURE_BYTES },
+			      { "lazy", FIGURE_BYTES },
+			      { "huge", FIGURE_BYTES } } },
+	[DETAIL_CPUS] = { "cpus",
+			  "cpu",
+			  PCMALLOC_STATS_CPUS,
+			  5,
+			  { { "id", FIGURE_GAUGE },
+			    { "cached", FIGURE_BYTES },
+			    { "capacity", FIGURE_BYTES },
+			    { "refills", FIGURE_COUNTER },
+			    { "flushes", FIGURE_COUNTER } } },
+};
+
+__printf(2, 3) static void print(const struct printer *printer, const char *format, ...)
+{
+	char text[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	printer->write(printer->context, text);
+}
+
+static const char *mode_name(u64 mode)
+{
+	if (mode == PCMALLOC_MODE_RSEQ_CID)
+		return "rseq-cid";
+	return mode == PCMALLOC_MODE_RSEQ_CPU ? "rseq-cpu" : "fallback";
+}
+
+static const char *source_name(u64 source)
+{
+	return source == LAZY_SOURCE_PAGEMAP ? "pagemap" : residency_source_name(source);
+}
+
+/* NULL if the figure is a number. */
+static const char *figure_word(const struct figure *figure, u64 value)
+{
+	if (figure->type == FIGURE_MODE)
+		return mode_name(value);
+	return figure->type == FIGURE_SOURCE ? source_name(value) : NULL;
+}
+
+/* "allocated" of "bytes.allocated". */
+static const char *member_name(const struct figure *figure)
+{
+	const char *dot = strchr(figure->name, '.');
+
+	return dot ? dot + 1 : figure->name;
+}
+
+/* The length of "bytes" in "bytes.allocated"; 0 outside a group. */
+static int group_length(const struct figure *figure)
+{
+	const char *dot = strchr(figure->name, '.');
+
+	return dot ? (int)(dot - figure->name) : 0;
+}
+
+static bool wants_detail(const struct printer *printer, enum detail detail)
+{
+	return printer->snapshot->details && (printer->flags & layouts[detail].flag);
+}
+
+struct amount {
+	char text[24];
+};
+
+/* In integers: printing a double would follow the program's locale. */
+static struct amount amount(enum figure_type type, u64 value)
+{
+	unsigned int shift = type == FIGURE_BYTES && value ? ilog2(value) / 10 * 10 : 0;
+	struct amount out;
+
+	/* Up to 10 GiB in MiB, so that the lines of a summary visibly add up. */
+	if (shift == 30 && value < 10 * GiB)
+		shift = 20;
+	if (shift) {
+		u64 tenths = ((value >> (shift - 10)) * 10 + 512) / 1024;
+
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%" PRIu64 " %ciB", tenths / 10,
+			 tenths % 10, " KMGTPE"[shift / 10]);
+	} else {
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 "%s", value,
+			 type == FIGURE_BYTES ? " B  " : "");
+	}
+	return out;
+}
+
+/* The place of a figure in the summary's sum, or 0 if it has none. */
+static char sum_sign(const struct figure *figure)
+{
+	switch (figure->offset) {
+	case offsetof(struct pcmalloc_stats, allocated):
+		return ' ';
+	case offsetof(struct pcmalloc_stats, cached)... offsetof(struct pcmalloc_stats, padding):
+		return '+';
+	case offsetof(struct pcmalloc_stats, nonresident):
+		return '-';
+	case offsetof(struct pcmalloc_stats, resident):
+		return '=';
+	default:
+		return 0;
+	}
+}
+
+static void text_summary(const struct printer *printer)
+{
+	const struct pcmalloc_stats *totals = &printer->snapshot->totals;
+
+	print(printer, "mode: %s\n", mode_name(totals->mode));
+	for (const struct figure *figure = figures; figure < figures + figure_count; figure++)
+		if (sum_sign(figure))
+			print(printer, "%c %-12s %11s  %s\n", sum_sign(figure), member_name(figure),
+			      amount(FIGURE_BYTES, figure_value(totals, figure)).text,
+			      figure->help);
+	print(printer, "mapped: %s, arenas: %" PRIu64 "\n",
+	      amount(FIGURE_BYTES, totals->mapped).text, totals->arenas);
+	if (totals->limit)
+		print(printer, "limit: %s\n", amount(FIGURE_BYTES, totals->limit).text);
+	if (totals->lazy)
+		print(printer, "lazily freed: %s held, %s reclaimed (source: %s)\n",
+		      amount(FIGURE_BYTES, totals->lazy_held).text,
+		      amount(FIGURE_BYTES, totals->lazy_reclaimed).text,
+		      source_name(totals->lazy_source));
+	else
+		print(printer, "lazily freed: none (source: %s)\n",
+		      source_name(totals->lazy_source));
+	print(printer,
+	      "caches: %" PRIu64 ", refills: %" PRIu64 ", flushes: %" PRIu64 ", restarts: %" PRIu64
+	      "\n",
+	      totals->caches, totals->refills, totals->flushes, totals->restarts);
+	/* Only the module counts these. */
+	if (totals->switches)
+		print(printer,
+		      "attached threads: %" PRIu64 ", switches: %" PRIu64 ", migrations: %" PRIu64
+		      "\n",
+		      totals->attached, totals->switches, totals->migrations);
+	else if (totals->attached)
+		print(printer, "attached threads: %" PRIu64 "\n", totals->attached);
+}
+
+static void text_detail(const struct printer *printer, enum detail detail)
+{
+	const struct details *details = printer->snapshot->details;
+	const struct detail_layout *layout = &layouts[detail];
+
+	print(printer, "\n");
+	for (size_t column = 0; column < layout->width; column++)
+		print(printer, "%13s", layout->columns[column].name);
+	print(printer, "\n");
+	for (size_t row = 0; row < details->count[detail]; row++) {
+		for (size_t column = 0; column < layout->width; column++)
+			print(printer, " %12s",
+			      amount(layout->columns[column].type,
+				     details->rows[detail][row][column])
+				      .text);
+		print(printer, "\n");
+	}
+}
+
+static void json_summary(const struct printer *printer)
+{
+	print(printer, "{\"format\": %d", JSON_FORMAT_VERSION);
+	for (size_t i = 0; i < figure_count; i++) {
+		const struct figure *figure = &figures[i];
+		u64 value = figure_value(&printer->snapshot->totals, figure);
+		const char *word = figure_word(figure, value);
+		int group = group_length(figure);
+
+		print(printer, ", ");
+		if (group && (!i || strncmp(figure->name, figure[-1].name, group + 1)))
+			print(printer, "\"%.*s\": {", group, figure->name);
+		if (word)
+			print(printer, "\"%s\": \"%s\"", member_name(figure), word);
+		else
+			print(printer, "\"%s\": %" PRIu64, member_name(figure), value);
+		if (group &&
+		    (i + 1 == figure_count || strncmp(figure->name, figure[1].name, group + 1)))
+			print(printer, "}");
+	}
+}
+
+static void json_detail(const struct printer *printer, enum detail detail)
+{
+	const struct details *details = printer->snapshot->details;
+	const struct detail_layout *layout = &layouts[detail];
+
+	print(printer, ", \"%s\": [", layout->name);
+	for (size_t row = 0; row < details->count[detail]; row++) {
+		print(printer, "%s", row ? ", {" : "{");
+		for (size_t column = 0; column < layout->width; column++)
+			print(printer, "%s\"%s\": %" PRIu64, column ? ", " : "",
+			      layout->columns[column].name, details->rows[detail][row][column]);
+		print(printer, "}");
+	}
+	print(printer, "]");
+}
+
+struct metric {
+	char name[64];
+};
+
+/* Prints a metric's comment lines. @group, of @length, may be empty. */
+static struct metric declare_metric(const struct printer *printer, const char *group, int length,
+				    const char *member, enum figure_type type, const char *help)
+{
+	static const char suffixes[][8] = { [FIGURE_BYTES] = "_bytes",
+					    [FIGURE_COUNTER] = "_total",
+					    [FIGURE_MODE] = "_info",
+					    [FIGURE_SOURCE] = "_info" };
+	struct metric metric;
+
+	/* Prometheus keeps the ending "_count" for histograms. */
+	snprintf(metric.name, sizeof(metric.name), "pcmalloc_%.*s%s%.24s%.8s", length, group,
+		 length ? "_" : "", strcmp(member, "count") ? member : "instances", suffixes[type]);
+	print(printer, "# HELP %s %s\n# TYPE %s %s\n", metric.name, help, metric.name,
+	      type == FIGURE_COUNTER ? "counter" : "gauge");
+	return metric;
+}
+
+static void prometheus_summary(const struct printer *printer)
+{
+	for (const struct figure *figure = figures; figure < figures + figure_count; figure++) {
+		u64 value = figure_value(&printer->snapshot->totals, figure);
+		int group = figure->type == FIGURE_BYTES ? 0 : group_length(figure);
+		struct metric metric =
+			declare_metric(printer, figure->name, group, member_name(figure),
+				       figure->type, figure->help);
+		const char *word = figure_word(figure, value);
+
+		if (word)
+			print(printer, "%s{%s=\"%s\"} 1\n", metric.name, figure->name, word);
+		else
+			print(printer, "%s %" PRIu64 "\n", metric.name, value);
+	}
+}
+
+static void prometheus_detail(const struct printer *printer, enum detail detail)
+{
+	const struct details *details = printer->snapshot->details;
+	const struct detail_layout *layout = &layouts[detail];
+
+	for (size_t i = 1; i < layout->width; i++) {
+		const struct column *column = &layout->columns[i];
+		char help[64];
+		struct metric metric;
+
+		snprintf(help, sizeof(help), "%s, by %s", column->name, layout->subject);
+		metric = declare_metric(printer, layout->subject, (int)strlen(layout->subject),
+					column->name, column->type, help);
+		for (size_t row = 0; row < details->count[detail]; row++)
+			print(printer, "%s{%s=\"%" PRIu64 "\"} %" PRIu64 "\n", metric.name,
+			      layout->columns[0].name, details->rows[detail][row][0],
+			      details->rows[detail][row][i]);
+	}
+}
+
+static void print_with(const struct printer *printer, void (*summary)(const struct printer *),
+		       void (*rows)(const struct printer *, enum detail))
+{
+	summary(printer);
+	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
+		if (wants_detail(printer, detail))
+			rows(printer, detail);
+}
+
+void snapshot_print(const struct snapshot *snapshot, unsigned int flags,
+		    void (*write)(void *context, const char *text), void *context)
+{
+	const struct printer printer = { snapshot, flags, write, context };
+
+	if (flags & PCMALLOC_STATS_JSON) {
+		print_with(&printer, json_summary, json_detail);
+		print(&printer, "}\n");
+	} else if (flags & PCMALLOC_STATS_PROMETHEUS) {
+		print_with(&printer, prometheus_summary, prometheus_detail);
+	} else {
+		print_with(&printer, text_summary, text_detail);
+	}
+}

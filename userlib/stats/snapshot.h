@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+/* The statistics of one moment, and the names under which they are printed and looked up. */
+#ifndef STATS_SNAPSHOT_H
+#define STATS_SNAPSHOT_H
+
+#include <pcmalloc.h>
+
+#include "threads/slots.h"
+
+enum detail {
+	DETAIL_CLASSES,
+	DETAIL_ARENAS,
+	DETAIL_CPUS,
+	DETAIL_COUNT
+};
+
+/* The first column of a row says what it is about. */
+enum {
+	CLASS_COLUMN_SIZE,
+	CLASS_COLUMN_ALLOCATED,
+	CLASS_COLUMN_CACHED,
+	CLASS_COLUMN_FRAGMENTED
+};
+enum {
+	ARENA_COLUMN_INDEX,
+	ARENA_COLUMN_ACTIVE,
+	ARENA_COLUMN_DIRTY,
+	ARENA_COLUMN_LAZY,
+	ARENA_COLUMN_HUGE
+};
+enum {
+	CPU_COLUMN_INDEX,
+	CPU_COLUMN_CACHED,
+	CPU_COLUMN_CAPACITY,
+	CPU_COLUMN_REFILLS,
+	CPU_COLUMN_FLUSHES
+};
+
+#define DETAIL_COLUMNS 5
+#define DETAIL_ROWS_MAX 8192
+
+struct details {
+	size_t count[DETAIL_COUNT];
+	u64 rows[DETAIL_COUNT][DETAIL_ROWS_MAX][DETAIL_COLUMNS];
+};
+
+struct snapshot {
+	struct pcmalloc_stats totals;
+	struct details *details; /* zeroed by the caller; NULL if not wanted */
+	u64 huge_bytes, huge_blocks;
+	u64 cached_blocks;
+	u64 free_runs; /* that have dirty or lazy pages */
+	u64 unmeasured; /* metadata that the kernel is not asked about, and that counts as resident */
+};
+
+static inline void snapshot_set_threads(struct snapshot *snapshot,
+					const struct thread_totals *threads)
+{
+	snapshot->totals.attached = threads->threads;
+	snapshot->totals.switches = threads->switches;
+	snapshot->totals.migrations = threads->migrations;
+}
+
+/* Seen only by the pcmalloc command; it follows enum residency_source. */
+#define LAZY_SOURCE_PAGEMAP 3
+
+enum figure_type {
+	FIGURE_BYTES,
+	FIGURE_GAUGE,
+	FIGURE_COUNTER,
+	FIGURE_MODE,
+	FIGURE_SOURCE,
+};
+
+struct figure {
+	char name[24]; /* "group.member" or "name"; a group's members are adjacent */
+	char help[60];
+	u16 offset; /* in struct pcmalloc_stats */
+	u8 type;
+	bool from_kernel; /* takes a look at every page */
+};
+
+extern __hidden const struct figure figures[];
+extern __hidden const size_t figure_count;
+
+static inline u64 figure_value(const struct pcmalloc_stats *totals, const struct figure *figure)
+{
+	return *(const u64 *)((const char *)totals + figure->offset);
+}
+
+/* @flags are PCMALLOC_STATS_*. Does not allocate. */
+void snapshot_print(const struct snapshot *snapshot, unsigned int flags,
+		    void (*write)(void *context, const char *text), void *context);
+
+#endif

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A thread holds a robust mutex for life. Its futex word then holds the thread's tid, and the
+ * kernel clears that however the thread ends, so no destructor is needed.
+ */
+#include <linux/futex.h>
+#include <sys/mman.h>
+
+#include "base/syscall.h"
+#include "threads/plain.h"
+
+long map_wiped_once(void **pointer, size_t size)
+{
+	void *none = NULL;
+	long memory, error;
+
+	if (load_acquire(*pointer))
+		return 0;
+	memory = raw_syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (syscall_failed(memory))
+		return memory;
+	error = raw_syscall(SYS_madvise, memory, size, MADV_WIPEONFORK);
+	if (error || !__atomic_compare_exchange_n(pointer, &none, (void *)memory, false,
+						  __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		raw_syscall(SYS_munmap, memory, size);
+	return error;
+}
+
+static struct plain_record *record_at(struct plain_table *table, u32 slot)
+{
+	struct plain_record *block = load_acquire(table->blocks[slot / PLAIN_BLOCK_RECORDS]);
+
+	return block ? block + slot % PLAIN_BLOCK_RECORDS : NULL;
+}
+
+static pid_t holder(struct plain_record *record)
+{
+	return load_acquire(record->life.__data.__lock) & FUTEX_TID_MASK;
+}
+
+static bool claim(struct plain_record *record)
+{
+	u64 turn = load_acquire(record->turn);
+	pthread_mutexattr_t robust;
+
+	if (turn % 2 || holder(record) ||
+	    !__atomic_compare_exchange_n(&record->turn, &turn, turn + 1, false, __ATOMIC_ACQUIRE,
+					 __ATOMIC_RELAXED))
+		return false;
+	/* Pairs with plain_read(): whoever sees the new tid sees that the turn has changed. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	pthread_mutexattr_init(&robust);
+	pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(&record->life, &robust);
+	pthread_mutex_lock(&record->life);
+	store_release(record->turn, turn + 2);
+	return true;
+}
+
+long plain_attach(struct plain_table *table)
+{
+	for (u32 slot = 0; slot < PCMALLOC_MAX_SLOTS; slot++) {
+		long error = map_wiped_once((void **)&table->blocks[slot / PLAIN_BLOCK_RECORDS],
+					    PLAIN_BLOCK_RECORDS * sizeof(struct plain_record));
+
+		if (error)
+			return error;
+		if (claim(record_at(table, slot)))
+			return slot;
+	}
+	return -ENOSPC;
+}
+
+bool plain_ever_used(struct plain_table *table, u32 slot)
+{
+	struct plain_record *record = slot < PCMALLOC_MAX_SLOTS ? record_at(table, slot) : NULL;
+
+	return record && READ_ONCE(record->turn);
+}
+
+bool plain_read(struct plain_table *table, u32 slot, struct pcmalloc_slot_info *info)
+{
+	struct plain_record *record = record_at(table, slot);
+	u64 turn = load_acquire(record->turn);
+
+	info->generation = turn / 2;
+	info->tid = holder(record);
+	return turn % 2 == 0 && info->tid && READ_ONCE(record->turn) == turn;
+}
