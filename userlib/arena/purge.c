@@ -264,3 +264,41 @@ bool purge_all(struct arena *arena)
 	end_purge(heap);
 	return purged;
 }
+
+static u32 attended_generation;
+
+void purge_set_attended(bool attended)
+{
+	WRITE_ONCE(attended_generation, attended ? process_generation() : 0);
+}
+
+static bool is_due(u64 now_ms, u64 *last, u64 period, u64 *wait)
+{
+	bool due;
+
+	period = max_size(period, 10);
+	due = *last && now_ms - *last >= period;
+	if (due || !*last)
+		*last = now_ms;
+	*wait = min_size(*wait, period - (now_ms - *last));
+	return due;
+}
+
+u64 purge_tick(u64 now_ms)
+{
+	static u64 last_dirty, last_lazy;
+	u64 wait = PURGE_NOTHING_KEPT;
+	bool dirty = is_due(now_ms, &last_dirty, option(dirty_decay) / 2, &wait);
+	bool lazy = is_due(now_ms, &last_lazy, option(lazy_decay) / 2, &wait);
+	bool attended = READ_ONCE(attended_generation) == process_generation(), kept = false;
+	struct arena *arena;
+
+	for (unsigned int i = 0; (arena = arena_at(i)); i++) {
+		if (lazy)
+			purge_tick_lazy(arena);
+		if (dirty)
+			purge_tick_dirty(arena, attended && option(lazy_decay));
+		kept |= READ_ONCE(arena->pages.dirty) || READ_ONCE(arena->pages.lazy);
+	}
+	return kept ? wait : PURGE_NOTHING_KEPT;
+}

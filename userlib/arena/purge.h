@@ -48,6 +48,17 @@ void purge_for_growth(struct arena *arena);
 void purge_tick_dirty(struct arena *arena, bool lazily);
 void purge_tick_lazy(struct arena *arena);
 
+#define PURGE_NOTHING_KEPT UINT64_MAX
+
+/* Whether a helper thread calls purge_tick(). A child of fork() starts out without. */
+void purge_set_attended(bool attended);
+
+/*
+ * Gives back what is due in every arena. Returns the milliseconds until it should be called again,
+ * or PURGE_NOTHING_KEPT if that can wait until more is freed. One caller at a time.
+ */
+u64 purge_tick(u64 now_ms);
+
 /* Gives back every free page, and every empty chunk. Returns whether there was anything. */
 bool purge_all(struct arena *arena);
 

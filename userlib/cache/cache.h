@@ -83,8 +83,11 @@ void cache_detach_thread(void);
 void *cache_alloc(unsigned int class);
 void cache_free(unsigned int class, void *block);
 
-/* Halves capacities, and empties what was not used since the last sweep. */
-void caches_sweep(void);
+/*
+ * Halves capacities, and empties what was not used since the last sweep. Returns false once no
+ * cache can hold a block, so that the next malloc or free takes a slow path.
+ */
+bool caches_sweep(void);
 /* Empties every cache. One that cannot be fenced is emptied when its own CPU next misses. */
 void caches_drain(void);
 

@@ -106,9 +106,13 @@ static bool cut_by_half(struct cache *cache)
 	return quiet;
 }
 
-void caches_sweep(void)
+bool caches_sweep(void)
 {
 	cut_and_drain(cut_by_half);
+	for_each_cache(cache)
+		if (READ_ONCE(cache->capacity))
+			return true;
+	return false;
 }
 
 static bool cut_to_nothing(struct cache *cache)

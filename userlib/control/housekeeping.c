@@ -16,7 +16,7 @@
 #define POLLS_PER_CLOCK_READ 128
 
 static struct lock housekeeping_lock;
-static u64 last_sweep, last_dirty_tick, last_lazy_tick, last_limit_tick;
+static u64 last_sweep, last_limit_tick;
 static bool limit_ticked_in_thread;
 
 struct schedule {
@@ -39,8 +39,6 @@ static bool due(struct schedule *schedule, u64 *last, u64 period)
 u64 housekeeping_run(bool in_helper)
 {
 	struct schedule schedule = { .wait = MAX_PERIOD_MS };
-	struct arena *arena;
-	bool dirty, lazy;
 
 	if (in_helper)
 		mailbox_poll();
@@ -57,15 +55,8 @@ u64 housekeeping_run(bool in_helper)
 	}
 	if (due(&schedule, &last_sweep, option(cache_sweep)))
 		caches_sweep();
-	dirty = due(&schedule, &last_dirty_tick, option(dirty_decay) / 2);
-	lazy = due(&schedule, &last_lazy_tick, option(lazy_decay) / 2);
-	for (unsigned int i = 0; (dirty || lazy) && (arena = arena_at(i)); i++) {
-		if (lazy)
-			purge_tick_lazy(arena);
-		/* Without the thread, nothing may come by to finish a lazy purge. */
-		if (dirty)
-			purge_tick_dirty(arena, in_helper && option(lazy_decay));
-	}
+	purge_set_attended(in_helper);
+	schedule.wait = min_size(schedule.wait, purge_tick(schedule.now));
 	unlock(&housekeeping_lock, RANK_HOUSEKEEPING);
 	profile_dump_if_due();
 	return schedule.wait;
