@@ -44,7 +44,7 @@ every_workload_is_measured_and_plotted() {
 	holds 'any(.allocator == "empty-preload") and any(.allocator == "pthread_getspecific")'
 	expect_match "$(cat table)" '^glibc +time +1.00 +peak RSS +1.00$'
 	expect_match "$(cat table)" '^pcmalloc-off .* bytes a thread$'
-	for plot in summary latency memory threads sizes thread-memory heap; do
+	for plot in summary latency memory big-buffer threads sizes thread-memory heap; do
 		[ -s "out/$plot.png" ] || fail "no $plot.png"
 	done
 }
@@ -56,6 +56,62 @@ calls_are_counted_and_runs_summarised() {
 	holds 'all(.metrics | (.calls_per_second.runs[0] * .seconds.runs[0] | round) == 51200)'
 	holds 'all(.metrics.seconds | (.runs | sort) == [.min, .median, .max])'
 	holds 'map(.metrics.refills.median > 0) == [true, false]'
+}
+
+# Each of 16 children shares its parent's heap, so their RSS would add up to several times this.
+a_family_is_measured_as_one() {
+	need jq
+	bench --idle 0.01 --only glibc workers >table 2>errors
+	holds '.[0].metrics | .idle_rss_bytes.median > 20e6 and .peak_rss_bytes.median < 300e6 and
+		.peak_rss_bytes.median > .idle_rss_bytes.median + 20e6'
+	# The parent makes 250,000 calls, and the one job at least 20,000.
+	holds '.[0].metrics | .calls_per_second.median * .seconds.median | . > 265000 and . < 460000'
+}
+
+the_verdict_follows_from_the_results() {
+	need jq
+	bench --only pcmalloc-off,glibc hot sizes:16,20000 slots >table
+	jq -r '[.results[] | select(.workload != "slots")] | group_by([.workload, .point])[] |
+		[.[0].workload + (.[0].point | if . then ":\(.)" else "" end),
+		 (map(.metrics.seconds.median) | .[0] / .[1]),
+		 (map(.metrics.peak_rss_bytes.median) | .[0] / .[1])] | @tsv' out/results.json >ratios
+	expect_match "$(cat table)" '^pcmalloc-off over the best peer .* all 3 rows:$'
+	expect_match "$(cat table)" "$(awk '{ time += log($2); peak += log($3) } END {
+		printf "^  time %.2f  peak memory %.2f$", exp(time / NR), exp(peak / NR) }' ratios)"
+	expect_equal "$(awk '$3 " " $4 == "of glibc" { print $1, $2 }' table)" "$(
+		awk '$2 >= 1.005 { printf "%s %.2f\n", $1, $2 }' ratios
+		awk '$3 >= 1.005 { printf "%s %.2f\n", $1, $3 }' ratios
+	)"
+}
+
+only_outpaced_peers_are_cut_off() {
+	need jq cc
+	make_library libslow.so <<-'END'
+		#include <stdlib.h>
+		void *mi_malloc(size_t size) { return malloc(size); }
+		void *mi_realloc(void *block, size_t size) { return realloc(block, size); }
+		void mi_free(void *block) { static int calls; if (!calls++) usleep(500000); free(block); }
+	END
+	bench --runs 3 --cutoff 1 --only pcmalloc-off,glibc sizes:16 ./libslow.so >table
+	holds 'map(.metrics.seconds.runs | length) == [3, 3, 1]'
+}
+
+lock_counts_are_shown_where_they_exist() {
+	need jq cc
+	make_library libcounting.so <<-'END'
+		#include <stdlib.h>
+		#include <string.h>
+		void *mi_malloc(size_t size) { return malloc(size); }
+		void *mi_realloc(void *block, size_t size) { return realloc(block, size); }
+		void mi_free(void *block) { free(block); }
+		int pcmalloc_ctl(const char *name, unsigned long *value) {
+			*value = strlen(name);
+			return strncmp(name, "bin_lock.", 9) != 0;
+		}
+	END
+	bench --only glibc sizes:16 ./libcounting.so >table
+	expect_match "$(cat table)" '^locks of counting, taken/collided/slept:  bin 14/17/14$'
+	holds '.[1].metrics | ."bin_lock.collided".median == 17 and (has("page_lock.taken") | not)'
 }
 
 modes_and_peers_are_found() {
@@ -117,6 +173,8 @@ bad_arguments_are_refused() {
 }
 
 run_tests every_workload_is_measured_and_plotted calls_are_counted_and_runs_summarised \
+	a_family_is_measured_as_one the_verdict_follows_from_the_results \
+	only_outpaced_peers_are_cut_off lock_counts_are_shown_where_they_exist \
 	modes_and_peers_are_found a_library_is_measured_whatever_its_name \
 	a_library_that_is_not_in_use_is_refused a_broken_allocator_fails_alone \
 	bad_arguments_are_refused

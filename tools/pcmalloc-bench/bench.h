@@ -12,6 +12,7 @@
 
 #include "base/compiler.h"
 #include "metrics.h"
+#include "proc.h"
 
 #define MAX_RUNS 99
 #define MAX_CONTENDERS 24
@@ -24,6 +25,7 @@ extern struct settings {
 	int runs;
 	double scale;
 	double idle_seconds;
+	double cutoff; /* 0 if every peer gets every run */
 	bool quick;
 	const char *only; /* names of allocators, or NULL for all */
 } settings;
@@ -31,7 +33,7 @@ extern struct settings {
 /* ---- workloads.c ---- */
 
 enum workload_kind {
-	PATTERN, /* has an idle RSS, and counts in the geometric mean */
+	PATTERN, /* one row, which has an idle RSS */
 	SWEEP,
 	STARTUP, /* is compared with an empty preload */
 	SLOTS, /* its contenders are ways to read a thread's value */
@@ -87,6 +89,8 @@ struct run {
 	const char *error; /* NULL if it succeeded */
 	bool lingers;
 	pid_t pid;
+	pid_t children[MAX_CHILDREN];
+	size_t nr_children;
 };
 
 struct run run_worker(const struct contender *contender, const char *workload, long point,
@@ -104,6 +108,7 @@ struct series {
 struct cell {
 	struct series metrics[NR_METRICS];
 	const char *error;
+	bool outpaced; /* too slow in its first run to get more */
 };
 
 struct row {
@@ -123,6 +128,8 @@ struct summary {
 void add_row(const struct workload *workload, long point);
 const char *row_name(const struct row *row);
 const struct row *last_row_of_workload(const struct row *row);
+/* The field's baseline, or else the peer with the least of @metric; -1 if none was measured. */
+int baseline_column(const struct row *row, enum metric metric);
 /* These give NAN for what was not measured. */
 struct summary summarize(const struct row *row, size_t column, enum metric metric);
 double median(const struct row *row, size_t column, enum metric metric);
@@ -132,7 +139,9 @@ double ratio_to_baseline(const struct row *row, size_t column, enum metric metri
 
 size_t measure_rows(void);
 
-/* ---- table.c, json.c, plot.c; the last two write to the current directory ---- */
+/* ---- table.c, conclusions.c, json.c, plot.c; the last two write to the current directory ---- */
+
+#define NAME_WIDTH 20
 
 void print_heading(void);
 void print_row(const struct row *row);

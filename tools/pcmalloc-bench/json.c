@@ -101,8 +101,10 @@ void write_json(void)
 	fprintf(out, "{\n\"format\": %d,\n\"pcmalloc\": \"%s\",\n", FORMAT_VERSION,
 		PCMALLOC_VERSION);
 	put_machine(out);
-	fprintf(out, "\"settings\": {\"runs\": %d, \"scale\": %g, \"idle_seconds\": %g},\n",
+	fprintf(out, "\"settings\": {\"runs\": %d, \"scale\": %g, \"idle_seconds\": %g",
 		settings.runs, settings.scale, settings.idle_seconds);
+	fprintf(out, ", \"cutoff\": %s},\n",
+		settings.cutoff ? format("%g", settings.cutoff) : "null");
 	fputs("\"results\": [", out);
 	for (const struct row *row = rows; row; row = row->next) {
 		for (size_t i = 0; i < row->field->count; i++) {

@@ -38,6 +38,8 @@ static void __noreturn help(void)
 	       "  -r, --runs N        timed runs of each allocator (%d)\n"
 	       "  -s, --scale X       multiply the amount of work by X (%g)\n"
 	       "  -i, --idle SECONDS  wait before reading the idle RSS; 0 skips it (%g)\n"
+	       "  -c, --cutoff X      run a peer only once in a row of the table where it\n"
+	       "                      takes over X times as long as the fastest peer\n"
 	       "  -a, --only A,B      these allocators alone, and each LIBRARY\n"
 	       "  -o, --output DIR    for results.json and the plots (%s)\n"
 	       "  -h, --help\n"
@@ -91,6 +93,7 @@ static void parse_options(int argc, char **argv)
 		{ "runs", required_argument, NULL, 'r' },
 		{ "scale", required_argument, NULL, 's' },
 		{ "idle", required_argument, NULL, 'i' },
+		{ "cutoff", required_argument, NULL, 'c' },
 		{ "only", required_argument, NULL, 'a' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "help", no_argument, NULL, 'h' },
@@ -98,8 +101,9 @@ static void parse_options(int argc, char **argv)
 		{ 0 },
 	};
 	const struct settings *defaults;
+	int option;
 
-	for (int option; (option = getopt_long(argc, argv, "qr:s:i:a:o:hV", options, NULL)) >= 0;) {
+	while ((option = getopt_long(argc, argv, "qr:s:i:c:a:o:hV", options, NULL)) >= 0) {
 		switch (option) {
 		case 'q':
 			settings.quick = true;
@@ -112,6 +116,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'i':
 			settings.idle_seconds = number("idle", 0, 600);
+			break;
+		case 'c':
+			settings.cutoff = number("cutoff", 1, 1000);
 			break;
 		case 'a':
 			settings.only = without_spaces(optarg);

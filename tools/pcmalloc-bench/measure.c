@@ -66,6 +66,14 @@ static void measure_idle_rss(struct row *row)
 	}
 }
 
+/* Most of a full run's time goes to peers that are far from being the one to beat. */
+static void mark_outpaced_peers(struct row *row)
+{
+	for (size_t i = 0; i < row->field->count; i++)
+		row->cells[i].outpaced = !row->field->baseline && !row->field->contenders[i].ours &&
+					 ratio_to_baseline(row, i, SECONDS) > settings.cutoff;
+}
+
 static void measure_row(struct row *row)
 {
 	size_t count = row->field->count;
@@ -77,11 +85,16 @@ static void measure_row(struct row *row)
 
 		for (size_t turn = 0; turn < count; turn++) {
 			size_t column = (turn + round) % count;
-			struct run run = run_cell(row, column, step, false);
+			struct run run;
 
+			if (row->cells[column].outpaced)
+				continue;
+			run = run_cell(row, column, step, false);
 			for (int metric = 0; !run.error && metric < NR_METRICS; metric++)
 				record(&row->cells[column], metric, run.values[metric]);
 		}
+		if (!round && settings.cutoff)
+			mark_outpaced_peers(row);
 	}
 	show_progress(row, NULL);
 }

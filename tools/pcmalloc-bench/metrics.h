@@ -9,6 +9,15 @@
 #include <stdio.h>
 #include <time.h>
 
+#define NR_LOCK_KINDS 5
+
+enum lock_count {
+	LOCK_TAKEN,
+	LOCK_COLLIDED,
+	LOCK_SLEPT,
+	NR_LOCK_COUNTS
+};
+
 enum metric {
 	SECONDS,
 	CALLS_PER_SECOND,
@@ -23,8 +32,17 @@ enum metric {
 	REFILLS,
 	FLUSHES,
 	RESTARTS,
-	NR_METRICS
+	FIRST_LOCK_METRIC, /* see lock_metric() */
+	NR_METRICS = FIRST_LOCK_METRIC + NR_LOCK_KINDS * NR_LOCK_COUNTS
 };
+
+static inline enum metric lock_metric(int kind, enum lock_count count)
+{
+	return FIRST_LOCK_METRIC + kind * NR_LOCK_COUNTS + count;
+}
+
+/* These metrics have the names of pcmalloc's own figures. */
+#define LOCK_METRIC_NAMES(kind) kind "_lock.taken", kind "_lock.collided", kind "_lock.slept"
 
 static inline const char *metric_name(enum metric metric)
 {
@@ -42,6 +60,11 @@ static inline const char *metric_name(enum metric metric)
 		[REFILLS] = "refills",
 		[FLUSHES] = "flushes",
 		[RESTARTS] = "restarts",
+		[FIRST_LOCK_METRIC] = LOCK_METRIC_NAMES("cache"),
+		LOCK_METRIC_NAMES("bin"),
+		LOCK_METRIC_NAMES("page"),
+		LOCK_METRIC_NAMES("directory"),
+		LOCK_METRIC_NAMES("other"),
 	};
 
 	return names[metric];

@@ -26,3 +26,17 @@ double proc_bytes(const char *path, const char *field)
 		errx(1, "%s has no %s", path, field);
 	return strtod(line + strlen(key), NULL) * 1024;
 }
+
+double proc_pss_bytes(pid_t parent, const pid_t *children, size_t count)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i <= count; i++) {
+		char path[64];
+
+		snprintf(path, sizeof(path), "/proc/%d/smaps_rollup",
+			 i < count ? children[i] : parent);
+		sum += proc_bytes(path, "Pss");
+	}
+	return sum;
+}

@@ -67,17 +67,28 @@ double median(const struct row *row, size_t column, enum metric metric)
 	return summarize(row, column, metric).median;
 }
 
-/* For metrics in which less is better. */
-double ratio_to_baseline(const struct row *row, size_t column, enum metric metric)
+int baseline_column(const struct row *row, enum metric metric)
 {
 	const struct field *field = row->field;
-	double best = NAN;
+	double least = INFINITY;
+	int best = -1;
 
 	for (size_t i = 0; i < field->count; i++) {
 		const struct contender *other = &field->contenders[i];
+		double value = median(row, i, metric);
 
-		if (field->baseline ? other == field->baseline : !other->ours)
-			best = fmin(best, median(row, i, metric));
+		if ((field->baseline ? other == field->baseline : !other->ours) && value < least) {
+			least = value;
+			best = (int)i;
+		}
 	}
-	return median(row, column, metric) / best;
+	return best;
+}
+
+/* For metrics in which less is better. */
+double ratio_to_baseline(const struct row *row, size_t column, enum metric metric)
+{
+	int baseline = baseline_column(row, metric);
+
+	return baseline < 0 ? NAN : median(row, column, metric) / median(row, baseline, metric);
 }

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "bench.h"
-#include "proc.h"
 
 static void set_variable(const char *name, const char *value)
 {
@@ -50,11 +49,14 @@ static const char *value_of(const char *line, const char *name)
 static bool parse_line(struct run *run, const char *line)
 {
 	const char *library = value_of(line, "library"), *mode = value_of(line, "mode");
+	const char *child = value_of(line, "child");
 
 	if (library)
 		run->library = format("%s", library);
 	if (mode)
 		run->mode = (int)strtol(mode, NULL, 10);
+	if (child && run->nr_children < MAX_CHILDREN)
+		run->children[run->nr_children++] = (pid_t)strtol(child, NULL, 10);
 	for (int metric = 0; metric < NR_METRICS; metric++) {
 		const char *value = value_of(line, metric_name(metric));
 
@@ -63,7 +65,7 @@ static bool parse_line(struct run *run, const char *line)
 			return true;
 		}
 	}
-	return library || mode;
+	return library || mode || child;
 }
 
 static const char *wait_for_worker(pid_t pid, const char *last_message)
@@ -109,14 +111,17 @@ struct run run_worker(const struct contender *contender, const char *workload, l
 	return run;
 }
 
-/* Returns the worker's RSS. */
+/* Returns the worker's RSS, or its family's PSS. Its children die with it. */
 double finish_lingering(const struct run *run)
 {
 	double rss;
 
 	if (waitpid(run->pid, NULL, WNOHANG))
 		return NAN;
-	rss = proc_bytes(format("/proc/%d/smaps_rollup", run->pid), "Rss");
+	if (run->nr_children)
+		rss = proc_pss_bytes(run->pid, run->children, run->nr_children);
+	else
+		rss = proc_bytes(format("/proc/%d/smaps_rollup", run->pid), "Rss");
 	kill(run->pid, SIGKILL);
 	waitpid(run->pid, NULL, 0);
 	return rss;

@@ -4,12 +4,12 @@
 
 #include "bench.h"
 
-#define NAME_WIDTH 20
-
 static double spread(const struct row *row, size_t column, enum metric metric)
 {
 	struct summary summary = summarize(row, column, metric);
 
+	if (row->cells[column].outpaced)
+		return NAN;
 	return (summary.max - summary.min) / summary.median;
 }
 
@@ -48,6 +48,9 @@ void print_heading(void)
 			       field->contenders[i].library);
 	puts("spread: slowest run less fastest; ratio: time over the best peer's;\n"
 	     "over: memory beyond the live bytes");
+	if (settings.cutoff)
+		printf("no spread: run once, as it took over %g times the fastest peer's time\n",
+		       settings.cutoff);
 	if (settings.idle_seconds > 0)
 		printf("idle: RSS %g s after the last free\n", settings.idle_seconds);
 }
@@ -73,6 +76,29 @@ static void print_cell(const struct row *row, size_t column)
 	}
 }
 
+/* One line, with the kinds of lock that were taken at all. */
+static void print_locks(const struct row *row, size_t column)
+{
+	bool begun = false;
+
+	for (int kind = 0; kind < NR_LOCK_KINDS; kind++) {
+		const char *name = metric_name(lock_metric(kind, LOCK_TAKEN));
+		double taken = median(row, column, lock_metric(kind, LOCK_TAKEN));
+
+		if (!(taken > 0))
+			continue;
+		if (!begun)
+			printf("locks of %s, taken/collided/slept:",
+			       row->field->contenders[column].name);
+		begun = true;
+		printf("  %.*s %.0f/%.0f/%.0f", (int)strcspn(name, "_"), name, taken,
+		       median(row, column, lock_metric(kind, LOCK_COLLIDED)),
+		       median(row, column, lock_metric(kind, LOCK_SLEPT)));
+	}
+	if (begun)
+		putchar('\n');
+}
+
 void print_row(const struct row *row)
 {
 	printf("\n%s: %s", row_name(row), row->workload->summary);
@@ -92,67 +118,7 @@ void print_row(const struct row *row)
 			print_cell(row, i);
 		putchar('\n');
 	}
+	for (size_t i = 0; i < row->field->count; i++)
+		print_locks(row, i);
 	fflush(stdout);
-}
-
-static void print_growth(const struct row *first, const struct row *last)
-{
-	const struct workload *workload = first->workload;
-
-	printf("\n%s, from %ld to %ld %s:\n", workload->name, first->point, last->point,
-	       workload->unit);
-	for (size_t i = 0; i < first->field->count; i++) {
-		double added = median(last, i, OVERHEAD_BYTES) - median(first, i, OVERHEAD_BYTES);
-
-		if (isnan(added))
-			continue;
-		printf("%-*s  time x %5.2f, memory beyond the live bytes %+.0f bytes a %s\n",
-		       NAME_WIDTH, first->field->contenders[i].name,
-		       median(last, i, SECONDS) / median(first, i, SECONDS),
-		       added / (double)(last->point - first->point), workload->each);
-	}
-}
-
-static double geometric_mean_ratio(size_t column, enum metric metric)
-{
-	double sum = 0, count = 0;
-
-	for (const struct row *row = rows; row; row = row->next) {
-		if (row->workload->kind == PATTERN) {
-			sum += log(ratio_to_baseline(row, column, metric));
-			count++;
-		}
-	}
-	return exp(sum / count);
-}
-
-static void print_means(const struct field *field)
-{
-	const char *heading = "\ngeometric mean of the ratios to the best peer, sweeps left out:\n";
-
-	for (size_t i = 0; i < field->count; i++) {
-		double time = geometric_mean_ratio(i, SECONDS);
-
-		if (isnan(time))
-			continue;
-		printf("%s%-*s  time %5.2f  peak RSS %5.2f\n", heading, NAME_WIDTH,
-		       field->contenders[i].name, time, geometric_mean_ratio(i, PEAK_RSS));
-		heading = "";
-	}
-}
-
-void print_conclusions(void)
-{
-	const struct field *patterns = NULL;
-
-	for (const struct row *row = rows; row; row = last_row_of_workload(row)->next) {
-		const struct row *last = last_row_of_workload(row);
-
-		if (row->workload->kind == PATTERN)
-			patterns = row->field;
-		else if (row != last && row->workload->each)
-			print_growth(row, last);
-	}
-	if (patterns)
-		print_means(patterns);
 }

@@ -12,7 +12,12 @@
 #define NR_SHARDS 1024
 
 static u32 histograms[NR_SHARDS][NR_BUCKETS];
-static u64 total_calls;
+static u64 finished_calls;
+
+static struct totals {
+	u64 calls, samples;
+	u64 histogram[NR_BUCKETS];
+} * totals;
 
 static size_t bucket_of(size_t ns)
 {
@@ -38,7 +43,7 @@ void client_start(struct client *client, long id)
 
 void client_finish(struct client *client)
 {
-	__atomic_add_fetch(&total_calls, client->calls - client->until_sample, __ATOMIC_RELAXED);
+	__atomic_add_fetch(&finished_calls, client->calls - client->until_sample, __ATOMIC_RELAXED);
 }
 
 void record_latency(struct client *client, long start_ns)
@@ -51,29 +56,42 @@ void record_latency(struct client *client, long start_ns)
 	client->calls += SAMPLE_PERIOD;
 }
 
-static double percentile(const u64 *histogram, u64 samples, double fraction)
+void submit_calls(void)
+{
+	if (!totals)
+		totals = map_shared(sizeof(*totals));
+	__atomic_add_fetch(&totals->calls, finished_calls, __ATOMIC_RELAXED);
+	finished_calls = 0;
+	for (size_t shard = 0; shard < NR_SHARDS; shard++) {
+		for (size_t bucket = 0; bucket < NR_BUCKETS; bucket++) {
+			u32 count = histograms[shard][bucket];
+
+			/* Shards that were never used must not become resident. */
+			if (!count)
+				continue;
+			histograms[shard][bucket] = 0;
+			__atomic_add_fetch(&totals->histogram[bucket], count, __ATOMIC_RELAXED);
+			__atomic_add_fetch(&totals->samples, count, __ATOMIC_RELAXED);
+		}
+	}
+}
+
+static double percentile(double fraction)
 {
 	size_t bucket = 0;
 
-	for (u64 seen = histogram[0]; (double)seen < fraction * (double)samples;)
-		seen += histogram[++bucket];
+	for (u64 seen = totals->histogram[0]; (double)seen < fraction * (double)totals->samples;)
+		seen += totals->histogram[++bucket];
 	return (double)bucket_floor(bucket);
 }
 
 void print_calls(double seconds)
 {
-	u64 histogram[NR_BUCKETS] = { 0 }, samples = 0;
-
-	for (size_t shard = 0; shard < NR_SHARDS; shard++) {
-		for (size_t bucket = 0; bucket < NR_BUCKETS; bucket++) {
-			histogram[bucket] += histograms[shard][bucket];
-			samples += histograms[shard][bucket];
-		}
-	}
-	if (!samples)
+	submit_calls();
+	if (!totals->samples)
 		return;
-	print_metric(CALLS_PER_SECOND, (double)total_calls / seconds);
-	print_metric(P50_NS, percentile(histogram, samples, 0.5));
-	print_metric(P99_NS, percentile(histogram, samples, 0.99));
-	print_metric(P999_NS, percentile(histogram, samples, 0.999));
+	print_metric(CALLS_PER_SECOND, (double)totals->calls / seconds);
+	print_metric(P50_NS, percentile(0.5));
+	print_metric(P99_NS, percentile(0.99));
+	print_metric(P999_NS, percentile(0.999));
 }

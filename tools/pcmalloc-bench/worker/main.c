@@ -13,13 +13,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "../proc.h"
 #include "worker.h"
 
 /* An allocator that hangs fails its run. */
 #define TIME_LIMIT_SECONDS 600
 
-static double scale;
+static double scale, family_peak;
 static long started_ns, stopped_ns;
 
 long scaled(long amount)
@@ -48,6 +47,20 @@ void *map_table(size_t size)
 	return table;
 }
 
+void *map_shared(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		err(1, "mmap");
+	return memory;
+}
+
+void set_family_peak(double bytes)
+{
+	family_peak = bytes;
+}
+
 static workload_fn *find_workload(const char *name)
 {
 	static const struct {
@@ -63,6 +76,10 @@ static workload_fn *find_workload(const char *name)
 		{ "buffers", run_buffers },
 		{ "realloc", run_realloc },
 		{ "fragmentation", run_fragmentation },
+		{ "workers", run_workers },
+		{ "sparse", run_sparse },
+		{ "tree", run_tree },
+		{ "big-buffer", run_big_buffer },
 		{ "threads", run_threads },
 		{ "sizes", run_sizes },
 		{ "thread-memory", run_thread_memory },
@@ -84,6 +101,15 @@ static void print_statistic(enum metric metric, const char *name)
 		print_metric(metric, value);
 }
 
+static void print_counters(void)
+{
+	print_statistic(REFILLS, "cache.refills");
+	print_statistic(FLUSHES, "cache.flushes");
+	print_statistic(RESTARTS, "cache.restarts");
+	for (int metric = FIRST_LOCK_METRIC; metric < NR_METRICS; metric++)
+		print_statistic(metric, metric_name(metric));
+}
+
 static void measure(workload_fn *run, long point)
 {
 	struct client client;
@@ -96,12 +122,12 @@ static void measure(workload_fn *run, long point)
 	client_finish(&client);
 
 	seconds = (double)(stopped_ns - started_ns) / 1e9;
-	print_metric(PEAK_RSS, proc_bytes("/proc/self/status", "VmHWM"));
+	print_metric(PEAK_RSS, family_peak ?: proc_bytes("/proc/self/status", "VmHWM"));
 	print_metric(SECONDS, seconds);
 	print_calls(seconds);
-	print_statistic(REFILLS, "cache.refills");
-	print_statistic(FLUSHES, "cache.flushes");
-	print_statistic(RESTARTS, "cache.restarts");
+	/* A parent's counters say nothing of its children's work. */
+	if (!family_peak)
+		print_counters();
 }
 
 /* Some allocators take gigabytes here. If memory runs out, this process should be the one to go. */
@@ -144,5 +170,6 @@ int main(int argc, char **argv)
 		measure(find_workload(argv[1]), strtol(argv[2], NULL, 10));
 	if (argc > 4)
 		linger();
+	family_end();
 	return 0;
 }

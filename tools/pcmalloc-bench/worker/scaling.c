@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../proc.h"
 #include "worker.h"
 
 static double anonymous_bytes(void)
@@ -76,11 +75,14 @@ void run_thread_memory(struct client *client __maybe_unused, long threads)
 	sweep_threads(threads, SHARED_BLOCKS / threads);
 }
 
-/* Only a block's tag is written, so that the time is the allocator's and not the memory's. */
+/*
+ * Only a block's tag is written, so that the time is the allocator's and not the memory's. There
+ * are enough rounds to outweigh the first, in which the pages are faulted in.
+ */
 void run_sizes(struct client *client, long size)
 {
 	struct tag *blocks[64];
-	long rounds = scaled(size <= 1024 ? 200000 : size <= 65536 ? 20000 : 1000);
+	long rounds = scaled(size <= 1024 ? 200000 : size <= 256 * (long)KiB ? 20000 : 10000);
 
 	while (rounds--) {
 		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)

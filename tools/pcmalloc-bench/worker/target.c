@@ -32,6 +32,7 @@ static void *own_symbol(void *handle, const char *prefix, const char *name)
 static bool bind_family(void *handle, const char *prefix)
 {
 	target.malloc = own_symbol(handle, prefix, "malloc");
+	target.calloc = own_symbol(handle, prefix, "calloc");
 	target.realloc = own_symbol(handle, prefix, "realloc");
 	target.free = own_symbol(handle, prefix, "free");
 	return target.malloc && target.realloc && target.free;
@@ -67,10 +68,8 @@ bool target_statistic(const char *name, double *value)
 {
 	u64 number;
 
-	if (!target_ctl)
+	if (!target_ctl || target_ctl(name, &number, NULL))
 		return false;
-	if (target_ctl(name, &number, NULL))
-		errx(1, "this pcmalloc has no statistic %s", name);
 	*value = (double)number;
 	return true;
 }

@@ -3,21 +3,24 @@
 #ifndef BENCH_WORKER_H
 #define BENCH_WORKER_H
 
+#include <assert.h>
 #include <err.h>
 
 #include "base/compiler.h"
 #include "../metrics.h"
+#include "../proc.h"
 
 /* ---- target.c: the allocator under test ---- */
 
 extern struct target {
 	void *(*malloc)(size_t size);
+	void *(*calloc)(size_t count, size_t size); /* NULL if the library has none */
 	void *(*realloc)(void *block, size_t size);
 	void (*free)(void *block);
 } target;
 
 void target_bind(const char *library);
-/* False unless the target is pcmalloc. */
+/* False unless the target is a pcmalloc that has this figure. */
 bool target_statistic(const char *name, double *value);
 
 /* ---- client.c: a thread's calls to it ---- */
@@ -41,6 +44,8 @@ struct tag {
 void client_start(struct client *client, long id);
 void client_finish(struct client *client);
 void record_latency(struct client *client, long start_ns);
+/* Adds what this process has counted to the totals that it shares with its family. */
+void submit_calls(void);
 void print_calls(double seconds);
 
 static inline u64 next_random(struct client *client)
@@ -142,6 +147,13 @@ void team_join(void);
 size_t team_resident_stack_bytes(void);
 void team_release_stacks(void);
 
+/* ---- family.c: processes ---- */
+
+/* A child stays until family_end(), or until its parent dies. If it ends sooner, the run fails. */
+void family_start(long count, void (*body)(struct client *client));
+double family_pss_bytes(void);
+void family_end(void);
+
 /* ---- main.c ---- */
 
 /* With this argument the worker allocates one block and exits. */
@@ -154,6 +166,10 @@ void clock_start(void);
 void clock_stop(void);
 /* Zeroed memory for a workload's own tables, which does not come from the target. */
 void *map_table(size_t size);
+/* The same, but shared with children. */
+void *map_shared(size_t size);
+/* Stands in for this process's peak RSS. */
+void set_family_peak(double bytes);
 
 /* ---- The workloads. @point is the place in a sweep; @client is the main thread. ---- */
 
@@ -162,6 +178,8 @@ typedef void workload_fn(struct client *client, long point);
 /* patterns.c */
 workload_fn run_hot, run_batch, run_busy, run_requests, run_pipeline, run_churn, run_buffers;
 workload_fn run_realloc, run_fragmentation;
+/* prefork.c, pages.c, tree.c */
+workload_fn run_workers, run_sparse, run_big_buffer, run_tree;
 /* scaling.c */
 workload_fn run_threads, run_thread_memory, run_sizes, run_heap, run_startup;
 

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+/* Runs forked children, and measures them and their parent as one. */
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../proc.h"
+#include "worker.h"
+
+static pid_t children[MAX_CHILDREN];
+static long nr_children;
+
+/* The parent would wait for ever. The child has said why it ended, if it could. */
+static void on_child_death(int signal __maybe_unused)
+{
+	_exit(1);
+}
+
+static void __noreturn child_main(struct client *client, void (*body)(struct client *client))
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	body(client);
+	for (;;)
+		pause();
+}
+
+void family_start(long count, void (*body)(struct client *client))
+{
+	struct sigaction action = { .sa_handler = on_child_death, .sa_flags = SA_NOCLDSTOP };
+
+	sigaction(SIGCHLD, &action, NULL);
+	/* Otherwise each child would report its parent's calls and output again. */
+	submit_calls();
+	fflush(stdout);
+	while (nr_children < count) {
+		struct client client;
+		pid_t pid;
+
+		client_start(&client, nr_children);
+		pid = fork();
+		if (pid < 0)
+			err(1, "fork");
+		if (!pid)
+			child_main(&client, body);
+		children[nr_children++] = pid;
+	}
+	for (long i = 0; i < nr_children; i++)
+		printf("child %d\n", children[i]);
+}
+
+double family_pss_bytes(void)
+{
+	return proc_pss_bytes(getpid(), children, nr_children);
+}
+
+void family_end(void)
+{
+	signal(SIGCHLD, SIG_DFL);
+	for (long i = 0; i < nr_children; i++) {
+		kill(children[i], SIGKILL);
+		waitpid(children[i], NULL, 0);
+	}
+}
