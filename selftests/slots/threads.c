@@ -129,6 +129,16 @@ TEST_BOTH(forking)
 	check_eq(live(), 1);
 }
 
+static void refuse_advice(void)
+{
+	refuse_call(SYS_madvise, EINVAL);
+}
+
+TEST(forking_without_wipe_on_fork, .conf = "kernel:off", .before_exec = refuse_advice)
+{
+	forking();
+}
+
 #define BIRTHS 400
 
 /* By slot and generation. Whoever sees a thread first writes its tid, and the rest must agree. */
@@ -188,7 +198,7 @@ TEST(losing_the_device, .conf = "kernel:auto")
 
 TEST(refused_memory_is_reported)
 {
-	refuse_call(SYS_madvise, EPERM);
-	check_eq(pcmalloc_slot_self(selves), EPERM);
+	refuse_call(SYS_mmap, ENOMEM);
+	check_eq(pcmalloc_slot_self(selves), ENOMEM);
 	check_eq(live(), 0);
 }

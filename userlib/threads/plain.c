@@ -3,28 +3,25 @@
  * A thread holds a robust mutex for life. Its futex word then holds the thread's tid, and the
  * kernel clears that however the thread ends, so no destructor is needed.
  */
+#include <errno.h>
 #include <linux/futex.h>
-#include <sys/mman.h>
 
-#include "base/syscall.h"
+#include "base/os.h"
 #include "threads/plain.h"
 
-long map_wiped_once(void **pointer, size_t size)
-{
-	void *none = NULL;
-	long memory, error;
+#define BLOCK_BYTES (PLAIN_BLOCK_RECORDS * sizeof(struct plain_record))
 
-	if (load_acquire(*pointer))
-		return 0;
-	memory = raw_syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (syscall_failed(memory))
-		return memory;
-	error = raw_syscall(SYS_madvise, memory, size, MADV_WIPEONFORK);
-	if (error || !__atomic_compare_exchange_n(pointer, &none, (void *)memory, false,
-						  __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-		raw_syscall(SYS_munmap, memory, size);
-	return error;
+static bool map_block_once(struct plain_record **block)
+{
+	struct plain_record *none = NULL, *fresh;
+
+	if (load_acquire(*block))
+		return true;
+	fresh = os_map(BLOCK_BYTES);
+	if (fresh && !__atomic_compare_exchange_n(block, &none, fresh, false, __ATOMIC_ACQ_REL,
+						  __ATOMIC_ACQUIRE))
+		os_unmap(fresh, BLOCK_BYTES);
+	return load_acquire(*block);
 }
 
 static struct plain_record *record_at(struct plain_table *table, u32 slot)
@@ -61,11 +58,8 @@ static bool claim(struct plain_record *record)
 long plain_attach(struct plain_table *table)
 {
 	for (u32 slot = 0; slot < PCMALLOC_MAX_SLOTS; slot++) {
-		long error = map_wiped_once((void **)&table->blocks[slot / PLAIN_BLOCK_RECORDS],
-					    PLAIN_BLOCK_RECORDS * sizeof(struct plain_record));
-
-		if (error)
-			return error;
+		if (!map_block_once(&table->blocks[slot / PLAIN_BLOCK_RECORDS]))
+			return -ENOMEM;
 		if (claim(record_at(table, slot)))
 			return slot;
 	}

@@ -30,10 +30,4 @@ bool plain_ever_used(struct plain_table *table, u32 slot);
 /* Fills in generation and tid, if the thread of a slot that was ever used is alive. */
 bool plain_read(struct plain_table *table, u32 slot, struct pcmalloc_slot_info *info);
 
-/*
- * Sets *@pointer, unless another thread does so first, to @size zeroed bytes that are zeroed
- * again in a forked child. Returns 0 or a negative errno.
- */
-long map_wiped_once(void **pointer, size_t size);
-
 #endif

@@ -4,12 +4,14 @@
  * the plain table, so a process that loses access to the device keeps working. Slots below
  * FIRST_PLAIN are the module's.
  *
- * The kernel empties the registry in a forked child and leaves the module's mapping out of it, so
- * no atfork handler is needed. Only the forking thread's TLS is left behind: the epoch outdates it.
+ * A registry, and a thread's place in it, belong to one process generation. So a forked child
+ * starts with none and needs no fork handler. It leaves the inherited one mapped: its other threads
+ * may be looking at the generation there.
  */
 #include <sched.h>
-#include <sys/mman.h>
 
+#include "base/os.h"
+#include "base/process.h"
 #include "base/syscall.h"
 #include "options/options.h"
 #include "threads/device.h"
@@ -19,30 +21,39 @@
 #define FIRST_PLAIN PCMALLOC_MAX_SLOTS
 
 struct registry {
-	u32 epoch; /* unlike that of any ancestor */
+	u32 generation;
 	u32 record_count;
-	const struct pcmalloc_record *records;
+	const struct pcmalloc_record *records; /* the module's mapping, which fork() leaves out */
 	struct plain_table plain;
 };
 
+/* Once it is of this process, it never changes again. */
 static struct registry *registry;
-static u32 last_epoch;
 
 static __tls struct {
-	u32 epoch;
+	u32 generation;
 	u32 slot;
 } self;
 
-static long registry_set_up(void)
+static bool is_of_this_process(const struct registry *candidate)
 {
-	long error = map_wiped_once((void **)&registry, sizeof(*registry));
-	u32 none = 0;
+	return candidate && candidate->generation == process_generation();
+}
 
-	if (!error && !READ_ONCE(registry->epoch))
-		__atomic_compare_exchange_n(&registry->epoch, &none,
-					    __atomic_add_fetch(&last_epoch, 1, __ATOMIC_RELAXED),
-					    false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-	return error;
+static bool registry_set_up(void)
+{
+	struct registry *seen = load_acquire(registry), *fresh;
+
+	if (is_of_this_process(seen))
+		return true;
+	fresh = os_map(sizeof(*fresh));
+	if (!fresh)
+		return false;
+	fresh->generation = process_generation();
+	if (!__atomic_compare_exchange_n(&registry, &seen, fresh, false, __ATOMIC_ACQ_REL,
+					 __ATOMIC_ACQUIRE))
+		os_unmap(fresh, sizeof(*fresh));
+	return true;
 }
 
 static long map_records(long device)
@@ -99,13 +110,12 @@ static bool module_read(const struct pcmalloc_record *record, struct pcmalloc_sl
 
 static long attach(void)
 {
-	long slot, error;
+	long slot;
 
-	if (self.epoch && self.epoch == READ_ONCE(registry->epoch))
+	if (self.generation == process_generation())
 		return 0;
-	error = registry_set_up();
-	if (error)
-		return error;
+	if (!registry_set_up())
+		return -ENOMEM;
 	slot = module_attach();
 	if (slot < 0) {
 		slot = plain_attach(&registry->plain);
@@ -114,7 +124,7 @@ static long attach(void)
 		slot += FIRST_PLAIN;
 	}
 	self.slot = slot;
-	self.epoch = READ_ONCE(registry->epoch);
+	self.generation = registry->generation;
 	return 0;
 }
 
@@ -138,7 +148,7 @@ static bool module_ever_used(u32 slot)
 /* Finds the first live thread at or after *@cursor, which starts at 0, and moves past it. */
 static bool next_thread(u32 *cursor, struct pcmalloc_slot_info *info)
 {
-	if (!load_acquire(registry))
+	if (!is_of_this_process(load_acquire(registry)))
 		return false;
 	do {
 		if (*cursor < FIRST_PLAIN && !module_ever_used(*cursor))
@@ -186,7 +196,6 @@ void threads_total(struct thread_totals *totals)
 
 	*totals = (struct thread_totals){ 0 };
 	for (u32 cursor = 0; next_thread(&cursor, &info); totals->threads++) {
-		totals->counted += !!(info.has & PCMALLOC_SLOT_HAS_COUNTS);
 		totals->switches += info.switches;
 		totals->migrations += info.migrations;
 	}

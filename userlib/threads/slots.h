@@ -7,12 +7,11 @@
 
 struct thread_totals {
 	u64 threads; /* live and attached */
-	u64 counted; /* those of them for which the module keeps the two sums below */
-	u64 switches;
+	u64 switches; /* this and the next are of the threads that the module knows */
 	u64 migrations;
 };
 
-/* Makes no system call and takes no lock. */
+/* Takes no lock. */
 void threads_total(struct thread_totals *totals);
 
 /* With kernel:on, attaches the calling thread. Not for the malloc path. */
