@@ -2,6 +2,7 @@
 /* How jemalloc's names map onto pcmalloc's. */
 #include <pcmalloc.h>
 
+#include "../statistics/confine.h"
 #include "control.h"
 
 #pragma weak pcmalloc_ctl
@@ -26,6 +27,23 @@ TEST(figures_are_pcmallocs)
 		 own_value("bytes.mapped"));
 	check_eq(command("thread.allocated"), ENOENT);
 	check_eq(command("stats.arenas.0.small.nmalloc"), ENOENT);
+}
+
+static void append(void *text, const char *more)
+{
+	snprintf((char *)text + strlen(text), 16 * KiB - strlen(text), "%s", more);
+}
+
+/* As Redis's MEMORY MALLOC-STATS does, in a unit of systemd's. */
+TEST(statistics_work_in_a_service)
+{
+	static char text[16 * KiB];
+
+	list_mixed(8 * MiB);
+	confine_to_statistics_calls();
+	malloc_stats_print(append, text, NULL);
+	check(strstr(text, "source: pagemap") || strstr(text, "source: module"), "%s", text);
+	check(allocated_now() >= 8 * MiB, "too little is allocated");
 }
 
 TEST(extent_hooks_are_refused)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the allocator reports through the module, and without it. */
+#include <libgen.h>
 #include <pcmalloc.h>
 
 #include "../module/device.h"
@@ -63,10 +64,10 @@ static void check_split(u64 source)
 	      "%zu held, but smaps says %zu", after.lazy_held, rollup("LazyFree:"));
 }
 
-TEST(split_by_mincore, .conf = "kernel:off," KEEP_LAZY)
+TEST(split_by_pagemap, .conf = "kernel:off," KEEP_LAZY)
 {
-	check_split(1);
-	check_summary("source: mincore", true);
+	check_split(3);
+	check_summary("source: pagemap", true);
 	check_summary("switches", false);
 }
 
@@ -82,7 +83,60 @@ TEST(split_when_the_module_is_refused, .conf = "kernel:auto," KEEP_LAZY)
 {
 	close(open_device());
 	refuse_call(SYS_ioctl, EPERM);
-	check_split(1);
+	check_split(3);
+}
+
+/* What "pcmalloc stats" says of this process. */
+static size_t resident_by_command(void)
+{
+	char directory[PATH_MAX] = "", *command, text[4096] = "";
+	const char *figure;
+	FILE *output;
+
+	check(readlink("/proc/self/exe", directory, sizeof(directory) - 1) > 0, "readlink: %m");
+	check(asprintf(&command, "'%s/../product/pcmalloc' stats %d --json", dirname(directory),
+		       getpid()) > 0,
+	      "asprintf: %m");
+	output = popen(command, "r"); /* NOLINT(cert-env33-c) */
+	check(output && fread(text, 1, sizeof(text) - 1, output), "%s printed nothing", command);
+	check_eq(pclose(output), 0);
+	free(command);
+	figure = strstr(text, "\"resident\":");
+	check(figure, "%s", text);
+	return strtoul(strchr(figure, ':') + 1, NULL, 10);
+}
+
+static void check_swapped(u64 source)
+{
+	const size_t size = 16 * MiB;
+	char *block = memset(aligned_alloc(PAGE, size), 1, size);
+	size_t own = stats().resident, remote, swapped;
+
+	if (!getenv("PCMALLOC_GUEST") || !proc_number("/proc/meminfo", "SwapTotal:"))
+		skip("runs only in a guest of scripts/vm --swap");
+	remote = resident_by_command();
+	check(!madvise(block, size, MADV_PAGEOUT), "madvise: %m");
+	swapped = rollup("Swap:");
+	check(swapped > size / 2, "only %zu bytes went to swap", swapped);
+
+	check_eq(stats().lazy_source, source);
+	check(labs((long)(own - swapped - stats().resident)) < (long)SLACK,
+	      "%zu were resident and %zu swapped, yet %zu are", own, swapped, stats().resident);
+	check(labs((long)(remote - swapped - resident_by_command())) < (long)SLACK,
+	      "the command counts swapped pages");
+	check(filled_with(block, 1, size), "the block changed");
+	check(stats().resident + SLACK > own, "pages that came back are not counted");
+}
+
+TEST(swapped_pages_are_not_resident_by_pagemap, .conf = "kernel:off")
+{
+	check_swapped(3);
+}
+
+TEST(swapped_pages_are_not_resident_by_module, .conf = "kernel:auto")
+{
+	close(open_device());
+	check_swapped(2);
 }
 
 TEST(kernel_on_attaches_the_main_thread, .conf = "kernel:on")

@@ -4,6 +4,7 @@
 
 #include "load.h"
 #include "process.h"
+#include "stats/pagemap.h"
 
 static struct pcmalloc_stats snapshot(void)
 {
@@ -66,6 +67,32 @@ TEST(resident_follows_the_kernel)
 	stats = snapshot();
 	check_eq(stats.cached + stats.dirty + stats.lazy, 0);
 	check(stats.resident < 8 * MiB, "%lu bytes stay resident", stats.resident);
+}
+
+static bool kernel_tells_zero_pages_apart(void)
+{
+	int pagemap = open("/proc/self/pagemap", O_RDONLY);
+	bool tells = !pagemap_count_by_query(pagemap, 0, getpagesize());
+
+	close(pagemap);
+	return tells;
+}
+
+/* Every other page is written, so that the kernel's answer comes in many parts. */
+TEST(pages_that_were_only_read_are_not_resident, .one_mode = true, .conf = "huge_pages:off")
+{
+	const size_t size = 64 * MiB, page = getpagesize();
+	char *block = opaque(calloc(1, size));
+	u64 before = snapshot().resident;
+
+	if (!kernel_tells_zero_pages_apart())
+		skip("needs PAGEMAP_SCAN, of Linux 6.7");
+	madvise((void *)round_down((uintptr_t)block, page), size, MADV_NOHUGEPAGE);
+	check(filled_with(block, 0, size), "calloc gave junk");
+	for (size_t i = 0; i < size; i += 2 * page)
+		block[i] = 1;
+	check_near("the growth of resident", snapshot().resident - before, size / 2, 5);
+	free(block);
 }
 
 TEST(holes_count_as_fragmented)

@@ -5,17 +5,18 @@
 
 #include "commands.h"
 #include "remote_heap.h"
+#include "stats/pagemap.h"
 #include "stats/residency.h"
 
 /* The process may free a table just as it is being read. */
 #define ATTEMPTS 8
-#define PAGEMAP_PRESENT (1UL << 63)
 
 struct remote_view {
 	struct heap_view view;
 	const struct target *target;
 	void *copies[VIEW_SLOTS];
 	int pagemap;
+	enum residency_source source;
 	u64 resident, lazy_held;
 };
 
@@ -33,23 +34,12 @@ static const void *fetch_copy(struct heap_view *view, enum view_slot slot, const
 static void measure(struct heap_view *view, const void *start, size_t size, bool lazy)
 {
 	struct remote_view *remote = container_of(view, struct remote_view, view);
-	u64 page = (uintptr_t)start / view->page_size, left = size / view->page_size, present = 0;
-	u64 entries[4096];
+	long bytes = pagemap_resident_bytes(remote->pagemap, start, size, view->page_size);
 
-	while (left) {
-		ssize_t got = pread(remote->pagemap, entries,
-				    min_size(left * sizeof(u64), sizeof(entries)),
-				    (off_t)(page * sizeof(u64))) /
-			      (ssize_t)sizeof(u64);
-
-		if (got <= 0)
-			break;
-		for (ssize_t i = 0; i < got; i++)
-			present += !!(entries[i] & PAGEMAP_PRESENT);
-		page += got;
-		left -= got;
-	}
-	*(lazy ? &remote->lazy_held : &remote->resident) += present * view->page_size;
+	if (bytes < 0)
+		remote->source = RESIDENCY_NONE;
+	else
+		*(lazy ? &remote->lazy_held : &remote->resident) += bytes;
 }
 
 static int open_proc(const struct target *target, const char *name)
@@ -88,11 +78,12 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 	*snapshot = (struct snapshot){ .details = snapshot->details };
 	if (snapshot->details)
 		memset(snapshot->details->count, 0, sizeof(snapshot->details->count));
-	if (remote.pagemap >= 0)
+	if (remote.pagemap >= 0) {
 		remote.view.measure = measure;
+		remote.source = RESIDENCY_PAGEMAP;
+	}
 	error = collect(&target->anchor.roots, &remote.view, snapshot);
-	collect_residency(snapshot, remote.resident, remote.lazy_held,
-			  remote.pagemap >= 0 ? LAZY_SOURCE_PAGEMAP : RESIDENCY_NONE);
+	collect_residency(snapshot, remote.resident, remote.lazy_held, remote.source);
 	snapshot_set_threads(snapshot, &target->anchor.threads);
 	for (enum view_slot slot = 0; slot < VIEW_SLOTS; slot++)
 		free(remote.copies[slot]);

@@ -1,43 +1,36 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Splits memory that was given up with MADV_FREE into what the kernel still holds and what it has
- * reclaimed. Makes system calls, so hold no allocator lock; does not allocate.
+ * Asks the kernel how much of this process's memory is resident: through the module if it is
+ * there, and otherwise through pagemap. mincore() would need no descriptor, but systemd's
+ * @system-service kills for it, and it counts pages that have gone to swap and are still cached.
  */
 #ifndef STATS_RESIDENCY_H
 #define STATS_RESIDENCY_H
 
-#include <linux/pcmalloc.h>
-
 #include "base/compiler.h"
 
+/* The values of "lazy_source". */
 enum residency_source {
-	RESIDENCY_NONE,
-	RESIDENCY_MINCORE,
-	RESIDENCY_MODULE
+	RESIDENCY_NONE = 0,
+	RESIDENCY_MODULE = 2,
+	RESIDENCY_PAGEMAP = 3,
 };
 
-/* Start from all zeroes. Ranges that are no longer mapped count as reclaimed. */
 struct residency {
-	u64 held; /* bytes */
-	u64 reclaimed;
-	enum residency_source source; /* NONE if neither can be asked: all counts as held */
-
-	bool started;
-	long device;
-	u32 queued;
-	struct pcmalloc_range queue[32];
+	long device, pagemap; /* negative if they could not be opened */
+	enum residency_source source; /* NONE once a range could not be measured */
 };
 
-/* @start and @length are page-aligned. */
-void residency_add(struct residency *residency, const void *start, size_t length);
-/* Completes the figures. */
-void residency_finish(struct residency *residency);
+/* Leaves descriptors open, so it is for a deputy's job only. */
+void residency_open(struct residency *residency);
+/* @start and @size are page-aligned. What is no longer mapped is not resident. */
+size_t residency_count(struct residency *residency, const void *start, size_t size);
 
 static inline const char *residency_source_name(u64 source)
 {
 	if (source == RESIDENCY_MODULE)
 		return "module";
-	return source == RESIDENCY_MINCORE ? "mincore" : "none";
+	return source == RESIDENCY_PAGEMAP ? "pagemap" : "none";
 }
 
 #endif

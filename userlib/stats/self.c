@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <string.h>
 
 #include "base/os.h"
 #include "stats/anchor.h"
+#include "stats/deputy.h"
 #include "stats/residency.h"
 #include "stats/self.h"
 
 struct own_view {
 	struct heap_view view;
-	struct residency all, lazy;
+	struct residency residency;
+	u64 resident, lazy_held;
 };
 
 static const void *fetch_in_place(struct heap_view *view __maybe_unused,
@@ -22,27 +25,58 @@ static void measure(struct heap_view *view, const void *start, size_t size, bool
 {
 	struct own_view *own = container_of(view, struct own_view, view);
 
-	residency_add(lazy ? &own->lazy : &own->all, start, size);
+	*(lazy ? &own->lazy_held : &own->resident) += residency_count(&own->residency, start, size);
+}
+
+static struct own_view new_view(void)
+{
+	return (struct own_view){
+		.view = { .fetch = fetch_in_place,
+			  .page_size = os_page_size,
+			  .max_mapped = UINT64_MAX },
+	};
+}
+
+/* A deputy's job. The thread that waits for it holds the RCU read section. */
+static void collect_and_measure(void *snapshot)
+{
+	struct own_view own = new_view();
+
+	own.view.measure = measure;
+	residency_open(&own.residency);
+	collect(&anchor.roots, &own.view, snapshot);
+	collect_residency(snapshot, own.resident, own.lazy_held, own.residency.source);
+}
+
+static void collect_counters(struct snapshot *snapshot)
+{
+	struct own_view own = new_view();
+
+	collect(&anchor.roots, &own.view, snapshot);
+}
+
+/* Starts afresh, since a deputy that was killed may have filled in a part. */
+static void collect_and_estimate(struct snapshot *snapshot)
+{
+	*snapshot = (struct snapshot){ .details = snapshot->details };
+	if (snapshot->details)
+		memset(snapshot->details->count, 0, sizeof(snapshot->details->count));
+	collect_counters(snapshot);
+	collect_residency(snapshot, 0, 0, RESIDENCY_NONE);
 }
 
 void stats_take(struct snapshot *snapshot, bool ask_kernel)
 {
-	struct own_view own = { .view = { .fetch = fetch_in_place,
-					  .measure = ask_kernel ? measure : NULL,
-					  .page_size = os_page_size,
-					  .max_mapped = UINT64_MAX } };
 	struct thread_totals threads;
 	struct rcu_section section;
 	int saved = errno;
 
 	rcu_read_begin(&section);
-	collect(&anchor.roots, &own.view, snapshot);
+	if (!ask_kernel)
+		collect_counters(snapshot);
+	else if (!deputy_run(collect_and_measure, snapshot))
+		collect_and_estimate(snapshot);
 	rcu_read_end(&section);
-	if (ask_kernel) {
-		residency_finish(&own.all);
-		residency_finish(&own.lazy);
-		collect_residency(snapshot, own.all.held, own.lazy.held, own.all.source);
-	}
 	threads_total(&threads);
 	snapshot_set_threads(snapshot, &threads);
 	errno = saved;
