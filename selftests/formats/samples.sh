@@ -1,0 +1,77 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# Release 1.0.0 wrote the samples beside this file; only paths and comments were changed. What users
+# have stored must still be read, and what their scripts read must still be written. So never edit
+# a sample to make a test pass: add the next release's beside it.
+. "$(dirname "$0")/../lib/harness.sh"
+unset PCMALLOC_CONF
+
+# PCMALLOC_STATS_* with every table, as numbers, since programs have those compiled in.
+JSON=29 PROMETHEUS=30
+
+# covers FUNCTION SAMPLE NEW: FUNCTION prints for NEW every line that it prints for SAMPLE.
+covers() {
+	"$1" "$HERE/$2" | sort -u >old
+	"$1" "$3" | sort -u >new
+	[ -s old ] || fail "nothing was found in $2"
+	expect_equal "$(comm -23 old new)" ""
+}
+
+settings() {
+	sed 's/ *#.*//' "$1"
+}
+
+# Each key with its type, and the number of the format.
+keys() {
+	jq -r '"format \(.format)", (paths as $path | getpath($path) |
+		"\($path | map(strings) | join("/")) \(type)")' "$1"
+}
+
+# Each metric with its type and the names of its labels.
+metrics() {
+	sed '/^# HELP/d; /^# TYPE/!s/ [^ ]*$//; s/="[^"]*"//g' "$1"
+}
+
+# The totals, each stack's counts, and the title of the memory map.
+counts() {
+	sed -n '1p; s/ @ 0x[0-9a-fx ]*$//p; /^MAPPED_LIBRARIES:$/p' "$1"
+}
+
+every_option_keeps_its_name_and_value() {
+	"$PRODUCT/pcmalloc" config "$HERE/options.conf" >parsed
+	covers settings options.conf parsed
+}
+
+a_heap_dump_is_read() {
+	"$PRODUCT/pcmalloc" profile "$HERE/leaks.heap" --folded >folded 2>warnings
+	expect_equal "$(cat folded)" "$(cat "$HERE/leaks.folded")"
+}
+
+a_heap_dump_is_written_alike() {
+	PCMALLOC_CONF=profile_leaks:on,profile_rate:1 "$HERE/writer" 2>report
+	covers counts leaks.heap pcmalloc.*.leaks.heap
+}
+
+statistics_keep_their_keys() {
+	need jq
+	"$HERE/writer" "$JSON" 2>written
+	covers keys statistics.json written
+}
+
+statistics_keep_their_metrics() {
+	"$HERE/writer" "$PROMETHEUS" 2>written
+	covers metrics statistics.prom written
+}
+
+benchmark_results_keep_their_keys() {
+	need jq
+	"$PRODUCT/pcmalloc-bench" --runs 1 --scale 0.002 --idle 0.01 --only pcmalloc-off,glibc \
+		--output . hot heap:1 >table
+	# Some machines name no CPU model.
+	jq '.machine.cpu |= (. // "")' results.json >written
+	covers keys results.json written
+}
+
+run_tests every_option_keeps_its_name_and_value a_heap_dump_is_read a_heap_dump_is_written_alike \
+	statistics_keep_their_keys statistics_keep_their_metrics benchmark_results_keep_their_keys
