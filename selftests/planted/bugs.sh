@@ -44,7 +44,7 @@ commit_store_outside_its_section() {
 
 drain_without_the_fence() {
 	expect_caught restarts/forced drain_cpu 'no restart|blocks are held, but' \
-		userlib/cache/drain.c 's/membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ)/true/'
+		userlib/cache/drain.c 's/fence_all_threads()/true/'
 }
 
 chunk_unmapped_without_a_grace_period() {

@@ -69,7 +69,7 @@ static void check_membarrier(void)
 	if (offered > 0 && (offered & MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ))
 		finding("membarrier", "idle caches can be drained from another CPU", NULL);
 	else
-		finding("membarrier", "no rseq fence, which draining an rseq cache needs",
+		finding("membarrier", "no rseq fence, which draining needs, so caches use locks",
 			"Use Linux 5.10 or later, and allow membarrier in the seccomp profile.");
 }
 

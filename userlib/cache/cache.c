@@ -7,6 +7,7 @@
  */
 #include "arena/poison.h"
 #include "cache/backing.h"
+#include "cache/fence.h"
 #include "cache/locked.h"
 #include "cache/rseq.h"
 #include "cache/table.h"
@@ -23,7 +24,7 @@ __tls const int *cache_id = &no_id;
 
 void caches_init(void)
 {
-	if (option(rseq) == RSEQ_OFF || !rseq_area() || !rseq_usable())
+	if (option(rseq) == RSEQ_OFF || !rseq_area() || !rseq_usable() || !fence_register())
 		cache_mode = CACHE_FALLBACK;
 	else if (option(rseq) == RSEQ_CPU || !cpu_has_mm_cid())
 		cache_mode = CACHE_RSEQ_CPU;

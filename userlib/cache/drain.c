@@ -4,34 +4,19 @@
  * miss it. Fence, which restarts those under way and shows us what the others committed. The
  * stacks are then ours until the cache is opened again. One fence serves all caches.
  */
-#include <linux/membarrier.h>
-
-#include "base/syscall.h"
 #include "cache/backing.h"
+#include "cache/fence.h"
 #include "cache/locked.h"
 #include "cache/table.h"
 #include "options/options.h"
 
 static struct lock drain_lock;
 
-static bool membarrier(int command)
-{
-	return !raw_syscall(SYS_membarrier, command, 0, 0);
-}
-
-/* Registration waits for a kernel grace period, so it is put off until it is needed. */
-static void prepare_fence(void)
-{
-	if (cache_mode != CACHE_FALLBACK && process_threaded())
-		membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ);
-}
-
 static bool fence(void)
 {
 	/* Pairs with the barrier in attach_thread(). */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	return cache_mode == CACHE_FALLBACK || !process_threaded() ||
-	       membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ);
+	return cache_mode == CACHE_FALLBACK || !process_threaded() || fence_all_threads();
 }
 
 static bool has_excess(const struct cache *cache)
@@ -69,8 +54,6 @@ static void cut_and_drain(bool (*cut)(struct cache *cache))
 			cache_unlock(cache);
 			continue;
 		}
-		if (!any)
-			prepare_fence();
 		any = true;
 		cache_close(cache);
 	}

@@ -2,8 +2,11 @@
 /*
  * The four restartable sequences. Each finds the cache of the thread's current id, works on one
  * stack, and commits with a single store to its top. If the thread is preempted, migrated or
- * signalled before that store, the kernel sends it back to the start. Slots above the top mean
+ * signalled before that store, the kernel sends it to the abort handler. Slots above the top mean
  * nothing, so writing them before the commit is harmless.
+ *
+ * The handler reports a miss and does not loop, since a debugger that steps interrupts every try.
+ * The slow path tries again, and after that goes to the arena, which needs no sequence.
  *
  * rseq_pop(class, &block)		false if the stack is empty
  * rseq_push(class, block)		a push_result

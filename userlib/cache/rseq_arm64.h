@@ -12,10 +12,10 @@
 
 /*
  * Emits the abort handler, which must follow glibc's signature, and stays in this section to be
- * within reach of a branch. Then arms the sequence, and leaves the addresses of the cache and the
- * stack in "cache" and "stack", and the stack's top in "top".
+ * within reach of a branch. It ends with @miss. Then arms the sequence, and leaves the addresses of
+ * the cache and the stack in "cache" and "stack", and the stack's top in "top".
  */
-#define RSEQ_BEGIN							\
+#define RSEQ_BEGIN(miss)						\
 	RSEQ_DESCRIPTOR							\
 	".subsection 1\n"						\
 	".inst 0xd428bc00\n"						\
@@ -27,9 +27,8 @@
 	"add %[top], %[top], #1\n"					\
 	"stxr %w[stack], %[top], [%[cache]]\n"				\
 	"cbnz %w[stack], .Lcount%=\n"					\
-	"b .Lrestart%=\n"						\
+	miss								\
 	".subsection 0\n"						\
-	".Lrestart%=:\n"						\
 	"adrp %[cache], .Ldescriptor%=\n"				\
 	"add %[cache], %[cache], :lo12:.Ldescriptor%=\n"		\
 	"str %[cache], [%[area], %c[rseq_cs]]\n"			\
@@ -61,7 +60,7 @@ static __always_inline bool rseq_pop(size_t class, void **block)
 	void *popped;
 
 	__asm__ volatile goto(
-		RSEQ_BEGIN
+		RSEQ_BEGIN("b %l[empty]\n")
 		STEP("ldr %[popped], [%[cache], %[top], lsl #3]")
 		STEP("cbz %[popped], %l[empty]")
 		STEP("sub %[top], %[top], #1")
@@ -81,7 +80,7 @@ static __always_inline enum push_result rseq_push(size_t class, void *block)
 	size_t cache, stack, top, seen;
 
 	__asm__ volatile goto(
-		RSEQ_BEGIN
+		RSEQ_BEGIN("b %l[full]\n")
 		STEP("ldr %[seen], [%[cache], %[top], lsl #3]")
 		STEP("cmp %[seen], %[block]")
 		STEP("b.eq %l[duplicate]")
@@ -109,7 +108,7 @@ static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)
 	void *block;
 
 	__asm__ volatile(
-		RSEQ_BEGIN
+		RSEQ_BEGIN("mov %[moved], #0\n" "b .Lcommitted%=\n")
 		STEP("mov %[moved], #0")
 		STEP("ldr %[block], [%[cache], %[top], lsl #3]")
 		STEP("cbz %[block], .Lcommitted%=")
@@ -134,7 +133,7 @@ static inline size_t rseq_push_batch(size_t class, void **blocks, size_t count)
 	void *block;
 
 	__asm__ volatile(
-		RSEQ_BEGIN
+		RSEQ_BEGIN("mov %[left], %[count]\n" "b .Lcommitted%=\n")
 		STEP("mov %[left], %[count]")
 		STEP("ldrh %w[end], [%[stack], %c[limit]]")
 		STEP("cmp %[top], %[end]")

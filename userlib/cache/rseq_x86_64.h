@@ -6,19 +6,18 @@
 /* clang-format off */
 
 /*
- * Emits the abort handler, which must follow glibc's signature. Then arms the sequence, and leaves
- * the cache's address in "cache" and the stack's top in "top".
+ * Emits the abort handler, which must follow glibc's signature and ends with @miss. Then arms the
+ * sequence, and leaves the cache's address in "cache" and the stack's top in "top".
  */
-#define RSEQ_BEGIN							\
+#define RSEQ_BEGIN(miss)						\
 	RSEQ_DESCRIPTOR							\
 	".pushsection __rseq_failure, \"ax\"\n"				\
 	".byte 0x0f, 0xb9, 0x3d\n"					\
 	".long 0x53053053\n"						\
 	".Labort%=:\n"							\
 	"lock incq %[restarts]\n"					\
-	"jmp .Lrestart%=\n"						\
+	miss								\
 	".popsection\n"							\
-	".Lrestart%=:\n"						\
 	"leaq .Ldescriptor%=(%%rip), %[cache]\n"			\
 	"movq %[cache], %%fs:%c[rseq_cs](%[area])\n"			\
 	".Lstart%=:\n"							\
@@ -46,7 +45,7 @@ static __always_inline bool rseq_pop(size_t class, void **block)
 	void *popped;
 
 	__asm__ volatile goto(
-		RSEQ_BEGIN
+		RSEQ_BEGIN("jmp %l[empty]\n")
 		STEP("movq (%[cache], %[top], 8), %[popped]")
 		STEP("testq %[popped], %[popped]")
 		STEP("jz %l[empty]")
@@ -67,7 +66,7 @@ static __always_inline enum push_result rseq_push(size_t class, void *block)
 	size_t cache, top;
 
 	__asm__ volatile goto(
-		RSEQ_BEGIN
+		RSEQ_BEGIN("jmp %l[full]\n")
 		STEP("cmpq %[block], (%[cache], %[top], 8)")
 		STEP("je %l[duplicate]")
 		STEP("cmpw %c[limit](%[cache], %[class], 8), %w[top]")
@@ -93,7 +92,7 @@ static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)
 	void *block;
 
 	__asm__ volatile(
-		RSEQ_BEGIN
+		RSEQ_BEGIN("xorl %k[moved], %k[moved]\n" "jmp .Lcommitted%=\n")
 		STEP("xorl %k[moved], %k[moved]")
 		STEP("movq (%[cache], %[top], 8), %[block]")
 		STEP("testq %[block], %[block]")
@@ -121,7 +120,7 @@ static inline size_t rseq_push_batch(size_t class, void **blocks, size_t count)
 	void *block;
 
 	__asm__ volatile(
-		RSEQ_BEGIN
+		RSEQ_BEGIN("movq %[count], %[left]\n" "jmp .Lcommitted%=\n")
 		STEP("movq %[count], %[left]")
 		STEP("movzwl %c[limit](%[cache], %[class], 8), %k[end]")
 		STEP("cmpl %k[end], %k[top]")
