@@ -52,6 +52,15 @@ enum pcmalloc_mode {
 	PCMALLOC_MODE_RSEQ_CID,
 };
 
+/* Whether the thread that gives idle memory back is running, or why not. */
+enum pcmalloc_helper {
+	PCMALLOC_HELPER_NO_THREADS, /* the program has no second thread that pcmalloc knows of */
+	PCMALLOC_HELPER_RUNNING,
+	PCMALLOC_HELPER_OFF, /* by the option purge_thread */
+	PCMALLOC_HELPER_REFUSED, /* it could not be created, as at a limit on tasks */
+	PCMALLOC_HELPER_PENDING, /* turned on from outside; starts with the program's next thread */
+};
+
 /* The comments give the names for pcmalloc_ctl(). Fields are only ever added at the end. */
 struct pcmalloc_stats {
 	uint64_t mode; /* "mode": enum pcmalloc_mode */
@@ -74,6 +83,7 @@ struct pcmalloc_stats {
 	uint64_t caches; /* "cache.count" */
 	uint64_t refills, flushes, restarts; /* "cache.*" */
 	uint64_t attached, switches, migrations; /* "threads.*" */
+	uint64_t helper; /* "helper": enum pcmalloc_helper */
 };
 
 /* Fills @size bytes of @stats; pass sizeof(*stats). Other threads go on allocating meanwhile. */

@@ -10,12 +10,12 @@ LIB_LIBS := -lurcu-mb
 
 LIB_SOURCES := $(wildcard userlib/*/*.c)
 # These replace functions of libc and of the C++ runtime.
-REPLACING_SOURCES := $(addprefix userlib/api/,malloc.c new.c vfork.c glibc.c)
+REPLACING_SOURCES := $(addprefix userlib/api/,malloc.c new.c vfork.c glibc.c spawn.c)
 
 lib_objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
 LIB_OBJECTS := $(call lib_objects,$(LIB_SOURCES))
 PREFIXED_OBJECTS := $(call lib_objects,$(filter-out $(REPLACING_SOURCES),$(LIB_SOURCES))) \
-	$(O)/obj/userlib/api/malloc-prefixed.o
+	$(O)/obj/userlib/api/malloc-prefixed.o $(O)/obj/userlib/api/spawn-prefixed.o
 JEMALLOC_OBJECTS := $(call lib_objects,$(wildcard userlib/api/jemalloc/*.c))
 
 all: $(addprefix $(O)/libpcmalloc,.so -jemalloc.so .a -prefixed.a -internal.a)
@@ -58,4 +58,4 @@ $(O)/libpcmalloc-internal.a: $(PREFIXED_OBJECTS)
 	rm -f $@
 	$(AR) rcs $@ $^
 
--include $(LIB_OBJECTS:.o=.d) $(JEMALLOC_OBJECTS:.o=.d) $(O)/obj/userlib/api/malloc-prefixed.d
+-include $(LIB_OBJECTS:.o=.d) $(JEMALLOC_OBJECTS:.o=.d) $(filter %-prefixed.d,$(PREFIXED_OBJECTS:.o=.d))

@@ -98,12 +98,6 @@ BEFORE_CONSTRUCTORS(test)
 	test_finish(KSFT_PASS, "failed each of %ld calls", first - 1);
 }
 
-static void *idle(void *arg)
-{
-	pause();
-	return arg;
-}
-
 static void grow_huge_block(void)
 {
 	char *block = NULL;
@@ -120,14 +114,10 @@ static void grow_huge_block(void)
 	pcmalloc_free(block);
 }
 
-static void survive_and_recover(void)
+static void *work(void *arg)
 {
 	static struct shadow shadow;
 	u64 allocated;
-
-	own_thread = true;
-	spawn(idle, NULL);
-	own_thread = false;
 
 	shadow.may_run_out = plan->kind->call == SYS_mmap;
 	for (int round = 0; round < 3; round++) {
@@ -143,6 +133,14 @@ static void survive_and_recover(void)
 	pcmalloc_trim();
 	check_eq(pcmalloc_ctl("bytes.allocated", &allocated, NULL), 0);
 	check_eq(allocated, 0);
+	return arg;
+}
+
+/* In a second thread, whose allocations bring the helper. */
+static void survive_and_recover(void)
+{
+	own_thread = true;
+	run_threads(1, work);
 }
 
 #define FAULT_TEST(name, options)                     \

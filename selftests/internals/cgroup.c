@@ -9,6 +9,7 @@
 #define TOP "sys/fs/cgroup/"
 
 static char root[] = "/tmp/pcmalloc-cgroup.XXXXXX";
+static struct cgroup cgroup;
 
 static void put(const char *name, const char *text)
 {
@@ -36,12 +37,11 @@ static int remove_entry(const char *path, const struct stat *status __maybe_unus
 static void expect(u64 limit, u64 used)
 {
 	struct cgroup_memory memory = { 0 };
-	int lowest_free = dup(1);
 	bool found;
 
-	close(lowest_free);
-	found = cgroup_memory_read(root, &memory);
-	check_eq(dup(1), lowest_free);
+	if (!cgroup.root)
+		cgroup_open(&cgroup, root);
+	found = cgroup_read(&cgroup, &memory);
 	nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 	check_eq(found, limit != 0);
 	check_eq(memory.limit, limit);
@@ -76,6 +76,57 @@ TEST(page_cache_is_room)
 	put(TOP "memory.stat",
 	    "anon 90\nfile 900\nshmem 200\ninactive_file 400\nactive_file 300\n");
 	expect(1000, 290);
+}
+
+TEST(so_is_reclaimable_slab)
+{
+	put("proc/self/cgroup", "0::/\n");
+	put(TOP "memory.max", "1000\n");
+	put(TOP "memory.current", "990\n");
+	put(TOP "memory.stat", "slab_reclaimable 800\nslab_unreclaimable 100\nslab 900\n");
+	expect(1000, 190);
+}
+
+TEST(version_1_counts_where_it_has_the_controller)
+{
+	put("proc/self/cgroup", "5:cpu:/x,memory:/y\n4:blkio,memory:/a/b\n0::/\n");
+	put(TOP "memory.max", "50\n");
+	put(TOP "memory/a/b/memory.limit_in_bytes", "9223372036854771712\n");
+	put(TOP "memory/a/memory.limit_in_bytes", "1000\n");
+	put(TOP "memory/a/memory.usage_in_bytes", "900\n");
+	put(TOP "memory/a/memory.stat",
+	    "inactive_file 1\nactive_file 2\ntotal_inactive_file 100\ntotal_active_file 200\n");
+	expect(1000, 600);
+}
+
+TEST(a_limit_set_later_is_seen)
+{
+	put("proc/self/cgroup", "0::/\n");
+	put(TOP "memory.max", "max\n");
+	cgroup_open(&cgroup, root);
+	put(TOP "memory.max", "1000\n");
+	expect(1000, 0);
+}
+
+TEST(a_move_to_another_cgroup_is_followed)
+{
+	put("proc/self/cgroup", "0::/a\n");
+	put(TOP "a/memory.max", "1000\n");
+	put(TOP "b/memory.max", "2000\n");
+	cgroup_open(&cgroup, root);
+	put("proc/self/cgroup", "0::/b\n");
+	expect(2000, 0);
+}
+
+TEST(own_pages_are_the_anonymous_ones)
+{
+	u64 pages;
+
+	put("proc/self/statm", "9000 700 300 5 0 800 0\n");
+	cgroup_open(&cgroup, root);
+	check(cgroup_read_own_pages(&cgroup, &pages), "statm was not read");
+	check_eq(pages, 400);
+	expect(0, 0);
 }
 
 TEST(a_container_mounts_its_own_cgroup_at_the_top)

@@ -100,11 +100,23 @@ void busy_spell(void)
 	usleep(100000);
 }
 
-void start_purge_thread(void)
+static void *sleep_for_ever(void *arg)
 {
-	busy_spell();
-	opaque(list_mixed(32 * MiB));
-	check(thread_count() > 1, "no purge thread was started");
+	for (;;)
+		pause();
+	return arg;
+}
+
+pthread_t keep_a_thread(void)
+{
+	sigset_t all, saved;
+	pthread_t thread;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &saved);
+	thread = spawn(sleep_for_ever, NULL);
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	return thread;
 }
 
 pthread_t spawn_on(size_t stack_size, void *(*run)(void *), void *arg)

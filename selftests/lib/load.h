@@ -38,8 +38,8 @@ void list_free(void *head);
 /* Enough threads and freed memory to start whatever the allocator starts lazily. */
 void busy_spell(void);
 void *busy_thread(void *arg);
-/* Does the same in a process with no other thread, keeps a heap, and checks that it started. */
-void start_purge_thread(void);
+/* Starts a thread that sleeps until it is cancelled. While it lives, so does the helper thread. */
+pthread_t keep_a_thread(void);
 
 pthread_t spawn_on(size_t stack_size, void *(*run)(void *), void *arg);
 pthread_t spawn(void *(*run)(void *), void *arg);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <dirent.h>
 #include <linux/filter.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -59,6 +60,47 @@ long mapping_count(void)
 			lines += text[length] == '\n';
 	close(fd);
 	return lines;
+}
+
+static bool is_helper(const char *tid)
+{
+	char path[PATH_MAX], name[16] = "";
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%s/comm", tid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	if (read(fd, name, sizeof(name) - 1) < 0)
+		name[0] = '\0';
+	close(fd);
+	return !strcmp(name, "pcmalloc\n");
+}
+
+pid_t helper_tid(void)
+{
+	int fd = open_proc("/proc/self/task");
+	struct dirent64 buffer[16], *entry;
+	ssize_t length;
+	pid_t tid = 0;
+
+	while (!tid && (length = getdents64(fd, buffer, sizeof(buffer))) > 0) {
+		for (ssize_t at = 0; at < length; at += entry->d_reclen) {
+			entry = (void *)((char *)buffer + at);
+			if (is_helper(entry->d_name))
+				tid = (pid_t)strtol(entry->d_name, NULL, 10);
+		}
+	}
+	close(fd);
+	return tid;
+}
+
+long thread_status(pid_t tid, const char *field)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/status", tid);
+	return proc_number(path, field);
 }
 
 int write_file(const char *path, const char *text)

@@ -21,6 +21,10 @@ size_t rss(void);
 size_t rss_above(size_t before);
 long thread_count(void);
 long mapping_count(void);
+/* The id of the allocator's helper thread, or 0 if the kernel lists none. */
+pid_t helper_tid(void);
+/* Like proc_number(), from the status file of one of our threads. */
+long thread_status(pid_t tid, const char *field);
 
 /* Writes to a control file of the kernel. Returns 0 or the errno. */
 int write_file(const char *path, const char *text);

@@ -63,7 +63,7 @@ TEST(gives_back_in_parent_and_child)
 	reap(pid);
 }
 
-/* free() cannot start a thread, so the purge thread must outlast a long silence. */
+/* free() cannot start a thread, so it must wake the helper after a long silence. */
 TEST(gives_back_however_late, .one_mode = true)
 {
 	burst_and_wait("the process", rss(), PATIENCE + 1);

@@ -81,12 +81,43 @@ TEST(no_madvise_later)
 	work();
 }
 
+static void refuse_advice(void)
+{
+	refuse_call(SYS_madvise, EINVAL);
+}
+
+static void allocate_without_getpid(void)
+{
+	const int call = SYS_getpid;
+
+	churn(1000);
+	filter_calls(&call, 1, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+	churn(20000);
+	_exit(KSFT_PASS);
+}
+
+/* As in gVisor. The child must still notice that it is one, or it would wait for our locks. */
+TEST(no_wipe_on_fork, .before_exec = refuse_advice)
+{
+	pthread_t thread = spawn(contend, NULL);
+
+	for (int i = 0; i < 10; i++) {
+		pid_t pid = fork();
+
+		if (!pid)
+			allocate_without_getpid();
+		reap(pid);
+	}
+	pthread_join(thread, NULL);
+	allocate_without_getpid();
+}
+
 static void *idle(void *arg)
 {
 	return arg;
 }
 
-/* As at a pids.max limit: the process counts as threaded, but gets no purge thread. */
+/* As at a pids.max limit: the process has had threads, and can make no more. */
 TEST(no_more_threads)
 {
 	size_t before = rss();

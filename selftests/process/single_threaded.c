@@ -24,7 +24,8 @@ TEST(forked_child_is_alone)
 {
 	pid_t pid;
 
-	start_purge_thread();
+	keep_a_thread();
+	busy_spell();
 	pid = fork();
 	if (!pid) {
 		churn(1000);

@@ -43,8 +43,8 @@ static void check_split(u64 source)
 	struct pcmalloc_stats before, after;
 	char *blocks[BLOCKS];
 
-	/* Threads bring the purge thread, which alone purges lazily. */
-	pthread_join(spawn(opaque, NULL), NULL);
+	/* A second thread brings the helper, which alone purges lazily. */
+	keep_a_thread();
 	for (int i = 0; i < BLOCKS; i++)
 		blocks[i] = memset(xmalloc(BLOCK), 1, BLOCK);
 	for (int i = 0; i < BLOCKS; i += 2)

@@ -90,13 +90,8 @@ TEST(cache_max_size, .conf = "cache_max_size:1K")
 
 TEST(purge_thread_off, .conf = "purge_thread:off", .one_mode = true)
 {
-	double end = now() + 10 * slowdown();
-
-	busy_spell();
-	/* A joined thread stays listed for a moment. */
-	while (thread_count() > 1 && now() < end)
-		usleep(1000);
-	check_eq(thread_count(), 1);
+	keep_a_thread();
+	check_eq(thread_count(), 2);
 }
 
 static void await_lazy(bool wanted)
@@ -107,7 +102,7 @@ static void await_lazy(bool wanted)
 
 TEST(decay_times, .conf = "dirty_decay:1h,lazy_decay:1h", .one_mode = true)
 {
-	busy_spell();
+	keep_a_thread();
 	list_free(list_grow(NULL, 2 * MiB, 256 * KiB));
 	check_eq(snapshot().lazy, 0);
 	check_eq(pcmalloc_ctl("dirty_decay", NULL, "20ms"), 0);

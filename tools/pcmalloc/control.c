@@ -3,7 +3,8 @@
 #include "commands.h"
 #include "remote_heap.h"
 
-#define DEFAULT_WAIT_MS 2000
+/* A helper thread with nothing to do looks at the mailbox every two seconds. */
+#define DEFAULT_WAIT_MS 3000
 
 /* Leaves optind at the PID. */
 static u64 parse_wait(int argc, char **argv)

@@ -106,13 +106,16 @@ static void check_module(void)
 static void check_cgroup(void)
 {
 	struct cgroup_memory memory;
+	struct cgroup cgroup;
 	char *fact;
 
-	if (access("/sys/fs/cgroup/cgroup.controllers", F_OK)) {
-		finding("cgroup", "no cgroup v2 at /sys/fs/cgroup, so no memory limit is seen",
+	cgroup_open(&cgroup, "");
+	if (!cgroup.depth && access("/sys/fs/cgroup/cgroup.controllers", F_OK)) {
+		finding("cgroup", "no memory cgroup at /sys/fs/cgroup, so no memory limit is seen",
 			"If there is one, give it as an option, as in limit:2G.");
-	} else if (!cgroup_memory_read("", &memory)) {
-		finding("cgroup", "v2, with no memory limit", NULL);
+	} else if (!cgroup_read(&cgroup, &memory)) {
+		finding("cgroup",
+			cgroup.v1 ? "v1, with no memory limit" : "v2, with no memory limit", NULL);
 	} else {
 		fact = format_string("threaded programs follow its limit of %lu MiB",
 				     memory.limit / MiB);

@@ -8,7 +8,7 @@
 #include "arena/block.h"
 #include "arena/poison.h"
 #include "cache/medium.h"
-#include "control/helper.h"
+#include "control/company.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
 #include "control/mailbox.h"
@@ -121,7 +121,7 @@ static __always_inline void *alloc_or_null(const struct request *request)
 	if (unlikely(option(junk)) && block && !zero)
 		memset(block, POISON_NEW, block_rounded_size(request->size, request->alignment));
 	limit_poll(block, request->size);
-	helper_poll();
+	company_poll();
 	housekeeping_poll();
 	if (unlikely(hooks_active()))
 		hooks_allocated(block, request->size);
@@ -276,10 +276,8 @@ static void *reallocate(void *block, const struct request *request)
 	struct request moved = *request;
 	void *result = realloc_without_copy(block, &old, request);
 
-	if (result) {
-		helper_poll();
+	if (result)
 		return result;
-	}
 	if (!moved.arena && !old.arena->cached)
 		moved.arena = old.arena;
 	if (!needs_exact_size(request))

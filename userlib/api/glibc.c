@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include "api/init.h"
@@ -78,11 +79,13 @@ __export int malloc_info(int flags, FILE *stream)
 {
 	struct snapshot snapshot = { 0 };
 	struct mallinfo2 info;
+	int cancel_state;
 
 	/* The manual says -1, but glibc returns the errno. */
 	if (flags)
 		return EINVAL;
 	ensure_initialized();
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	snapshot.details = stats_alloc_details();
 	info = summarize(&snapshot);
 	fputs("<malloc version=\"1\">\n", stream);
@@ -105,6 +108,7 @@ __export int malloc_info(int flags, FILE *stream)
 		info.smblks, info.fsmblks, info.ordblks, info.fordblks - info.fsmblks, info.hblks,
 		info.hblkhd, info.arena,
 		snapshot.totals.mapped - min_size(info.hblkhd, snapshot.totals.mapped));
+	pthread_setcancelstate(cancel_state, NULL);
 	return 0;
 }
 

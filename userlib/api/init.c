@@ -3,11 +3,13 @@
 #include <pthread.h>
 
 #include "api/init.h"
+#include "api/spawn.h"
 #include "api/stats.h"
 #include "arena/arena.h"
 #include "arena/source_file.h"
 #include "base/os.h"
 #include "cache/cache.h"
+#include "control/company.h"
 #include "control/gates.h"
 #include "control/limit.h"
 #include "control/mailbox.h"
@@ -51,11 +53,18 @@ static void before_fork(void)
 	rcu_before_fork();
 }
 
+static void after_fork_in_parent(void)
+{
+	rcu_after_fork_in_parent();
+	process_after_fork_in_parent();
+}
+
 static void after_fork_in_child(void)
 {
 	process_after_fork_in_child();
 	rcu_after_fork_in_child();
 	file_sources_after_fork_in_child();
+	company_after_fork_in_child();
 }
 
 /* pthread_atfork() may allocate, and the first malloc() may come from inside it. */
@@ -64,7 +73,11 @@ __attribute__((constructor)) static void init_library(void)
 	int saved = errno;
 
 	ensure_initialized();
-	pthread_atfork(before_fork, rcu_after_fork_in_parent, after_fork_in_child);
+	if (!pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child))
+		process_rely_on_fork_handlers();
+	spawn_init();
+	if (option(purge_thread) == PURGE_THREAD_ALWAYS)
+		company_follow_option();
 	threads_attach_if_asked();
 	if (option(stats_print))
 		stats_prepare_for_exit();

@@ -7,7 +7,6 @@
 #include "api/init.h"
 #include "arena/block.h"
 #include "base/os.h"
-#include "control/helper.h"
 #include "control/housekeeping.h"
 #include "pcmalloc.h"
 
@@ -40,9 +39,6 @@ void *pcmalloc_calloc(size_t count, size_t size)
 
 	if (__builtin_mul_overflow(count, size, &bytes))
 		return out_of_memory(SIZE_MAX);
-	/* pthread_create() calls this, and may be the last allocation of a program. */
-	if (unlikely(READ_ONCE(helper_awaits_threads)) && !process_never_threaded())
-		helper_consider();
 	if (fast_alloc(bytes, &block))
 		return memset(block, 0, class_size(size_to_class(bytes)));
 	ensure_initialized();

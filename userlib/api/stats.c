@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -40,8 +41,11 @@ void pcmalloc_stats_print(void (*write)(void *context, const char *text), void *
 			  unsigned int flags)
 {
 	struct snapshot snapshot = { 0 };
+	int cancel_state;
 
 	ensure_initialized();
+	/* @write is likely to be a cancellation point, and glibc's malloc_stats() is none. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	if (flags & DETAIL_FLAGS)
 		snapshot.details = stats_alloc_details();
 	stats_take(&snapshot, true);
@@ -50,6 +54,7 @@ void pcmalloc_stats_print(void (*write)(void *context, const char *text), void *
 	else
 		snapshot_print(&snapshot, flags, write_to_descriptor, (void *)STDERR_FILENO);
 	stats_free_details(snapshot.details);
+	pthread_setcancelstate(cancel_state, NULL);
 }
 
 static void keep_stderr(void *unused __maybe_unused)

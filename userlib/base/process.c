@@ -3,9 +3,22 @@
 #include "base/process.h"
 #include "base/syscall.h"
 
-/* Stand-ins for the page that fork() wipes: before it is mapped, and where it cannot be. */
-static u32 not_mapped, not_available;
+/* Stands in for the page that fork() wipes, until that is mapped. */
+static u32 not_mapped;
 u32 *process_generation_word = &not_mapped;
+
+/*
+ * Stands in for it where the kernel cannot wipe, as in gVisor. While the generation here is zero,
+ * the pid is asked for: during a fork, and until there are threads. A process without them needs
+ * the generation seldom, and its children may allocate even if no fork handler has run.
+ */
+static union unwiped {
+	struct {
+		u32 generation;
+		u32 forks; /* under way; one more until the handlers are registered */
+	};
+	u64 both;
+} unwiped = { .forks = 1 };
 
 /*
  * The latest generation, in the high half. Where there is no such page, the low half is the pid
@@ -23,7 +36,7 @@ static __tls bool forked_from_vfork_child;
 static u32 *map_generation_word(void)
 {
 	/* This may run before os_init(); the kernel rounds the size up to a page. */
-	u32 *page = os_map(sizeof(u32)), *installed = &not_mapped, *word = &not_available;
+	u32 *page = os_map(sizeof(u32)), *installed = &not_mapped, *word = &unwiped.generation;
 
 	if (page && os_advise(page, sizeof(u32), MADV_WIPEONFORK)) {
 		word = page;
@@ -53,14 +66,24 @@ static u32 generation_by_pid(void)
 	return known / ONE_GENERATION;
 }
 
+static u32 find_unwiped_generation(void)
+{
+	union unwiped unknown = { 0 }, known = { .generation = generation_by_pid() };
+
+	if (!process_never_threaded())
+		__atomic_compare_exchange_n(&unwiped.both, &unknown.both, known.both, false,
+					    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+	return known.generation;
+}
+
 u32 process_find_generation(void)
 {
 	u32 *word = load_acquire(process_generation_word), seen, fresh;
 
 	if (word == &not_mapped)
 		word = map_generation_word();
-	if (word == &not_available)
-		return generation_by_pid();
+	if (word == &unwiped.generation)
+		return find_unwiped_generation();
 	seen = READ_ONCE(*word);
 	if (seen)
 		return seen;
@@ -93,10 +116,31 @@ void process_note_thread(void)
 		WRITE_ONCE(threaded_generation, noted_generation);
 }
 
-/* A mark left by an earlier vfork() would make the child take itself for its parent. */
+static void count_forks(int change)
+{
+	union unwiped old = { .both = READ_ONCE(unwiped.both) }, new = { 0 };
+
+	do {
+		new.forks = old.forks + change;
+	} while (!__atomic_compare_exchange_n(&unwiped.both, &old.both, new.both, false,
+					      __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));
+}
+
+void process_rely_on_fork_handlers(void)
+{
+	count_forks(-1);
+}
+
 void process_before_fork(void)
 {
+	/* A mark left by an earlier vfork() would make the child take itself for its parent. */
 	process_is_vfork_child();
+	count_forks(1);
+}
+
+void process_after_fork_in_parent(void)
+{
+	count_forks(-1);
 }
 
 void process_after_fork_in_child(void)
@@ -104,6 +148,7 @@ void process_after_fork_in_child(void)
 	forked_from_vfork_child |= vfork_parent != 0;
 	vfork_parent = 0;
 	WRITE_ONCE(forked_from_threads, !process_never_threaded());
+	WRITE_ONCE(unwiped.both, 0);
 }
 
 void process_before_vfork(void)

@@ -34,7 +34,10 @@ static inline bool process_never_threaded(void)
 bool process_threaded(void);
 void process_note_thread(void);
 
+/* Once the next three are registered. They stand in for the page that fork() wipes, if need be. */
+void process_rely_on_fork_handlers(void);
 void process_before_fork(void);
+void process_after_fork_in_parent(void);
 void process_after_fork_in_child(void);
 
 void process_before_vfork(void);

@@ -1,10 +1,30 @@
 // SPDX-License-Identifier: MIT
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/report.h"
 #include "base/syscall.h"
+
+static __tls bool without_stderr;
+
+void report_without_stderr(void)
+{
+	without_stderr = true;
+}
+
+static void write_line(const char *line, size_t length)
+{
+	long fd = STDERR_FILENO;
+
+	if (without_stderr)
+		fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/fd/2",
+				 O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+	raw_syscall(SYS_write, fd, line, length);
+	if (without_stderr)
+		raw_syscall(SYS_close, fd);
+}
 
 void report_line(const char *format, va_list args)
 {
@@ -15,7 +35,7 @@ void report_line(const char *format, va_list args)
 	vsnprintf(line + length, sizeof(line) - length, format, args);
 	length = strlen(line);
 	line[length] = '\n';
-	raw_syscall(SYS_write, STDERR_FILENO, line, length + 1);
+	write_line(line, length + 1);
 	errno = saved;
 }
 

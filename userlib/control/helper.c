@@ -1,167 +1,235 @@
 // SPDX-License-Identifier: MIT
-#include <fcntl.h>
-#include <pthread.h>
+/*
+ * The helper blocks all signals and has a descriptor table of its own. It opens what it needs
+ * while its creator waits: the program may install a seccomp filter the moment it runs on. From
+ * then on the helper only sleeps, reads those descriptors, and gives memory back.
+ */
+#include <link.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 
-#include "arena/chunk.h"
 #include "base/os.h"
-#include "base/syscall.h"
-#include "cache/cache.h"
+#include "base/rcu.h"
+#include "base/report.h"
 #include "control/helper.h"
 #include "control/housekeeping.h"
-#include "options/options.h"
+#include "control/inherited.h"
+#include "control/limit.h"
+#include "control/wait.h"
 
-/* Of mapped chunks. A smaller heap holds too little to be worth a thread. */
-#define WORTH_PURGING_BYTES (2 * STEP_BYTES)
-#define STACK_BYTES (128 * KiB)
-/* The program's thread-local variables come out of the stack, and may need far more. */
-#define MAX_STACK_BYTES (512 * MiB)
-#define RETRY_MS 10000
-/* When in doubt: long enough for all that was freed to have gone back. */
-#define IDLE_EXIT_MS 10000
+#ifndef CLOSE_RANGE_UNSHARE
+#define CLOSE_RANGE_UNSHARE 2
+#endif
+
+/* Beyond the program's thread-local variables, which libc takes out of every stack. */
+#define STACK_BYTES (256 * KiB)
+#define MAX_STACK_BYTES GiB
+/* The pcmalloc command cannot wake a thread, so even a dozing helper looks at the mailbox. */
+#define LOOK_MS 2000
+/*
+ * Threads that ran this long may have left a burst behind, and nobody will come by for it. After
+ * shorter ones, the next are likely to want the same pages at once.
+ */
+#define BURST_MS 20
+/* How long to wait for an ended thread to be released, which a stopped tracer can put off. */
+#define RELEASE_YIELDS 16
+#define RELEASE_NAPS 1000
+#define NAP_US 100
+/* After so long a wait for the helper, look for a reason why it may never end. */
+#define PATIENCE_SECONDS 1
 
 u32 helper_generation;
-bool helper_awaits_threads;
+bool helper_dozing;
 
-static u64 retry_after_ms;
-static sigset_t program_signal_mask;
+static thread_create_fn *create_thread;
+static void (*review_need)(void);
+static size_t stack_bytes = STACK_BYTES;
 
-enum company {
-	OTHER_THREADS,
-	LAST_THREAD,
-	COMPANY_UNKNOWN
-};
+static pthread_t thread;
+static clockid_t thread_clock;
+static bool joinable, in_grace_period;
+static u32 ready, wakeups;
 
-/*
- * A main thread that has exited stays listed, but loses its "exe" link. The directory has two
- * links and one for each thread. Neither call needs a descriptor.
- */
-static enum company find_company(void)
+void helper_wake(void)
 {
-	struct stat tasks = { 0 };
-	char byte;
-
-	if (raw_syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) ||
-	    tasks.st_nlink < 4)
-		return COMPANY_UNKNOWN;
-	if (tasks.st_nlink > 5 ||
-	    raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &byte, 1) != -ENOENT)
-		return OTHER_THREADS;
-	/* One more may be the purge thread of a prefixed copy of this library. */
-	return tasks.st_nlink == 4 ? LAST_THREAD : COMPANY_UNKNOWN;
+	WRITE_ONCE(helper_dozing, false);
+	__atomic_add_fetch(&wakeups, 1, __ATOMIC_RELEASE);
+	wake_all(&wakeups);
 }
 
-static size_t activity(void)
+static void set_up(void)
 {
-	size_t misses = 0;
-
-	for_each_cache(cache)
-		misses += READ_ONCE(cache->refills) + READ_ONCE(cache->flushes);
-	return misses;
-}
-
-static void *outlive(void *thread)
-{
-	pthread_join((pthread_t)thread, NULL);
-	return NULL;
-}
-
-/*
- * The last thread to end runs the program's exit handlers, which need a stack of the usual size.
- * So a thread with such a stack takes over, for as long as it takes this one to end.
- */
-static void hand_over(enum company company)
-{
-	pthread_t heir;
-
-	if (company == LAST_THREAD)
-		pthread_sigmask(SIG_SETMASK, &program_signal_mask, NULL);
-	if (company == OTHER_THREADS ||
-	    pthread_create(&heir, NULL, outlive, (void *)pthread_self()))
-		heir = pthread_self();
-	pthread_detach(heir);
-}
-
-/* The process ends when its last thread does, so this one must not outlive the others. */
-static void *purge_thread(void *unused)
-{
-	enum company company = OTHER_THREADS;
-	size_t last_activity = 0;
-	u64 idle_ms = 0;
-
-	raw_syscall(SYS_prctl, PR_SET_NAME, "pcmalloc");
 	process_note_thread();
-	while (option(purge_thread)) {
-		u64 wait = housekeeping_run(true);
-		size_t now_activity;
+	raw_syscall(SYS_prctl, PR_SET_NAME, "pcmalloc");
+	if (inherited_filter())
+		return;
+	inherited_undo_scheduling();
+	/* The new table is empty, so it keeps none of the program's pipes or sockets open. */
+	if (raw_syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE))
+		return;
+	report_without_stderr();
+	limit_open_files();
+}
 
-		rcu_reclaim();
-		os_sleep_ms(wait);
-		company = find_company();
-		now_activity = activity();
-		idle_ms = now_activity == last_activity ? idle_ms + wait : 0;
-		last_activity = now_activity;
-		if (company == LAST_THREAD)
-			break;
-		if (company == COMPANY_UNKNOWN && idle_ms >= IDLE_EXIT_MS) {
-			housekeeping_trim();
-			break;
-		}
+static void reclaim(void)
+{
+	WRITE_ONCE(in_grace_period, true);
+	rcu_reclaim();
+	WRITE_ONCE(in_grace_period, false);
+}
+
+/* A slow path that just misses helper_dozing wakes nobody. The next look makes up for that. */
+static void work_until_dismissed(void)
+{
+	u32 seen = load_acquire(wakeups);
+	bool woken = true;
+
+	while (helper_running()) {
+		u64 wait_ms = housekeeping_attend(woken);
+		u32 before = seen;
+
+		reclaim();
+		WRITE_ONCE(helper_dozing, wait_ms == HOUSEKEEPING_IDLE);
+		review_need();
+		wait_on(&wakeups, seen, min_size(wait_ms, LOOK_MS) * US_PER_MS);
+		seen = load_acquire(wakeups);
+		woken = seen != before;
 	}
-	hand_over(company);
-	WRITE_ONCE(helper_generation, 0);
+	WRITE_ONCE(helper_dozing, false);
+}
+
+static void *helper_main(void *unused)
+{
+	u64 born = os_now_ms();
+
+	set_up();
+	WRITE_ONCE(helper_generation, process_generation());
+	store_release(ready, true);
+	wake_all(&ready);
+
+	work_until_dismissed();
+	if (os_now_ms() - born >= BURST_MS)
+		housekeeping_trim();
+	housekeeping_leave();
 	return unused;
 }
 
-/* An explicit stack size also spares the lock on the default attributes, which callers may hold. */
-static int create_thread(size_t stack_size)
+static int add_tls_size(struct dl_phdr_info *object, size_t size __maybe_unused, void *sum)
+{
+	for (int i = 0; i < object->dlpi_phnum; i++)
+		if (object->dlpi_phdr[i].p_type == PT_TLS)
+			*(size_t *)sum +=
+				object->dlpi_phdr[i].p_memsz + 2 * object->dlpi_phdr[i].p_align;
+	return 0;
+}
+
+void helper_init(thread_create_fn *create, void (*review)(void))
+{
+	create_thread = create;
+	review_need = review;
+	dl_iterate_phdr(add_tls_size, &stack_bytes);
+	inherited_note_origin();
+}
+
+static int create_with_stack(size_t size)
 {
 	pthread_attr_t attributes;
 	sigset_t all, saved;
-	pthread_t thread;
 	int error;
 
 	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, stack_size);
+	pthread_attr_setstacksize(&attributes, size);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	program_signal_mask = saved;
-	error = pthread_create(&thread, &attributes, purge_thread, NULL);
+	error = create_thread(&thread, &attributes, helper_main, NULL);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	pthread_attr_destroy(&attributes);
 	return error;
 }
 
-static void start(void)
+/* A thread's clock can be read for just as long as the thread is in its group. */
+static bool released(void)
 {
-	u32 generation = process_generation(), seen = READ_ONCE(helper_generation);
-	int saved = errno, error = EINVAL;
+	struct timespec used;
 
-	/* Claimed first, since pthread_create() allocates. */
-	if (seen == generation ||
-	    !__atomic_compare_exchange_n(&helper_generation, &seen, generation, false,
-					 __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-		return;
-	for (size_t size = STACK_BYTES; error == EINVAL && size <= MAX_STACK_BYTES; size *= 4)
-		error = create_thread(size);
-	if (error) {
-		WRITE_ONCE(retry_after_ms, os_now_ms() + RETRY_MS);
-		WRITE_ONCE(helper_generation, 0);
-	}
-	errno = saved;
+	return raw_syscall(SYS_clock_gettime, thread_clock, &used);
 }
 
-void helper_consider(void)
+/* False if it has ended without being set up: a filter may kill a single thread. */
+static bool await_ready(void)
 {
-	bool wanted = option(purge_thread) && READ_ONCE(chunk_mapped_bytes) > WORTH_PURGING_BYTES;
-	bool awaits = wanted && process_never_threaded();
+	while (!load_acquire(ready))
+		if (!wait_on(&ready, false, PATIENCE_SECONDS * 1000000) && released())
+			return load_acquire(ready);
+	return true;
+}
 
-	if (awaits != READ_ONCE(helper_awaits_threads))
-		WRITE_ONCE(helper_awaits_threads, awaits);
-	if (!wanted || !process_threaded() || process_is_vfork_child())
+bool helper_start(void)
+{
+	int error = EINVAL;
+
+	helper_stop();
+	if (joinable)
+		return false;
+	WRITE_ONCE(ready, false);
+	/* A tunable of libc's can reserve any amount of further thread-local space. */
+	for (size_t size = stack_bytes; error == EINVAL && size <= MAX_STACK_BYTES; size *= 4)
+		error = create_with_stack(size);
+	if (error)
+		return false;
+	joinable = true;
+	return !pthread_getcpuclockid(thread, &thread_clock) && await_ready();
+}
+
+void helper_dismiss(void)
+{
+	WRITE_ONCE(helper_generation, 0);
+	helper_wake();
+}
+
+/* Gives up on a grace period: the program may be inside a read section, waiting for the caller. */
+static bool join(void)
+{
+	for (;;) {
+		struct timespec end = { 0 };
+
+		/* Sanitizers know this join, and not the one that takes a monotonic clock. */
+		raw_syscall(SYS_clock_gettime, CLOCK_REALTIME, &end);
+		end.tv_sec += PATIENCE_SECONDS;
+		if (pthread_timedjoin_np(thread, NULL, &end) != ETIMEDOUT)
+			return true;
+		if (READ_ONCE(in_grace_period))
+			return false;
+		/* It ended just now, or it is the thread of a parent whose fork went unnoticed. */
+		if (released()) {
+			pthread_tryjoin_np(thread, NULL);
+			return true;
+		}
+	}
+}
+
+void helper_stop(void)
+{
+	u32 never_woken = 0;
+
+	if (!joinable)
 		return;
-	if (!READ_ONCE(retry_after_ms) || os_now_ms() >= READ_ONCE(retry_after_ms))
-		start();
+	helper_dismiss();
+	if (!join())
+		return;
+	joinable = false;
+	/* A join returns early in the thread's exit, while unshare() and setns() would still fail. */
+	for (int tries = 0; tries < RELEASE_YIELDS + RELEASE_NAPS && !released(); tries++) {
+		if (tries < RELEASE_YIELDS)
+			raw_syscall(SYS_sched_yield);
+		else
+			wait_on(&never_woken, 0, NAP_US);
+	}
+}
+
+void helper_forget(void)
+{
+	joinable = false;
+	WRITE_ONCE(in_grace_period, false);
+	WRITE_ONCE(helper_dozing, false);
 }

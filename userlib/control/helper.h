@@ -1,30 +1,39 @@
 /* SPDX-License-Identifier: MIT */
-/* The thread that does the housekeeping of a threaded process, even while that is idle. */
+/* The thread that does the housekeeping while the program is idle. company.h says when it runs. */
 #ifndef CONTROL_HELPER_H
 #define CONTROL_HELPER_H
 
+#include <pthread.h>
+
 #include "base/process.h"
 
-/* The generation of the process in which it runs, so that a child of fork() starts its own. */
+typedef int thread_create_fn(pthread_t *thread, const pthread_attr_t *attributes,
+			     void *(*run)(void *), void *arg);
+
+/* The generation of the process in which it runs, so that a child of fork() has none. */
 extern __hidden u32 helper_generation;
-/* The heap is worth purging, and only a second thread is missing. */
-extern __hidden bool helper_awaits_threads;
+/* Set while it has nothing to give back, and so wants to be woken by a slow path. */
+extern __hidden bool helper_dozing;
 
 static inline bool helper_running(void)
 {
 	return !process_never_threaded() && READ_ONCE(helper_generation) == process_generation();
 }
 
-void helper_consider(void);
+/* Makes it look for work now. Safe inside malloc, and if it does not run. */
+void helper_wake(void);
 
-/*
- * Starts it if it is called for. Only for allocation, with no lock held: libc frees while it
- * holds the lock that pthread_create() needs.
- */
-static inline void helper_poll(void)
-{
-	if (process_never_threaded() ? !READ_ONCE(helper_awaits_threads) : !helper_running())
-		helper_consider();
-}
+/* The rest is never called from malloc, and by one thread at a time. */
+
+/* It calls @review after each round of work. */
+void helper_init(thread_create_fn *create, void (*review)(void));
+/* Returns once the thread has made the system calls that set it up, or false if there is none. */
+bool helper_start(void);
+/* Tells it to end. */
+void helper_dismiss(void);
+/* Also waits until the kernel no longer counts it as a thread of this process. */
+void helper_stop(void);
+/* In a child of fork(). */
+void helper_forget(void);
 
 #endif

@@ -3,7 +3,6 @@
 #include "arena/purge.h"
 #include "base/os.h"
 #include "cache/cache.h"
-#include "control/helper.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
 #include "control/mailbox.h"
@@ -11,63 +10,80 @@
 #include "stats/anchor.h"
 
 #define MIN_PERIOD_MS 10
-#define MAX_PERIOD_MS 500
-/* Reading the clock is a system call: the vDSO's wrapper may be a preload that allocates. */
-#define POLLS_PER_CLOCK_READ 128
+/* While there is work, the limit, the mailbox and the profile are looked at this often. */
+#define BUSY_PERIOD_MS 500
+
+__tls u8 housekeeping_polls;
 
 static struct lock housekeeping_lock;
-static u64 last_sweep, last_limit_tick;
-static bool limit_ticked_in_thread;
+static u64 last_sweep;
+static bool caches_in_use;
 
-struct schedule {
-	u64 now;
-	u64 wait;
-};
-
-static bool due(struct schedule *schedule, u64 *last, u64 period)
+/* Returns the milliseconds until the next sweep is needed. */
+static u64 sweep_if_due(u64 now)
 {
-	bool is_due;
+	u64 period = max_size(option(cache_sweep), MIN_PERIOD_MS);
 
-	period = max_size(period, MIN_PERIOD_MS);
-	is_due = *last && schedule->now - *last >= period;
-	if (is_due || !*last)
-		*last = schedule->now;
-	schedule->wait = min_size(schedule->wait, period - (schedule->now - *last));
-	return is_due;
+	if (!last_sweep)
+		last_sweep = now;
+	if (now - last_sweep >= period) {
+		last_sweep = now;
+		caches_in_use = caches_sweep();
+	}
+	return caches_in_use ? period - (now - last_sweep) : HOUSEKEEPING_IDLE;
 }
 
-u64 housekeeping_run(bool in_helper)
+static u64 do_what_is_due(bool in_helper)
 {
-	struct schedule schedule = { .wait = MAX_PERIOD_MS };
+	u64 now = os_now_ms(), wait, purge_wait;
 
-	if (in_helper)
-		mailbox_poll();
-	if (!trylock(&housekeeping_lock, RANK_HOUSEKEEPING))
-		return schedule.wait;
-	schedule.now = os_now_ms();
 	anchor_show_threads();
-	/* The purge thread's first tick, which finds the limit, does not wait. */
-	if (in_helper != limit_ticked_in_thread ||
-	    due(&schedule, &last_limit_tick, MAX_PERIOD_MS)) {
-		limit_ticked_in_thread = in_helper;
-		last_limit_tick = schedule.now;
-		limit_tick(in_helper);
-	}
-	if (due(&schedule, &last_sweep, option(cache_sweep)))
-		caches_sweep();
-	purge_set_attended(in_helper);
-	schedule.wait = min_size(schedule.wait, purge_tick(schedule.now));
+	purge_set_attended(helper_running());
+	limit_tick(now, in_helper);
+	wait = sweep_if_due(now);
+	purge_wait = purge_tick(now);
+	return purge_wait == PURGE_NOTHING_KEPT ? wait : min_size(wait, purge_wait);
+}
+
+void housekeeping_run(void)
+{
+	if (!trylock(&housekeeping_lock, RANK_HOUSEKEEPING))
+		return;
+	do_what_is_due(false);
 	unlock(&housekeeping_lock, RANK_HOUSEKEEPING);
 	profile_dump_if_due();
-	return schedule.wait;
 }
 
-void housekeeping_poll(void)
+u64 housekeeping_attend(bool woken)
 {
-	static __tls u8 polls;
+	u64 wait;
 
-	if (++polls % POLLS_PER_CLOCK_READ == 0 && !helper_running() && !process_is_vfork_child())
-		housekeeping_run(false);
+	mailbox_poll();
+	lock(&housekeeping_lock, RANK_HOUSEKEEPING);
+	/* It then stays up until a sweep, so a busy program does not wake it again and again. */
+	caches_in_use |= woken;
+	wait = do_what_is_due(true);
+	unlock(&housekeeping_lock, RANK_HOUSEKEEPING);
+	profile_dump_if_due();
+	if (option(profile_interval))
+		wait = min_size(wait, max_size(option(profile_interval), MIN_PERIOD_MS));
+	return wait == HOUSEKEEPING_IDLE ? wait : min_size(wait, BUSY_PERIOD_MS);
+}
+
+void housekeeping_leave(void)
+{
+	lock(&housekeeping_lock, RANK_HOUSEKEEPING);
+	purge_set_attended(false);
+	purge_tick(os_now_ms());
+	unlock(&housekeeping_lock, RANK_HOUSEKEEPING);
+}
+
+void housekeeping_polled(void)
+{
+	if (READ_ONCE(helper_dozing))
+		helper_wake();
+	else if (!helper_running() && !process_is_vfork_child())
+		housekeeping_run();
 }
 
 bool housekeeping_trim(void)

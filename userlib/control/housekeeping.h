@@ -3,13 +3,32 @@
 #ifndef CONTROL_HOUSEKEEPING_H
 #define CONTROL_HOUSEKEEPING_H
 
-#include "base/compiler.h"
+#include "control/helper.h"
 
-/* Does what is due. Returns the milliseconds until it should run again. */
-u64 housekeeping_run(bool in_helper);
+#define HOUSEKEEPING_IDLE UINT64_MAX
+/* Reading the clock is a system call: the vDSO's wrapper may be a preload that allocates. */
+#define POLLS_PER_CLOCK_READ 128
 
-/* For the slow paths of malloc and free. They do the work where there is no purge thread. */
-void housekeeping_poll(void);
+/* Does what is due, in one of the program's threads. */
+void housekeeping_run(void);
+
+/*
+ * The same in the helper, which has been @woken or has slept its time. Returns the milliseconds
+ * until more is due, or HOUSEKEEPING_IDLE if nothing will be until a slow path runs.
+ */
+u64 housekeeping_attend(bool woken);
+/* The helper's last act: cuts what is kept down to what a process without one may keep. */
+void housekeeping_leave(void);
+
+extern __hidden __tls u8 housekeeping_polls;
+void housekeeping_polled(void);
+
+/* For the slow paths of malloc and free. They wake the helper, or do the work if there is none. */
+static inline void housekeeping_poll(void)
+{
+	if (unlikely(++housekeeping_polls % POLLS_PER_CLOCK_READ == 0 || READ_ONCE(helper_dozing)))
+		housekeeping_polled();
+}
 
 /* Drains every cache and gives back every free page. Returns whether there were any. */
 bool housekeeping_trim(void);

@@ -11,8 +11,11 @@ extern __hidden size_t limit_bytes;
 /* Follows the option, at start-up and after it changes. */
 void limit_configure(void);
 
-/* For housekeeping: reads the cgroup again, and acts if the limit is near. */
-void limit_tick(bool in_helper);
+/* For a new helper thread, once it has a descriptor table of its own. */
+void limit_open_files(void);
+
+/* For housekeeping: measures again if that is due, and acts if the limit is near. */
+void limit_tick(u64 now_ms, bool in_helper);
 
 void limit_check_growth(const void *block, size_t size);
 

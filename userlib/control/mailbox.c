@@ -3,6 +3,7 @@
 
 #include "base/process.h"
 #include "cache/cache.h"
+#include "control/company.h"
 #include "control/gates.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
@@ -11,7 +12,8 @@
 
 struct mailbox mailbox;
 
-void option_change(const struct option_setting *setting)
+/* This may run inside malloc, so it starts no thread. A helper that is unwanted ends itself. */
+static void apply_setting(const struct option_setting *setting)
 {
 	u64 old_budget = option(cache_budget);
 
@@ -21,6 +23,16 @@ void option_change(const struct option_setting *setting)
 	limit_configure();
 	sampler_configure();
 	gates_update();
+	company_show();
+	if (helper_running())
+		helper_wake();
+}
+
+void option_change(const struct option_setting *setting)
+{
+	apply_setting(setting);
+	if (setting->info->offset == offsetof(struct options, purge_thread))
+		company_follow_option();
 }
 
 static bool move_message(u8 *message, u8 from, u8 to)
@@ -39,7 +51,7 @@ static void serve_setting(size_t index)
 	setting.value = READ_ONCE(mailbox.value[index]);
 	if (setting.info->live &&
 	    (setting.info->type == OPTION_WORD || setting.value <= setting.info->max))
-		option_change(&setting);
+		apply_setting(&setting);
 	move_message(&mailbox.set[index], MESSAGE_TAKEN, MESSAGE_IDLE);
 }
 

@@ -24,7 +24,7 @@ struct mailbox {
 
 extern __hidden struct mailbox mailbox;
 
-/* Stores a live option and puts it into effect. */
+/* Stores a live option and puts it into effect. Not for use inside malloc. */
 void option_change(const struct option_setting *setting);
 
 __cold void mailbox_serve(void);

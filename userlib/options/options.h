@@ -16,6 +16,11 @@ enum tristate {
 	TRISTATE_ON,
 	TRISTATE_AUTO
 };
+enum purge_thread_option {
+	PURGE_THREAD_OFF,
+	PURGE_THREAD_ON,
+	PURGE_THREAD_ALWAYS
+};
 enum limit_option {
 	LIMIT_AUTO,
 	LIMIT_OFF
@@ -34,7 +39,7 @@ struct options {
 	u64 dirty_ratio; /* percent of active pages */
 	u64 dirty_decay;
 	u64 lazy_decay;
-	u64 purge_thread;
+	u64 purge_thread; /* enum purge_thread_option */
 	u64 huge_pages; /* enum tristate */
 	u64 dss;
 	u64 kernel; /* enum tristate */

@@ -19,7 +19,8 @@ struct anchor anchor __attribute__((aligned(ANCHOR_ALIGN))) = {
 		   .arena_table = &arena_table,
 		   .directory = &directory,
 		   .meta_bytes = &meta_bytes,
-		   .limit_bytes = &anchor.limit },
+		   .limit_bytes = &anchor.limit,
+		   .helper = &anchor.helper },
 };
 
 void anchor_link(const void *gates, const void *mailbox)
@@ -31,6 +32,11 @@ void anchor_link(const void *gates, const void *mailbox)
 void anchor_show_limit(size_t limit)
 {
 	WRITE_ONCE(anchor.limit, limit);
+}
+
+void anchor_show_helper(enum pcmalloc_helper state)
+{
+	WRITE_ONCE(anchor.helper, state);
 }
 
 void anchor_show_threads(void)

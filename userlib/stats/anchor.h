@@ -13,7 +13,7 @@
 #define ANCHOR_MAGIC 0x636f6c6c616d6370UL /* "pcmalloc" */
 #define ANCHOR_ALIGN 64
 /* Raise it with any change to the anchor, or to the meaning of what it leads to. */
-#define ANCHOR_VERSION 2
+#define ANCHOR_VERSION 3
 
 /* The same in every version. */
 struct anchor_header {
@@ -32,7 +32,7 @@ struct anchor {
 	u64 gates, mailbox; /* the two that the command writes to; zero before start-up */
 	struct heap_roots roots;
 	/* Figures that only the layer above can work out. */
-	u64 limit;
+	u64 limit, helper;
 	struct thread_totals threads; /* the module's records cannot be read from outside */
 };
 
@@ -40,6 +40,7 @@ extern __hidden struct anchor anchor;
 
 void anchor_link(const void *gates, const void *mailbox);
 void anchor_show_limit(size_t limit);
+void anchor_show_helper(enum pcmalloc_helper state);
 void anchor_show_threads(void);
 
 #endif

@@ -86,6 +86,7 @@ static bool read_globals(struct collector *collector)
 							  PCMALLOC_MODE_FALLBACK;
 	if (!fetch_number(collector, roots->cache_restarts, &snapshot->totals.restarts) ||
 	    !fetch_number(collector, roots->limit_bytes, &snapshot->totals.limit) ||
+	    !fetch_number(collector, roots->helper, &snapshot->totals.helper) ||
 	    !fetch_number(collector, roots->meta_bytes, &snapshot->unmeasured))
 		return false;
 	snapshot->totals.metadata = snapshot->totals.mapped = snapshot->unmeasured;

@@ -14,7 +14,7 @@
 /* The addresses of the variables with these names. */
 struct heap_roots {
 	const void *cache_mode, *cache_list, *cache_restarts;
-	const void *size_classes, *arena_table, *directory, *meta_bytes, *limit_bytes;
+	const void *size_classes, *arena_table, *directory, *meta_bytes, *limit_bytes, *helper;
 };
 
 #define LAYOUT_MIX(hash, number) ((hash)*1000003 + (u64)(number))

@@ -37,6 +37,8 @@ const struct figure figures[] = {
 	  .help = "context switches of live attached threads" },
 	{ FIGURE("threads.migrations", migrations, FIGURE_GAUGE),
 	  .help = "CPU migrations of live attached threads" },
+	{ FIGURE("helper", helper, FIGURE_HELPER),
+	  .help = "whether the helper thread runs, or why not" },
 };
 
 const size_t figure_count = ARRAY_SIZE(figures);

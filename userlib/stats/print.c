@@ -81,11 +81,29 @@ static const char *source_name(u64 source)
 	return source == LAZY_SOURCE_PAGEMAP ? "pagemap" : residency_source_name(source);
 }
 
+static const struct helper_text {
+	char word[12], reason[64];
+} helper_texts[] = {
+	[PCMALLOC_HELPER_NO_THREADS] = { "no-threads", "the program has no second thread" },
+	[PCMALLOC_HELPER_RUNNING] = { "running", "idle memory goes back" },
+	[PCMALLOC_HELPER_OFF] = { "off", "purge_thread:off is set" },
+	[PCMALLOC_HELPER_REFUSED] = { "refused", "the system allowed no further thread" },
+	[PCMALLOC_HELPER_PENDING] = { "pending",
+				      "it starts when the program next creates a thread" },
+};
+
+static const struct helper_text *helper_text(u64 state)
+{
+	return &helper_texts[state < ARRAY_SIZE(helper_texts) ? state : 0];
+}
+
 /* NULL if the figure is a number. */
 static const char *figure_word(const struct figure *figure, u64 value)
 {
 	if (figure->type == FIGURE_MODE)
 		return mode_name(value);
+	if (figure->type == FIGURE_HELPER)
+		return helper_text(value)->word;
 	return figure->type == FIGURE_SOURCE ? source_name(value) : NULL;
 }
 
@@ -164,6 +182,8 @@ static void text_summary(const struct printer *printer)
 			      figure->help);
 	print(printer, "mapped: %s, arenas: %" PRIu64 "\n",
 	      amount(FIGURE_BYTES, totals->mapped).text, totals->arenas);
+	print(printer, "helper thread: %s (%s)\n", helper_text(totals->helper)->word,
+	      helper_text(totals->helper)->reason);
 	if (totals->limit)
 		print(printer, "limit: %s\n", amount(FIGURE_BYTES, totals->limit).text);
 	if (totals->lazy)
@@ -256,7 +276,8 @@ static struct metric declare_metric(const struct printer *printer, const char *g
 	static const char suffixes[][8] = { [FIGURE_BYTES] = "_bytes",
 					    [FIGURE_COUNTER] = "_total",
 					    [FIGURE_MODE] = "_info",
-					    [FIGURE_SOURCE] = "_info" };
+					    [FIGURE_SOURCE] = "_info",
+					    [FIGURE_HELPER] = "_info" };
 	struct metric metric;
 
 	/* Prometheus keeps the ending "_count" for histograms. */

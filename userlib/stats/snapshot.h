@@ -70,6 +70,7 @@ enum figure_type {
 	FIGURE_COUNTER,
 	FIGURE_MODE,
 	FIGURE_SOURCE,
+	FIGURE_HELPER,
 };
 
 struct figure {

@@ -100,7 +100,12 @@ static const struct option_info *option_of(const struct control_call *call)
 
 static int read_option(struct control_call *call)
 {
-	call->value = option_value(&options, option_of(call));
+	const struct option_info *info = option_of(call);
+
+	call->value = option_value(&options, info);
+	/* To jemalloc, purge_thread:always is one more way of being true. */
+	if (info->type == OPTION_WORD)
+		call->value = !!call->value;
 	return 0;
 }
 
@@ -166,7 +171,7 @@ static int purge_arena(struct control_call *call)
 
 static int decay_arenas(struct control_call *call __maybe_unused)
 {
-	housekeeping_run(false);
+	housekeeping_run();
 	return 0;
 }
 

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0
+# One test has a pthread_create() of its own.
+TEST_LDLIBS := -rdynamic
+include ../lib.mk
