@@ -10,10 +10,13 @@
 #define QUICK_DECAY "dirty_decay:20ms,lazy_decay:20ms,cache_sweep:20ms"
 
 /* Both as the statistics say and as the kernel does. */
-#define check_helper(state)                                                   \
-	do {                                                                  \
-		check_eq(!!helper_tid(), (state) == PCMALLOC_HELPER_RUNNING); \
-		check_eq(helper_state(), state);                              \
+#define check_helper(state)                             \
+	do {                                            \
+		if ((state) == PCMALLOC_HELPER_RUNNING) \
+			await(helper_tid());            \
+		else                                    \
+			check_eq(helper_tid(), 0);      \
+		check_eq(helper_state(), state);        \
 	} while (0)
 
 static inline u64 helper_state(void)

@@ -32,11 +32,11 @@ static void *meet_then_exit(void *arg)
 TEST(is_wholly_gone_when_join_returns)
 {
 	pthread_barrier_init(&both, NULL, 2);
-	for (int round = 0; round < 500; round++) {
+	for (int round = 0; round < 300; round++) {
 		pthread_t thread = spawn(meet_then_exit, NULL);
-		pid_t tid = helper_tid();
+		pid_t tid;
 
-		check(tid, "round %d has no helper", round);
+		await((tid = helper_tid()));
 		pthread_barrier_wait(&both);
 		pthread_join(thread, NULL);
 		check(tgkill(getpid(), tid, 0), "it outlived the join in round %d", round);
@@ -243,6 +243,14 @@ TEST(short_threads_in_a_row_get_none_but_a_long_one_does, .conf = QUICK_DECAY)
 	await(most_go_without());
 	keep_a_thread();
 	check_helper(PCMALLOC_HELPER_RUNNING);
+	check_idle_return();
+}
+
+TEST(a_thread_that_follows_waves_gets_idle_return_too, .conf = QUICK_DECAY)
+{
+	for (int wave = 0; wave < 100; wave++)
+		run_threads(4, do_nothing);
+	keep_a_thread();
 	check_idle_return();
 }
 

@@ -81,7 +81,7 @@ static bool wanted(void)
 
 static enum pcmalloc_helper helper_state(void)
 {
-	if (helper_running())
+	if (helper_started())
 		return PCMALLOC_HELPER_RUNNING;
 	if (!option(purge_thread))
 		return PCMALLOC_HELPER_OFF;
@@ -97,7 +97,7 @@ void company_show(void)
 
 static void start_if_wanted(void)
 {
-	if (!wanted() || helper_running())
+	if (!wanted() || helper_started())
 		return;
 	company.ever_started = true;
 	WRITE_ONCE(company.refused, !helper_start());
@@ -235,7 +235,7 @@ int company_create(pthread_t *thread, const pthread_attr_t *attributes, struct r
 	if (!member)
 		return create_thread(thread, attributes, routine.run, routine.arg);
 	error = create_thread(thread, attributes, thread_begins, member);
-	if (!error && helper_running())
+	if (!error && helper_started())
 		return 0;
 
 	company_lock();

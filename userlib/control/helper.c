@@ -3,6 +3,9 @@
  * The helper blocks all signals and has a descriptor table of its own. It opens what it needs
  * while its creator waits: the program may install a seccomp filter the moment it runs on. From
  * then on the helper only sleeps, reads those descriptors, and gives memory back.
+ *
+ * Setting up costs as much as several threads. So in a program that makes wave after wave of short
+ * ones, the creator does not wait, and the helper sets up only if the wave lasts.
  */
 #include <link.h>
 #include <signal.h>
@@ -31,6 +34,8 @@
  * shorter ones, the next are likely to want the same pages at once.
  */
 #define BURST_MS 20
+/* So many helpers in a row that did not last that long are waves, not a program starting up. */
+#define WAVES 8
 /* How long to wait for an ended thread to be released, which a stopped tracer can put off. */
 #define RELEASE_YIELDS 16
 #define RELEASE_NAPS 1000
@@ -48,7 +53,14 @@ static size_t stack_bytes = STACK_BYTES;
 static pthread_t thread;
 static clockid_t thread_clock;
 static bool joinable, in_grace_period;
+static u32 started_generation; /* zero once it is dismissed */
 static u32 ready, wakeups;
+static unsigned int brief_lives;
+
+bool helper_started(void)
+{
+	return READ_ONCE(started_generation) == process_generation();
+}
 
 void helper_wake(void)
 {
@@ -60,7 +72,6 @@ void helper_wake(void)
 static void set_up(void)
 {
 	process_note_thread();
-	raw_syscall(SYS_prctl, PR_SET_NAME, "pcmalloc");
 	if (inherited_filter())
 		return;
 	inherited_undo_scheduling();
@@ -84,7 +95,7 @@ static void work_until_dismissed(void)
 	u32 seen = load_acquire(wakeups);
 	bool woken = true;
 
-	while (helper_running()) {
+	while (helper_started()) {
 		u64 wait_ms = housekeeping_attend(woken);
 		u32 before = seen;
 
@@ -98,18 +109,32 @@ static void work_until_dismissed(void)
 	WRITE_ONCE(helper_dozing, false);
 }
 
+static bool wave_lasts(void)
+{
+	u32 seen = load_acquire(wakeups);
+
+	if (helper_started())
+		wait_on(&wakeups, seen, BURST_MS * US_PER_MS);
+	return helper_started();
+}
+
 static void *helper_main(void *unused)
 {
 	u64 born = os_now_ms();
 
+	raw_syscall(SYS_prctl, PR_SET_NAME, "pcmalloc");
+	if (brief_lives >= WAVES && !wave_lasts())
+		return unused;
 	set_up();
 	WRITE_ONCE(helper_generation, process_generation());
 	store_release(ready, true);
 	wake_all(&ready);
 
 	work_until_dismissed();
-	if (os_now_ms() - born >= BURST_MS)
+	brief_lives = os_now_ms() - born < BURST_MS ? brief_lives + 1 : 0;
+	if (!brief_lives)
 		housekeeping_trim();
+	WRITE_ONCE(helper_generation, 0);
 	housekeeping_leave();
 	return unused;
 }
@@ -171,19 +196,21 @@ bool helper_start(void)
 	helper_stop();
 	if (joinable)
 		return false;
-	WRITE_ONCE(ready, false);
+	WRITE_ONCE(ready, brief_lives >= WAVES);
+	WRITE_ONCE(started_generation, process_generation());
 	/* A tunable of libc's can reserve any amount of further thread-local space. */
 	for (size_t size = stack_bytes; error == EINVAL && size <= MAX_STACK_BYTES; size *= 4)
 		error = create_with_stack(size);
-	if (error)
-		return false;
-	joinable = true;
-	return !pthread_getcpuclockid(thread, &thread_clock) && await_ready();
+	joinable = !error;
+	if (joinable && !pthread_getcpuclockid(thread, &thread_clock) && await_ready())
+		return true;
+	WRITE_ONCE(started_generation, 0);
+	return false;
 }
 
 void helper_dismiss(void)
 {
-	WRITE_ONCE(helper_generation, 0);
+	WRITE_ONCE(started_generation, 0);
 	helper_wake();
 }
 
@@ -230,6 +257,7 @@ void helper_stop(void)
 void helper_forget(void)
 {
 	joinable = false;
+	brief_lives = 0;
 	WRITE_ONCE(in_grace_period, false);
 	WRITE_ONCE(helper_dozing, false);
 }

@@ -10,7 +10,7 @@
 typedef int thread_create_fn(pthread_t *thread, const pthread_attr_t *attributes,
 			     void *(*run)(void *), void *arg);
 
-/* The generation of the process in which it runs, so that a child of fork() has none. */
+/* The generation of the process in which it is at work, so that a child of fork() has none. */
 extern __hidden u32 helper_generation;
 /* Set while it has nothing to give back, and so wants to be woken by a slow path. */
 extern __hidden bool helper_dozing;
@@ -20,6 +20,9 @@ static inline bool helper_running(void)
 	return !process_never_threaded() && READ_ONCE(helper_generation) == process_generation();
 }
 
+/* From helper_start(), which may be before it is at work, until it is dismissed. */
+bool helper_started(void);
+
 /* Makes it look for work now. Safe inside malloc, and if it does not run. */
 void helper_wake(void);
 
@@ -27,7 +30,7 @@ void helper_wake(void);
 
 /* It calls @review after each round of work. */
 void helper_init(thread_create_fn *create, void (*review)(void));
-/* Returns once the thread has made the system calls that set it up, or false if there is none. */
+/* False if no thread could be made. */
 bool helper_start(void);
 /* Tells it to end. */
 void helper_dismiss(void);
