@@ -141,6 +141,17 @@ waiting_settings_pile_up() {
 	expect_equal "$(pcmalloc config --pid "$pid" | awk '/changed/ { printf "%s", $2 }')" 512K7s8s
 }
 
+the_helper_answers_and_says_why_it_is_gone() {
+	start pcmalloc run -o purge_thread:always
+	expect_match "$(pcmalloc stats "$pid")" '^helper thread: running'
+	expect_match "$(pcmalloc stats "$pid" --prometheus)" '^pcmalloc_helper_info\{helper="running"\} 1'
+	expect_match "$(pcmalloc set "$pid" --wait 60 purge_thread:off)" '^done'
+	expect_match "$(pcmalloc stats "$pid" --json)" '"helper": "off"'
+	pcmalloc set "$pid" --wait 0 purge_thread:always
+	order allocate
+	expect_match "$(pcmalloc stats "$pid")" '^helper thread: pending'
+}
+
 busy_process_acts_at_once() {
 	start pcmalloc run
 	order churn
@@ -223,5 +234,6 @@ run_tests idle_process_is_never_stale stopped_process_is_readable json_is_valid_
 	prometheus_is_well_formed watch_ends_with_the_process trim_waits_for_an_idle_process \
 	waiting_settings_pile_up busy_process_acts_at_once bad_settings_change_nothing \
 	tables_change_under_the_reader two_copies_of_the_library \
+	the_helper_answers_and_says_why_it_is_gone \
 	main_thread_gone other_namespaces process_is_gone process_is_not_on_pcmalloc \
 	process_is_off_limits

@@ -79,3 +79,30 @@ TEST(pressure_ends_with_its_cause, .conf = HOARD "limit:64M")
 	for (double deadline = now() + 20; !keeps_free_pages();)
 		check(now() < deadline, "still under pressure");
 }
+
+static void untouched_blocks_cause_no_pressure(void)
+{
+	for (int i = 0; i < 8; i++)
+		xmalloc(16 * MiB);
+	check(keeps_free_pages(), "purged for memory that is not there");
+}
+
+TEST(untouched_blocks_do_not_count, .conf = HOARD "limit:64M")
+{
+	untouched_blocks_cause_no_pressure();
+}
+
+/* The helper knows what is resident now, where a lone thread knows only the peak. */
+TEST(nor_do_they_after_a_peak_with_the_helper, .conf = HOARD "limit:64M,purge_thread:always")
+{
+	free(memset(xmalloc(62 * MiB), 1, 62 * MiB));
+	await(keeps_free_pages());
+	untouched_blocks_cause_no_pressure();
+}
+
+TEST(the_helper_purges_for_a_growing_thread, .conf = HOARD "limit:64M,purge_thread:always")
+{
+	size_t used = rss_after_growing_past_holes();
+
+	check(used < 60 * MiB, "%zu MiB resident", used / MiB);
+}

@@ -47,13 +47,22 @@ links_with() {
 	top_make install PREFIX="$PWD/prefix"
 	cat >program.c <<-'END'
 		#include <pcmalloc.h>
+		#include <pthread.h>
 		#include <stdio.h>
 		#include <string.h>
+		#include <unistd.h>
+
+		static void *park(void *arg)
+		{
+			pause();
+			return arg;
+		}
 
 		int main(void)
 		{
 			static char text[1 << 20];
-			uint64_t before, after;
+			uint64_t before, after, helper;
+			pthread_t thread;
 			char *volatile copy;
 
 			pcmalloc_free(pcmalloc_malloc(1));
@@ -62,13 +71,16 @@ links_with() {
 			copy = strdup(text);
 			pcmalloc_ctl("bytes.allocated", &after, NULL);
 			puts(after >= before + sizeof(text) ? "replaces" : "beside");
+			if (pthread_create(&thread, NULL, park, NULL) || pcmalloc_ctl("helper", &helper, NULL))
+				return 1;
+			puts(helper == PCMALLOC_HELPER_RUNNING ? "helped" : "alone");
 			return !copy;
 		}
 	END
 	# shellcheck disable=SC2046,SC2086 # lists of flags
 	cc -Wl,--as-needed $2 -o program program.c \
 		$(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs $1)
-	expect_equal "$(LD_LIBRARY_PATH=prefix/lib ./program)" "$3"
+	expect_equal "$(LD_LIBRARY_PATH=prefix/lib ./program | xargs)" "$3"
 }
 
 # in_manual PAGE WORD...
@@ -108,9 +120,9 @@ the_tarball_has_every_tracked_file() {
 	expect_equal "$(git -C "$SOURCE" ls-files | sort | comm -23 - packed)" ""
 }
 
-run_test links_with pcmalloc '' replaces
-run_test links_with '--static pcmalloc' -static replaces
-run_test links_with pcmalloc-prefixed '' beside
+run_test links_with pcmalloc '' 'replaces helped'
+run_test links_with '--static pcmalloc' -static 'replaces helped'
+run_test links_with pcmalloc-prefixed '' 'beside alone'
 run_tests uninstall_removes_what_was_installed_and_no_more a_relative_prefix_is_refused \
 	the_commands_work_from_a_moved_tree the_manuals_cover_the_commands_options_and_header \
 	the_tarball_has_every_tracked_file

@@ -81,10 +81,10 @@ static bool wanted(void)
 
 static enum pcmalloc_helper helper_state(void)
 {
-	if (helper_started())
-		return PCMALLOC_HELPER_RUNNING;
 	if (!option(purge_thread))
 		return PCMALLOC_HELPER_OFF;
+	if (helper_started())
+		return PCMALLOC_HELPER_RUNNING;
 	if (!wanted() && option(purge_thread) != PURGE_THREAD_ALWAYS)
 		return PCMALLOC_HELPER_NO_THREADS;
 	return READ_ONCE(company.refused) ? PCMALLOC_HELPER_REFUSED : PCMALLOC_HELPER_PENDING;
@@ -214,7 +214,8 @@ static bool outlives_patience(void)
 	return outlives;
 }
 
-static struct member *announce(struct routine routine)
+/* A helper that has been started then stays at least as long as the new member. */
+static struct member *announce(struct routine routine, bool *has_helper)
 {
 	struct member *member;
 
@@ -223,19 +224,21 @@ static struct member *announce(struct routine routine)
 	member = add_member(ROLE_EXTRA);
 	if (member)
 		member->routine = routine;
+	*has_helper = helper_started();
 	company_unlock();
 	return member;
 }
 
 int company_create(pthread_t *thread, const pthread_attr_t *attributes, struct routine routine)
 {
-	struct member *member = self.inside ? NULL : announce(routine);
+	bool has_helper = false;
+	struct member *member = self.inside ? NULL : announce(routine, &has_helper);
 	int error;
 
 	if (!member)
 		return create_thread(thread, attributes, routine.run, routine.arg);
 	error = create_thread(thread, attributes, thread_begins, member);
-	if (!error && helper_started())
+	if (!error && has_helper)
 		return 0;
 
 	company_lock();

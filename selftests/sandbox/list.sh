@@ -1,0 +1,36 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# The list of system calls in docs/sandboxes.md, against the source and against systemd.
+# shellcheck disable=SC2317 # tests are called by name
+. "$(dirname "$0")/../lib/harness.sh"
+
+write_listed() {
+	need_source
+	awk -f "$HERE/rows.awk" "$SOURCE/docs/sandboxes.md" | sed -n 's/.*SYS_\([^ ]*\).*/\1/p' |
+		sort -u >listed
+	grep -qx mmap listed || fail "the table was not found"
+}
+
+every_call_in_the_source_is_listed() {
+	write_listed
+	grep -rhoE --exclude=syscall.h 'SYS_[a-z0-9_]+' "$SOURCE/userlib" | cut -c5- | sort -u >made
+	expect_equal "$(comm -23 made listed)" ""
+}
+
+expand() {
+	for name in $(systemd-analyze syscall-filter "$1" | sed -n '2,$s/^ *\([@a-z_]\)/\1/p'); do
+		case $name in
+		@*) expand "$name" ;;
+		*) echo "$name" ;;
+		esac
+	done
+}
+
+every_listed_call_is_in_system_service() {
+	need systemd-analyze
+	write_listed
+	expand @system-service | sort -u >allowed
+	expect_equal "$(comm -23 listed allowed)" ""
+}
+
+run_tests every_call_in_the_source_is_listed every_listed_call_is_in_system_service
