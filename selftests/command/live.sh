@@ -147,6 +147,11 @@ the_helper_answers_and_says_why_it_is_gone() {
 	expect_match "$(pcmalloc stats "$pid" --prometheus)" '^pcmalloc_helper_info\{helper="running"\} 1'
 	expect_match "$(pcmalloc set "$pid" --wait 60 purge_thread:off)" '^done'
 	expect_match "$(pcmalloc stats "$pid" --json)" '"helper": "off"'
+	for _ in $(seq 1000); do
+		! grep -q '^Threads:.1$' "/proc/$pid/status" || break
+		sleep 0.01
+	done
+	expect_match "$(cat "/proc/$pid/status")" '^Threads:.1$'
 	pcmalloc set "$pid" --wait 0 purge_thread:always
 	order allocate
 	expect_match "$(pcmalloc stats "$pid")" '^helper thread: pending'

@@ -50,7 +50,7 @@ static void expect(u64 limit, u64 used)
 
 TEST(the_lower_of_high_and_max_counts)
 {
-	put("proc/self/cgroup", "1:name=systemd:/x0::/y\n0::/a b\n");
+	put("proc/thread-self/cgroup", "1:name=systemd:/x0::/y\n0::/a b\n");
 	put(TOP "a b/memory.high", "700\n");
 	put(TOP "a b/memory.max", "1000\n");
 	put(TOP "a b/memory.current", "300\n");
@@ -59,7 +59,7 @@ TEST(the_lower_of_high_and_max_counts)
 
 TEST(the_ancestor_with_least_room_counts)
 {
-	put("proc/self/cgroup", "0::/a/b/c\n");
+	put("proc/thread-self/cgroup", "0::/a/b/c\n");
 	put(TOP "a/b/c/memory.max", "1000\n");
 	put(TOP "a/b/c/memory.current", "100\n");
 	put(TOP "a/b/memory.max", "max\n");
@@ -70,7 +70,7 @@ TEST(the_ancestor_with_least_room_counts)
 
 TEST(page_cache_is_room)
 {
-	put("proc/self/cgroup", "0::/\n");
+	put("proc/thread-self/cgroup", "0::/\n");
 	put(TOP "memory.max", "1000\n");
 	put(TOP "memory.current", "990\n");
 	put(TOP "memory.stat",
@@ -80,7 +80,7 @@ TEST(page_cache_is_room)
 
 TEST(so_is_reclaimable_slab)
 {
-	put("proc/self/cgroup", "0::/\n");
+	put("proc/thread-self/cgroup", "0::/\n");
 	put(TOP "memory.max", "1000\n");
 	put(TOP "memory.current", "990\n");
 	put(TOP "memory.stat", "slab_reclaimable 800\nslab_unreclaimable 100\nslab 900\n");
@@ -89,7 +89,7 @@ TEST(so_is_reclaimable_slab)
 
 TEST(version_1_counts_where_it_has_the_controller)
 {
-	put("proc/self/cgroup", "5:cpu:/x,memory:/y\n4:blkio,memory:/a/b\n0::/\n");
+	put("proc/thread-self/cgroup", "5:cpu:/x,memory:/y\n4:blkio,memory:/a/b\n0::/\n");
 	put(TOP "memory.max", "50\n");
 	put(TOP "memory/a/b/memory.limit_in_bytes", "9223372036854771712\n");
 	put(TOP "memory/a/memory.limit_in_bytes", "1000\n");
@@ -101,7 +101,7 @@ TEST(version_1_counts_where_it_has_the_controller)
 
 TEST(a_limit_set_later_is_seen)
 {
-	put("proc/self/cgroup", "0::/\n");
+	put("proc/thread-self/cgroup", "0::/\n");
 	put(TOP "memory.max", "max\n");
 	cgroup_open(&cgroup, root);
 	put(TOP "memory.max", "1000\n");
@@ -110,11 +110,11 @@ TEST(a_limit_set_later_is_seen)
 
 TEST(a_move_to_another_cgroup_is_followed)
 {
-	put("proc/self/cgroup", "0::/a\n");
+	put("proc/thread-self/cgroup", "0::/a\n");
 	put(TOP "a/memory.max", "1000\n");
 	put(TOP "b/memory.max", "2000\n");
 	cgroup_open(&cgroup, root);
-	put("proc/self/cgroup", "0::/b\n");
+	put("proc/thread-self/cgroup", "0::/b\n");
 	expect(2000, 0);
 }
 
@@ -122,7 +122,7 @@ TEST(own_pages_are_the_anonymous_ones)
 {
 	u64 pages;
 
-	put("proc/self/statm", "9000 700 300 5 0 800 0\n");
+	put("proc/thread-self/statm", "9000 700 300 5 0 800 0\n");
 	cgroup_open(&cgroup, root);
 	check(cgroup_read_own_pages(&cgroup, &pages), "statm was not read");
 	check_eq(pages, 400);
@@ -131,14 +131,14 @@ TEST(own_pages_are_the_anonymous_ones)
 
 TEST(a_container_mounts_its_own_cgroup_at_the_top)
 {
-	put("proc/self/cgroup", "0::/system.slice/docker-1234.scope\n");
+	put("proc/thread-self/cgroup", "0::/system.slice/docker-1234.scope\n");
 	put(TOP "memory.max", "1000\n");
 	expect(1000, 0);
 }
 
 TEST(a_cgroup_outside_the_namespace_is_unknown)
 {
-	put("proc/self/cgroup", "0::/../other\n");
+	put("proc/thread-self/cgroup", "0::/../other\n");
 	put(TOP "memory.max", "1000\n");
 	expect(0, 0);
 }
@@ -148,7 +148,7 @@ TEST(nonsense_is_no_limit)
 	char line[3000] = "0::/";
 
 	memset(line + 4, 'x', sizeof(line) - 5);
-	put("proc/self/cgroup", line);
+	put("proc/thread-self/cgroup", line);
 	put(TOP "memory.high", "12 monkeys\n");
 	put(TOP "memory.max", "99999999999999999999999\n");
 	expect(0, 0);

@@ -162,11 +162,12 @@ static void follow_membership(struct cgroup *cgroup)
 	open_levels(cgroup, text);
 }
 
+/* Not /proc/self, which is the main thread's, and says nothing true once that has exited. */
 void cgroup_open(struct cgroup *cgroup, const char *root)
 {
 	*cgroup = (struct cgroup){ .root = root,
-				   .membership = open_file(root, "proc/self/cgroup"),
-				   .statm = open_file(root, "proc/self/statm") };
+				   .membership = open_file(root, "proc/thread-self/cgroup"),
+				   .statm = open_file(root, "proc/thread-self/statm") };
 	follow_membership(cgroup);
 }
 
@@ -225,6 +226,5 @@ bool cgroup_read_own_pages(const struct cgroup *cgroup, u64 *pages)
 	u64 resident = parse_number(second, ' ', 0);
 
 	*pages = resident - min_size(parse_number(next_field(second), ' ', 0), resident);
-	/* All is zero once the main thread has exited. */
 	return resident;
 }
