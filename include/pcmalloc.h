@@ -61,6 +61,11 @@ enum pcmalloc_helper {
 	PCMALLOC_HELPER_PENDING, /* turned on from outside; starts with the program's next thread */
 };
 
+/* A collision is an attempt that found the lock held. Counting may lose a few. */
+struct pcmalloc_lock_stats {
+	uint64_t taken, collided, slept;
+};
+
 /* The comments give the names for pcmalloc_ctl(). Fields are only ever added at the end. */
 struct pcmalloc_stats {
 	uint64_t mode; /* "mode": enum pcmalloc_mode */
@@ -84,6 +89,9 @@ struct pcmalloc_stats {
 	uint64_t refills, flushes, restarts; /* "cache.*" */
 	uint64_t attached, switches, migrations; /* "threads.*" */
 	uint64_t helper; /* "helper": enum pcmalloc_helper */
+	uint64_t credit; /* "retention.credit": dirty bytes that refaults have earned beyond the ratio */
+	struct pcmalloc_lock_stats cache_lock; /* "cache_lock.*", and so on */
+	struct pcmalloc_lock_stats bin_lock, page_lock, directory_lock, other_lock;
 };
 
 /* Fills @size bytes of @stats; pass sizeof(*stats). Other threads go on allocating meanwhile. */

@@ -4,7 +4,7 @@
 #define SELFTESTS_STOCK_H
 
 #include "api/init.h"
-#include "arena/arena.h"
+#include "arena/placement.h"
 #include "options/options.h"
 #include "cache/locked.h"
 #include "cache/rseq.h"

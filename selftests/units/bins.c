@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Bins: batches, giving runs back, and lazy free. */
+/* Bins: batches, giving runs back, and hollowing sparse ones. */
 #include "fixture.h"
+#include "process.h"
 
 #define BLOCKS 1500
 
@@ -28,7 +29,7 @@ TEST(every_class_hands_out_and_takes_back)
 			bin_free(class, blocks + i, 100);
 		check_eq(arena->bins[class].blocks_out, 0);
 		check_eq(arena->bins[class].runs, 0);
-		check_eq(arena->pages.active, 0);
+		check_eq(arena->pages.held.active, 0);
 	}
 }
 
@@ -52,7 +53,7 @@ static void *free_ten(void *blocks)
 	return NULL;
 }
 
-TEST(a_batch_that_finds_its_bin_busy_is_left_for_the_holder, .timeout = 10)
+TEST(a_batch_that_finds_its_bin_stalled_is_left_for_the_holder, .timeout = 10)
 {
 	struct arena *arena = new_arena();
 	unsigned int class = size_to_class(64);
@@ -68,4 +69,37 @@ TEST(a_batch_that_finds_its_bin_busy_is_left_for_the_holder, .timeout = 10)
 	bin_free_now(class, blocks[10]);
 	check_eq(bin->blocks_out, 0);
 	check_eq(arena->parcels_in_use, 0);
+}
+
+/* For every class, with one survivor in each run. */
+TEST(hollowing_gives_back_just_the_pages_between_survivors, .conf = "huge_pages:off")
+{
+	struct arena *arena = new_arena();
+	static void *blocks[512];
+	u64 state = new_seed();
+
+	if (getpagesize() != PAGE_BYTES)
+		skip("the counts are exact only with 4 KiB pages");
+	for_each_class(class) {
+		const struct size_class *shape = &size_classes[class];
+		size_t survivor = next_random(&state) % shape->blocks,
+		       offset = survivor * shape->size;
+		size_t pinned = (offset + shape->size - 1) / PAGE_BYTES - offset / PAGE_BYTES + 1;
+		size_t hollow = shape->blocks > 2 ? shape->pages - pinned : 0, blank = 0;
+
+		take_blocks(arena, class, blocks, shape->blocks);
+		memset(blocks[0], 1, shape->pages * PAGE_BYTES);
+		for (size_t i = 0; i < shape->blocks; i++)
+			if (i != survivor)
+				bin_free_now(class, blocks[i]);
+		purge_all(arena);
+		for (size_t page = 0; page < shape->pages; page++)
+			blank += filled_with((char *)blocks[0] + page * PAGE_BYTES, 0, PAGE_BYTES);
+		check_eq(blank, hollow);
+		check_eq(arena->bins[class].hollow_pages, hollow);
+		check(filled_with(blocks[survivor], 1, shape->size), "a survivor was harmed");
+		bin_free_now(class, blocks[survivor]);
+		check_eq(arena->bins[class].hollow_pages, 0);
+		check_eq(arena->pages.held.active, 0);
+	}
 }

@@ -3,7 +3,9 @@
 #define SELFTESTS_UNITS_FIXTURE_H
 
 #include "api/init.h"
-#include "arena/arena.h"
+#include "arena/block.h"
+#include "arena/placement.h"
+#include "arena/purge.h"
 #include "arena/runs.h"
 #include "load.h"
 
@@ -20,10 +22,17 @@ static inline struct arena *new_arena(void)
 
 static inline char *take_pages(struct arena *arena, size_t pages)
 {
-	char *block = run_alloc_large(arena, pages * PAGE_BYTES, 0, false);
+	struct run *run;
 
-	check(block, "no run of %zu pages", pages);
-	return block;
+	check(runs_alloc(arena, &(struct wish){ .pages = pages }, &run, 1), "no run of %zu pages", pages);
+	return run_address(run);
+}
+
+static inline void give_pages(void *block)
+{
+	struct run *run = run_of(block);
+
+	runs_free(&run, 1);
 }
 
 static inline void *do_nothing(void *arg)

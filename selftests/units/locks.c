@@ -95,6 +95,7 @@ static void hold_page_heap(bool take)
 	hold(&heap->grow_lock, true);
 	hold(&heap->lock, true);
 	memset(&heap->by_age, 0x55, sizeof(heap->by_age));
+	memset(&heap->held, 0x55, sizeof(heap->held));
 	memset(&heap->resident, 0x55, sizeof(heap->resident));
 	memset(&heap->clean, 0x55, sizeof(heap->clean));
 }
@@ -113,6 +114,7 @@ static void carry_on(void)
 	shadow_run(&shadow, new_seed(), 5000);
 	shadow_clear(&shadow);
 	pcmalloc_trim();
+	check_eq(chunk_mapped_bytes, 0);
 	shadow_run_shared(2, 2000);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Runs of pages: best fit, coalescing, resizing, the spare chunk and the stages of purging. */
-#include "arena/purge.h"
 #include "fixture.h"
+#include "pcmalloc.h"
 #include "process.h"
 
 #define RUNS 300
@@ -46,7 +46,7 @@ TEST(the_smallest_hole_is_used)
 		take_pages(arena, 10);
 	}
 	for (int i = 0; i < 3; i++)
-		run_free_large(holes[i]);
+		give_pages(holes[i]);
 	check_eq(take_pages(arena, 30), holes[2]);
 	check_eq(take_pages(arena, 20), holes[1]);
 	check_eq(take_pages(arena, 50), holes[0]);
@@ -59,10 +59,10 @@ TEST(neighbours_coalesce)
 
 	for (int i = 0; i < 4; i++)
 		runs[i] = take_pages(arena, 20);
-	run_free_large(runs[0]);
-	run_free_large(runs[2]);
-	run_free_large(runs[1]);
-	check_eq(arena->pages.active, 20);
+	give_pages(runs[0]);
+	give_pages(runs[2]);
+	give_pages(runs[1]);
+	check_eq(arena->pages.held.active, 20);
 	check_eq(take_pages(arena, 60), runs[0]);
 }
 
@@ -72,12 +72,12 @@ TEST(resizing_stops_at_a_live_neighbour)
 	char *block = take_pages(arena, 20), *gap = take_pages(arena, 20);
 
 	take_pages(arena, 20);
-	check(!run_resize_large(run_of(block), 21 * PAGE_BYTES), "grew over a live run");
-	run_free_large(gap);
-	check(run_resize_large(run_of(block), 40 * PAGE_BYTES), "did not grow into a free run");
-	check(!run_resize_large(run_of(block), 41 * PAGE_BYTES), "grew past the free run");
-	check(run_resize_large(run_of(block), 10 * PAGE_BYTES), "did not shrink");
-	check_eq(arena->pages.active, 30);
+	check(!run_resize(run_of(block), 21), "grew over a live run");
+	give_pages(gap);
+	check(run_resize(run_of(block), 40), "did not grow into a free run");
+	check(!run_resize(run_of(block), 41), "grew past the free run");
+	check(run_resize(run_of(block), 10), "did not shrink");
+	check_eq(arena->pages.held.active, 30);
 	check_eq(take_pages(arena, 30), block + 10 * PAGE_BYTES);
 }
 
@@ -90,7 +90,7 @@ TEST(one_spare_chunk_is_kept, .conf = "dirty_ratio:0")
 	for (int i = 0; i < 4; i++)
 		blocks[i] = take_pages(arena, LARGE_MAX / PAGE_BYTES);
 	for (int i = 0; i < 4; i++)
-		run_free_large(blocks[i]);
+		give_pages(blocks[i]);
 	for (int i = 0; i < 4; i++)
 		kept += chunk_of(blocks[i]) != arena->pages.growing &&
 			is_mapped(chunk_of(blocks[i]));
@@ -107,21 +107,22 @@ TEST(pages_go_from_dirty_to_lazy_to_clean, .conf = "huge_pages:off")
 
 	if (getpagesize() != PAGE_BYTES)
 		skip("the counts are exact only with 4 KiB pages");
+	purge_set_attended(true);
 	take_written(arena, 10);
-	run_free_large(block);
-	purge_tick_dirty(arena, true);
-	check_eq(arena->pages.dirty, 256);
-	purge_tick_dirty(arena, true);
-	check_eq(arena->pages.dirty, 0);
-	check_eq(arena->pages.lazy, 256);
+	give_pages(block);
+	purge_tick(3000);
+	check_eq(arena->pages.held.kept[STAGE_DIRTY], 256);
+	purge_tick(6000);
+	check_eq(arena->pages.held.kept[STAGE_DIRTY], 0);
+	check_eq(arena->pages.held.kept[STAGE_LAZY], 256);
 	/* The kernel marks pages in batches. */
 	check(rollup("LazyFree:") > 128 * PAGE_BYTES, "the kernel holds no lazy pages");
 
 	resident = rollup("Anonymous:");
-	purge_tick_lazy(arena);
-	check_eq(arena->pages.lazy, 256);
-	purge_tick_lazy(arena);
-	check_eq(arena->pages.lazy, 0);
+	purge_tick(9000);
+	check_eq(arena->pages.held.kept[STAGE_LAZY], 256);
+	purge_tick(12000);
+	check_eq(arena->pages.held.kept[STAGE_LAZY], 0);
 	check(rollup("Anonymous:") < resident - 200 * PAGE_BYTES, "the pages are still resident");
 	check(filled_with(block, 0, 256 * PAGE_BYTES), "clean pages are not zero");
 }
@@ -135,9 +136,74 @@ TEST(dirty_pages_stay_under_the_cap)
 		blocks[i] = take_written(arena, 64);
 	for (int i = 0; i < RUNS; i++) {
 		if (i % 10)
-			run_free_large(blocks[i]);
-		check(arena->pages.dirty <= purge_dirty_cap(&arena->pages), "%zu pages are dirty",
-		      arena->pages.dirty);
+			give_pages(blocks[i]);
+		check(arena->pages.held.kept[STAGE_DIRTY] <=
+			      arena->pages.held.active / 4 + PAGES(MiB),
+		      "%zu pages are dirty", arena->pages.held.kept[STAGE_DIRTY]);
 	}
-	check(arena->pages.purged, "nothing was purged");
+}
+
+TEST(marks_agree_with_a_byte_for_each_page)
+{
+	static struct chunk chunk;
+	static u8 model[1000];
+	u64 state = new_seed();
+
+	for (int round = 0; round < 20000; round++) {
+		size_t first = next_random(&state) % 700, pages = next_random(&state) % 300,
+		       count = 0;
+		enum page_state chosen = next_random(&state) % 4;
+		size_t end = first + pages;
+
+		for (size_t page = first; page < first + pages; page++)
+			count += model[page] == chosen;
+		check_eq(marks_count(&chunk, first, pages, chosen), count);
+		while (end > first && (model[end - 1] == chosen) != round % 2)
+			end--;
+		check_eq(marks_skip_back(&chunk, first, first + pages, chosen, round % 2), end);
+		marks_set(&chunk, first, pages, chosen);
+		memset(model + first, chosen, pages);
+	}
+}
+
+TEST(an_aligned_run_takes_the_exact_hole)
+{
+	const struct wish wish = { .pages = 16, .alignment = 16 };
+	struct arena *arena = new_arena();
+	struct run *runs[3], *again;
+	char *hole;
+
+	check_eq(runs_alloc(arena, &wish, runs, 3), 3);
+	hole = run_address(runs[1]);
+	check_eq((uintptr_t)hole % (16 * PAGE_BYTES), 0);
+	runs_free(&runs[1], 1);
+	check_eq(runs_alloc(arena, &wish, &again, 1), 1);
+	check_eq(run_address(again), hole);
+}
+
+TEST(a_run_at_the_end_of_its_chunk_grows_in_place)
+{
+	char *block = take_pages(new_arena(), 20);
+
+	check(run_resize(run_of(block), PAGES(LARGE_MAX)), "the chunk did not grow");
+	memset(block, 1, LARGE_MAX);
+}
+
+TEST(one_free_gives_back_its_share_of_a_backlog_and_no_more, .conf = "dirty_ratio:10000")
+{
+	struct arena *arena = new_arena();
+	size_t *dirty = &arena->pages.held.kept[STAGE_DIRTY];
+	char *blocks[RUNS];
+
+	for (int i = 0; i < RUNS; i++)
+		blocks[i] = take_pages(arena, 256);
+	for (int i = 0; i < RUNS; i += 2)
+		give_pages(blocks[i]);
+	check_eq(pcmalloc_ctl("dirty_ratio", NULL, "0"), 0);
+	give_pages(blocks[1]);
+	check(*dirty < PAGES(150 * MiB) && *dirty >= PAGES(145 * MiB), "%zu pages are left",
+	      *dirty);
+	for (u64 now_ms = 1000; purge_tick(now_ms) != PURGE_NOTHING_KEPT; now_ms += 10)
+		check(now_ms < 5000, "ticks do not work the backlog off");
+	check_eq(*dirty, 0);
 }

@@ -42,7 +42,7 @@ static void grow_and_retire(struct arena *arena)
 	for (int i = 0; i < CHUNKS; i++)
 		blocks[i] = take_pages(arena, CHUNK_PAGES / 2 + 1);
 	for (int i = 0; i < CHUNKS; i++)
-		run_free_large(blocks[i]);
+		give_pages(blocks[i]);
 	purge_all(arena);
 }
 
@@ -60,7 +60,7 @@ TEST(a_reader_keeps_what_it_may_see_and_delays_no_writer)
 	pthread_barrier_init(&step, NULL, 2);
 	reader = start_reader();
 
-	run_free_large(block);
+	give_pages(block);
 	while (directory == old_directory)
 		grow_and_retire(arena);
 	while (arena_table == old_table)
@@ -122,7 +122,7 @@ static void *read_everything(void *visits)
 		table = load_acquire(arena_table);
 		directory_walk(read_chunk, visits);
 		for (unsigned int i = 0; i < load_acquire(table->count); i++)
-			check_eq(table->arenas[i]->index, i);
+			check_eq(table->arenas[i]->source, &anonymous_source);
 		rcu_read_end(&section);
 	}
 	return NULL;

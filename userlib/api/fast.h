@@ -5,6 +5,7 @@
 
 #include "api/general.h"
 #include "arena/chunk.h"
+#include "cache/medium.h"
 #include "cache/rseq.h"
 #include "control/gates.h"
 #include "options/options.h"
@@ -42,6 +43,16 @@ static __always_inline bool fast_aligned(size_t size, size_t alignment, void **b
 {
 	return size <= SMALL_MAX && alignment <= PAGE_BYTES &&
 	       fast_take(round_up(size ?: 1, alignment), size, block);
+}
+
+/* Out of line, ahead of the general path. */
+static __always_inline bool fast_medium_alloc(size_t size, void **block)
+{
+	if (!is_medium_size(size) || !READ_ONCE(gates.malloc_limit) ||
+	    !rseq_pop(medium_class(size_to_pages(size)), block))
+		return false;
+	medium_hand_out(*block);
+	return true;
 }
 
 /* For a gate that is open, and a block that passes it. Class 0 has a stack that is always full. */

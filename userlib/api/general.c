@@ -2,19 +2,17 @@
 #include <errno.h>
 #include <string.h>
 
-#include "api/general.h"
+#include "api/fast.h"
 #include "api/init.h"
-#include "arena/arena.h"
-#include "arena/block.h"
-#include "arena/poison.h"
-#include "cache/medium.h"
+#include "arena/placement.h"
+#include "arena/usage.h"
+#include "arena/zeroing.h"
+#include "base/os.h"
 #include "control/company.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
 #include "control/mailbox.h"
-#include "profile/hooks.h"
-#include "profile/sampler.h"
-#include "profile/samples.h"
+#include "profile/profile.h"
 
 void *out_of_memory(size_t size)
 {
@@ -39,55 +37,59 @@ static void *alloc_small(struct arena *arena, unsigned int class)
 	return block;
 }
 
+static void *alloc_big(const struct request *request, bool zero)
+{
+	process_note_thread();
+	return block_alloc_big(request->arena ?: arena_choose(), request->size, request->alignment,
+			       (zero ? BIG_ZERO : 0) | (request->growing ? BIG_GROWING : 0));
+}
+
+/* Only the page heap knows which pages need no zeroing, and where there is room to grow. */
+static bool suits_medium_cache(const struct request *request, bool zero)
+{
+	return is_medium_size(request->size) && request->alignment <= CACHE_LINE && !zero &&
+	       !request->growing && !request->arena && !option(check);
+}
+
 static __always_inline void *try_alloc(const struct request *request, bool zero)
 {
 	unsigned int class = block_class(request->size, request->alignment);
 	void *block;
 
-	if (!class) {
-		/* The page heap knows which pages need no zeroing. */
-		if (is_medium_size(request->size) && request->alignment <= PAGE_BYTES && !zero &&
-		    !request->arena)
-			return medium_alloc(request->size);
-		process_note_thread();
-		return block_alloc_big(request->arena ?: arena_choose(), request->size,
-				       request->alignment, zero);
+	if (class) {
+		block = alloc_small(request->arena, class);
+		return block && zero ? zero_small_block(block, class_size(class)) : block;
 	}
-	block = alloc_small(request->arena, class);
-	return block && zero ? memset(block, 0, class_size(class)) : block;
+	if (!suits_medium_cache(request, zero))
+		return alloc_big(request, zero);
+	block = cache_alloc(medium_class(size_to_pages(request->size)));
+	return block ? medium_hand_out(block) : NULL;
+}
+
+/* Whether the kernel would grant @size if all that a trim could unmap were gone. */
+static bool trim_could_help(size_t size)
+{
+	size_t unmappable = READ_ONCE(chunk_mapped_bytes), missing;
+	struct usage usage = { 0 };
+	struct arena *arena;
+	void *probe;
+
+	for (unsigned int i = 0; (arena = arena_at(i)); i++)
+		usage_add_pages(&usage, arena);
+	missing = round_down(less(size, unmappable + usage.dirty), os_page_size);
+	probe = missing ? os_map(missing) : NULL;
+	if (probe)
+		os_unmap(probe, missing);
+	return !missing || probe;
 }
 
 /* Under an address-space limit, what is cached or free may be all that stands in the way. */
 static __cold __noinline void *retry_alloc(const struct request *request, bool zero)
 {
+	if (!trim_could_help(max_size(request->size, request->alignment)))
+		return NULL;
 	housekeeping_trim();
 	return try_alloc(request, zero);
-}
-
-static void record_sample(void *block, size_t size, size_t weight)
-{
-	if (!chunk_aligned(block))
-		run_of(block)->sampled = true;
-	sampler_record(block, size, weight);
-}
-
-/* Returns the weight that the block had. */
-static size_t forget_sample(const void *block, const struct block_info *info)
-{
-	return unlikely(info->sampled || chunk_aligned(block)) ? samples_remove(block) : 0;
-}
-
-/* Only the gain is weighed: a buffer that grows in many steps would look like a flood. */
-static void record_resize(void *block, size_t old_size, size_t weight)
-{
-	size_t size = block_find(block).size;
-
-	if (size < old_size)
-		weight = (double)weight * size / old_size;
-	else
-		weight += sampler_weigh(size - old_size);
-	if (weight)
-		record_sample(block, size, weight);
 }
 
 /*
@@ -102,7 +104,7 @@ static __noinline void *try_alloc_sampled(const struct request *request, bool ze
 
 	if (!weight)
 		return NULL;
-	block = block_alloc_big(arena_choose(), request->size, request->alignment, zero);
+	block = alloc_big(request, zero);
 	if (block)
 		record_sample(block, request->size, weight);
 	return block;
@@ -128,13 +130,22 @@ static __always_inline void *alloc_or_null(const struct request *request)
 	return block;
 }
 
-void *general_alloc(const struct request *request)
+void *general_try_alloc(const struct request *request)
 {
-	ensure_initialized();
-	return alloc_or_null(request) ?: out_of_memory(request->size);
+	return alloc_or_null(request);
 }
 
-void *general_malloc(size_t size)
+void *general_alloc(const struct request *request)
+{
+	void *block;
+
+	if (suits_medium_cache(request, request->zero) && fast_medium_alloc(request->size, &block))
+		return block;
+	ensure_initialized();
+	return general_try_alloc(request) ?: out_of_memory(request->size);
+}
+
+static __noinline void *slow_malloc(size_t size)
 {
 	ensure_initialized();
 	if (unlikely(!size && option(sysv)))
@@ -142,7 +153,14 @@ void *general_malloc(size_t size)
 	return alloc_or_null(&(struct request){ .size = size }) ?: out_of_memory(size);
 }
 
-static struct block_info find_block(const void *block)
+void *general_malloc(size_t size)
+{
+	void *block;
+
+	return fast_medium_alloc(size, &block) ? block : slow_malloc(size);
+}
+
+struct block_info general_find(const void *block)
 {
 	ensure_initialized();
 	if (unlikely(option(check)))
@@ -152,19 +170,20 @@ static struct block_info find_block(const void *block)
 
 static __noinline void free_by_lookup(void *block)
 {
-	struct block_info info = find_block(block);
+	struct block_info info = general_find(block);
+	unsigned int class;
 
 	forget_sample(block, &info);
 	if (!chunk_aligned(block))
 		poison_freed(block, info.size);
-	if (is_medium_size(info.size) && info.arena->cached && !info.sampled &&
-	    !chunk_aligned(block))
-		medium_free(block);
+	class = chunk_aligned(block) ? 0 : medium_take_back(block);
+	if (class)
+		cache_free(class, block);
 	else
 		block_free(block, &info);
 }
 
-void general_free(void *block)
+static __noinline void slow_free(void *block)
 {
 	unsigned int class = 0;
 
@@ -184,136 +203,32 @@ void general_free(void *block)
 	housekeeping_poll();
 }
 
+static __noinline void free_medium_on_miss(unsigned int class, void *block)
+{
+	cache_free(class, block);
+	housekeeping_poll();
+}
+
+/* With the gate open, nothing stands between a medium block and its stack. */
+void general_free(void *block)
+{
+	unsigned int class =
+		passes_free_gate(block) && !fast_class(block) ? medium_take_back(block) : 0;
+
+	if (!class)
+		slow_free(block);
+	else if (unlikely(rseq_push(class, block) != PUSHED))
+		free_medium_on_miss(class, block);
+}
+
 size_t general_usable_size(const void *block)
 {
-	return block ? find_block(block).size : 0;
-}
-
-/* Fills what a block has gained. New pages of a huge block are zero already. */
-static void fill_gain(char *block, size_t old_size, bool zero)
-{
-	size_t size;
-
-	zero |= option(zero);
-	if (zero ? chunk_aligned(block) : !option(junk))
-		return;
-	size = block_find(block).size;
-	if (size > old_size)
-		memset(block + old_size, zero ? 0 : POISON_NEW, size - old_size);
-}
-
-/* Without copying, or not at all. */
-static void *resize_big(void *block, const struct block_info *old, size_t size, bool zero,
-			bool may_move)
-{
-	size_t weight;
-
-	if (old->class || size > MAX_SIZE)
-		return NULL;
-	/* Before the address can pass to another block. If no resizing follows, a sample is lost. */
-	weight = forget_sample(block, old);
-	block = block_resize(block, size, may_move);
-	if (!block)
-		return NULL;
-	fill_gain(block, old->size, zero);
-	if (unlikely(sampler_active()) && old->arena->cached)
-		record_resize(block, old->size, weight);
-	limit_poll(block, size - min_size(size, old->size));
-	return block;
-}
-
-size_t general_resize(void *block, size_t size, bool zero)
-{
-	struct block_info old = find_block(block);
-
-	hooks_freeing(block);
-	size = resize_big(block, &old, size ?: 1, zero, false) ? block_find(block).size : old.size;
-	hooks_allocated(block, size);
-	return size;
-}
-
-/* A block that has to move to grow gets an eighth more, which keeps growth by small steps linear. */
-static size_t with_headroom(size_t size, size_t old_size)
-{
-	return size > old_size && size > SMALL_MAX ? max_size(size, old_size + old_size / 8) : size;
-}
-
-static bool still_fits(const struct block_info *old, size_t size)
-{
-	if (old->class)
-		return small_block_serves(old->size, size);
-	return size <= old->size && size >= old->size - old->size / 8;
-}
-
-/* With these options the usable size must follow the size asked for. */
-static bool needs_exact_size(const struct request *request)
-{
-	return option(check) || option(junk) || option(zero) || request->zero;
-}
-
-static void *realloc_without_copy(void *block, const struct block_info *old,
-				  const struct request *request)
-{
-	size_t size = request->size;
-
-	if (request->alignment && (uintptr_t)block & (request->alignment - 1))
-		return NULL;
-	if (request->arena && request->arena != old->arena)
-		return NULL;
-	if (needs_exact_size(request) ?
-		    size <= MAX_SIZE && block_rounded_size(size, request->alignment) == old->size :
-		    still_fits(old, size))
-		return block;
-	/* Each huge block is a mapping, and the kernel limits their number. */
-	if (size <= (chunk_aligned(block) ? LARGE_MAX / 2 : SMALL_MAX))
-		return NULL;
-	return resize_big(block, old, size, request->zero, request->alignment <= CHUNK_BYTES);
-}
-
-static void *reallocate(void *block, const struct request *request)
-{
-	struct block_info old = find_block(block);
-	struct request moved = *request;
-	void *result = realloc_without_copy(block, &old, request);
-
-	if (result)
-		return result;
-	if (!moved.arena && !old.arena->cached)
-		moved.arena = old.arena;
-	if (!needs_exact_size(request))
-		moved.size = with_headroom(request->size, old.size);
-	result = alloc_or_null(&moved);
-	if (!result && moved.size != request->size) {
-		moved.size = request->size;
-		result = alloc_or_null(&moved);
-	}
-	if (!result)
-		return request->size <= old.size && !request->alignment && !request->arena ?
-			       block :
-			       out_of_memory(request->size);
-	memcpy(result, block, min_size(old.size, request->size));
-	general_free(block);
-	return result;
-}
-
-/* Hooks hear of the free first: afterwards, another thread may already have the address. */
-void *general_realloc(void *block, const struct request *request)
-{
-	void *result;
-
-	if (likely(!hooks_active()))
-		return reallocate(block, request);
-	hooks_freeing(block);
-	hooks_pause();
-	result = reallocate(block, request);
-	hooks_resume();
-	hooks_allocated(result ?: block, result ? request->size : block_find(block).size);
-	return result;
+	return block ? general_find(block).size : 0;
 }
 
 static void check_size(const void *block, size_t size, size_t alignment)
 {
-	struct block_info info = find_block(block);
+	struct block_info info = general_find(block);
 
 	if (size > info.size || (!info.sampled && block_rounded_size(size, alignment) != info.size))
 		report_fatal("wrong size %zu for %p, a block of %zu bytes", size, block, info.size);

@@ -9,11 +9,13 @@
 #define MAX_SIZE (1UL << 56)
 
 struct arena;
+struct block_info;
 
 struct request {
 	size_t size;
 	size_t alignment; /* a power of two, or 0 */
 	bool zero;
+	bool growing; /* it replaces a shorter block */
 	struct arena *arena; /* or NULL: the caches, and the arena of this CPU */
 };
 
@@ -23,6 +25,10 @@ void *general_malloc(size_t size);
 void general_free(void *block);
 /* With the option "check", aborts unless @block could have been allocated with this size. */
 void general_free_sized(void *block, size_t size, size_t alignment);
+
+/* For realloc.c, after start-up. The first keeps errno; the second aborts on a bad pointer. */
+void *general_try_alloc(const struct request *request);
+struct block_info general_find(const void *block);
 
 /*
  * @block is not NULL and the size is not 0. A block stays in its heap unless the request names

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A destroyed heap is kept for the next one: its arena stays in the table, and a chunk that waits
- * for a grace period still points to its source.
+ * A destroyed heap's record is kept for the next one, since a chunk that waits for a grace period
+ * still points to its source. Its arena stays in the table, vacant.
  */
 #include <errno.h>
 #include <string.h>
@@ -11,83 +11,76 @@
 #include "api/init.h"
 #include "arena/contents.h"
 #include "arena/usage.h"
-#include "base/meta.h"
 #include "pcmalloc.h"
 #include "profile/hooks.h"
 
 /* Each change takes effect by one store, so an orphaned lock needs no repair. */
 static struct lock heaps_lock;
+static struct pcmalloc_heap heaps[PCMALLOC_HEAPS_MAX] __sparse;
 static struct pcmalloc_heap *unused_heaps;
 static unsigned int nr_heaps;
 
-static int add_unused_heap(void)
+static struct pcmalloc_heap *take_heap(void)
 {
 	struct pcmalloc_heap *heap;
 
-	if (nr_heaps == PCMALLOC_HEAPS_MAX)
-		return EAGAIN;
-	heap = meta_alloc(sizeof(*heap));
-	if (!heap)
-		return ENOMEM;
-	heap->arena = arena_create(&anonymous_source);
-	if (!heap->arena) {
-		meta_free(heap, sizeof(*heap));
-		return ENOMEM;
-	}
-	nr_heaps++;
-	store_release(unused_heaps, heap);
-	return 0;
-}
-
-static int take_heap(struct pcmalloc_heap **heap)
-{
-	int error;
-
 	lock(&heaps_lock, RANK_HEAPS);
-	error = unused_heaps ? 0 : add_unused_heap();
-	if (!error) {
-		*heap = unused_heaps;
-		unused_heaps = unused_heaps->next_unused;
-	}
+	heap = unused_heaps;
+	if (heap)
+		unused_heaps = heap->next_unused;
+	else if (nr_heaps < PCMALLOC_HEAPS_MAX)
+		heap = &heaps[nr_heaps++];
 	unlock(&heaps_lock, RANK_HEAPS);
-	return error;
+	return heap;
 }
 
 static void put_heap(struct pcmalloc_heap *heap)
 {
+	file_source_finish(&heap->files);
 	lock(&heaps_lock, RANK_HEAPS);
 	heap->next_unused = unused_heaps;
 	store_release(unused_heaps, heap);
 	unlock(&heaps_lock, RANK_HEAPS);
 }
 
-static int attach_source(struct pcmalloc_heap *heap, enum pcmalloc_source source, const char *path)
+static int choose_source(struct pcmalloc_heap *heap, enum pcmalloc_source kind, const char *path,
+			 struct source **source)
 {
-	switch (source) {
+	switch (kind) {
 	case PCMALLOC_SOURCE_ANONYMOUS:
-		heap->arena->source = &anonymous_source;
+		*source = &anonymous_source;
 		return path ? EINVAL : 0;
 	case PCMALLOC_SOURCE_SBRK:
-		heap->arena->source = &segment_source;
+		*source = &segment_source;
 		return path ? EINVAL : 0;
 	case PCMALLOC_SOURCE_FILE:
-		heap->arena->source = &heap->files.source;
+		*source = &heap->files.source;
 		return path ? file_source_init(&heap->files, path) : EINVAL;
 	}
 	return EINVAL;
+}
+
+static int attach_arena(struct pcmalloc_heap *heap, struct source *source)
+{
+	if (heap->arena)
+		arena_occupy(heap->arena, source);
+	else
+		heap->arena = arena_create(source);
+	return heap->arena ? 0 : ENOMEM;
 }
 
 int pcmalloc_heap_create(struct pcmalloc_heap **created, enum pcmalloc_source source,
 			 const char *directory)
 {
 	struct pcmalloc_heap *heap;
+	struct source *chosen;
 	int error;
 
 	ensure_initialized();
-	error = take_heap(&heap);
-	if (error)
-		return error;
-	error = attach_source(heap, source, directory);
+	heap = take_heap();
+	if (!heap)
+		return EAGAIN;
+	error = choose_source(heap, source, directory, &chosen) ?: attach_arena(heap, chosen);
 	if (error)
 		put_heap(heap);
 	else
@@ -114,8 +107,10 @@ void pcmalloc_heap_destroy(struct pcmalloc_heap *heap)
 		return;
 	heap_clear(heap);
 	/* A lost source has to stay lost, for chunks that are still to be unmapped. */
-	if (!source_lost(heap->arena->source))
-		put_heap(heap);
+	if (source_lost(heap->arena->source))
+		return;
+	arena_vacate(heap->arena);
+	put_heap(heap);
 }
 
 static void *heap_alloc(struct pcmalloc_heap *heap, size_t size, size_t alignment, bool zero)

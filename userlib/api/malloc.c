@@ -6,6 +6,7 @@
 #include "api/fast.h"
 #include "api/init.h"
 #include "arena/block.h"
+#include "arena/zeroing.h"
 #include "base/os.h"
 #include "control/housekeeping.h"
 #include "pcmalloc.h"
@@ -40,7 +41,7 @@ void *pcmalloc_calloc(size_t count, size_t size)
 	if (__builtin_mul_overflow(count, size, &bytes))
 		return out_of_memory(SIZE_MAX);
 	if (fast_alloc(bytes, &block))
-		return memset(block, 0, class_size(size_to_class(bytes)));
+		return zero_small_block(block, class_size(size_to_class(bytes)));
 	ensure_initialized();
 	if (!bytes && option(sysv))
 		return NULL;

@@ -1,32 +1,22 @@
 // SPDX-License-Identifier: MIT
-/*
- * The CPUs of a NUMA node start out sharing an arena, which keeps free memory in one pool. Pages
- * are local because those CPUs touch them first. A CPU that keeps colliding with others moves to
- * an arena of its own.
- */
+/* The table of arenas. */
 #include <string.h>
 
 #include "arena/arena.h"
 #include "base/cpu.h"
 #include "base/meta.h"
-#include "base/os.h"
 #include "options/options.h"
-
-/* This many collisions in this time cost about a hundredth of a CPU. */
-#define COLLISIONS_TO_MOVE 1024
-#define COLLISION_WINDOW_MS 25
 
 #define FIRST_SLOTS 4
 
 struct arena_table *arena_table;
-unsigned int nr_cpu_arenas;
+unsigned int nr_cpu_arenas, nr_arenas;
+struct lock arenas_lock;
 
-/* Each change takes effect by one store, so an orphaned lock needs no repair. */
-static struct lock table_lock;
-static struct arena *cpu_arenas[MAX_CPUS] __sparse;
+static struct lock vacate_lock;
 
 /* Static, so that start-up cannot fail. */
-static struct arena first_arena __sparse;
+struct arena first_arena __sparse;
 static union {
 	struct arena_table table;
 	char room[sizeof(struct arena_table) + FIRST_SLOTS * sizeof(struct arena *)];
@@ -59,18 +49,25 @@ static bool grow_table(void)
 	return true;
 }
 
+static void count_arenas(int change)
+{
+	__atomic_add_fetch(&nr_arenas, change, __ATOMIC_RELAXED);
+}
+
 static void publish(struct arena *arena)
 {
-	arena->index = arena_table->count;
-	arena_table->arenas[arena->index] = arena;
-	store_release(arena_table->count, arena->index + 1);
+	arena->next_on_node = arena;
+	counter_add(nr_cpu_arenas, arena->cached);
+	count_arenas(1);
+	arena_table->arenas[arena_table->count] = arena;
+	store_release(arena_table->count, arena_table->count + 1);
 }
 
 static struct arena *create_locked(struct source *source, bool cached, unsigned int node)
 {
 	struct arena *arena;
 
-	assert_locked(&table_lock, RANK_ARENAS);
+	assert_locked(&arenas_lock, RANK_ARENAS);
 	if (arena_table->count == arena_table->slots && !grow_table())
 		return NULL;
 	arena = meta_alloc(sizeof(*arena));
@@ -79,7 +76,6 @@ static struct arena *create_locked(struct source *source, bool cached, unsigned 
 	arena->source = source;
 	arena->cached = cached;
 	arena->node = node;
-	counter_add(nr_cpu_arenas, cached);
 	publish(arena);
 	return arena;
 }
@@ -88,19 +84,59 @@ struct arena *arena_create(struct source *source)
 {
 	struct arena *arena;
 
-	lock(&table_lock, RANK_ARENAS);
+	lock(&arenas_lock, RANK_ARENAS);
 	arena = create_locked(source, false, 0);
-	unlock(&table_lock, RANK_ARENAS);
+	unlock(&arenas_lock, RANK_ARENAS);
 	return arena;
+}
+
+struct arena *arena_create_for_node(unsigned int node)
+{
+	if (option(arenas) && nr_cpu_arenas >= option(arenas))
+		return NULL;
+	return create_locked(first_arena.source, true, node);
+}
+
+void arena_vacate(struct arena *arena)
+{
+	lock(&vacate_lock, RANK_VACATE);
+	WRITE_ONCE(arena->source, NULL);
+	meta_vacate(arena, sizeof(*arena));
+	count_arenas(-1);
+	unlock(&vacate_lock, RANK_VACATE);
+}
+
+void arena_occupy(struct arena *arena, struct source *source)
+{
+	meta_reuse(sizeof(*arena));
+	count_arenas(1);
+	store_release(arena->source, source);
+}
+
+bool arena_pin(struct arena *arena)
+{
+	if (arena->cached)
+		return true;
+	lock(&vacate_lock, RANK_VACATE);
+	if (load_acquire(arena->source))
+		return true;
+	unlock(&vacate_lock, RANK_VACATE);
+	return false;
+}
+
+void arena_unpin(struct arena *arena)
+{
+	if (!arena->cached)
+		unlock(&vacate_lock, RANK_VACATE);
 }
 
 struct arena *arena_at(unsigned int index)
 {
 	struct arena *arena;
 
-	lock(&table_lock, RANK_ARENAS);
+	lock(&arenas_lock, RANK_ARENAS);
 	arena = index < arena_table->count ? arena_table->arenas[index] : NULL;
-	unlock(&table_lock, RANK_ARENAS);
+	unlock(&arenas_lock, RANK_ARENAS);
 	return arena;
 }
 
@@ -111,89 +147,7 @@ void arenas_init(struct source *source)
 	first_arena.source = source;
 	first_arena.cached = true;
 	first_arena.node = current_node(&cpu);
-	nr_cpu_arenas = 1;
 	first.table.slots = FIRST_SLOTS;
 	store_release(arena_table, &first.table);
 	publish(&first_arena);
-}
-
-static struct arena *create_for_node(unsigned int node)
-{
-	if (option(arenas) && nr_cpu_arenas >= option(arenas))
-		return NULL;
-	return create_locked(first_arena.source, true, node);
-}
-
-static struct arena *least_used_on_node(unsigned int node)
-{
-	struct arena *best = NULL;
-
-	for (unsigned int i = 0; i < arena_table->count; i++) {
-		struct arena *arena = arena_table->arenas[i];
-
-		if (arena->cached && arena->node == node && (!best || arena->cpus < best->cpus))
-			best = arena;
-	}
-	return best;
-}
-
-static void assign(unsigned int cpu, struct arena *arena)
-{
-	if (cpu_arenas[cpu])
-		counter_sub(cpu_arenas[cpu]->cpus, 1);
-	counter_add(arena->cpus, 1);
-	store_release(cpu_arenas[cpu], arena);
-}
-
-static __noinline struct arena *choose_first_time(unsigned int cpu)
-{
-	struct arena *arena;
-	unsigned int node;
-
-	if (!process_threaded())
-		return &first_arena;
-	node = current_node(&cpu);
-	lock(&table_lock, RANK_ARENAS);
-	if (!cpu_arenas[cpu])
-		assign(cpu, least_used_on_node(node) ?: create_for_node(node) ?: &first_arena);
-	arena = cpu_arenas[cpu];
-	unlock(&table_lock, RANK_ARENAS);
-	return arena;
-}
-
-struct arena *arena_choose(void)
-{
-	unsigned int cpu;
-
-	if (process_never_threaded())
-		return &first_arena;
-	cpu = current_cpu();
-	return load_acquire(cpu_arenas[cpu]) ?: choose_first_time(cpu);
-}
-
-static void move_off(struct arena *crowded)
-{
-	unsigned int cpu = current_cpu();
-	struct arena *arena;
-
-	lock(&table_lock, RANK_ARENAS);
-	if (cpu_arenas[cpu] == crowded && crowded->cpus > 1) {
-		arena = create_for_node(crowded->node) ?: least_used_on_node(crowded->node);
-		if (arena && arena->cpus + 1 < crowded->cpus)
-			assign(cpu, arena);
-	}
-	unlock(&table_lock, RANK_ARENAS);
-}
-
-void arena_note_collision(struct arena *arena)
-{
-	u64 now;
-
-	if (READ_ONCE(arena->cpus) < 2 ||
-	    __atomic_add_fetch(&arena->collisions, 1, __ATOMIC_RELAXED) % COLLISIONS_TO_MOVE)
-		return;
-	now = os_now_ms();
-	if (now - __atomic_exchange_n(&arena->collisions_since_ms, now, __ATOMIC_RELAXED) <=
-	    COLLISION_WINDOW_MS)
-		move_off(arena);
 }

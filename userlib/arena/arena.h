@@ -9,15 +9,15 @@
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writes off read-only lines */
 struct arena {
-	struct source *source;
-	unsigned int index; /* in the table */
+	struct source *source; /* NULL while vacant */
 	bool cached; /* it serves CPUs, and caches may hold its blocks */
 	unsigned int node;
 	unsigned int cpus; /* that allocate from it */
 
-	u32 parcels_in_use __cacheline_aligned;
-	u32 collisions;
-	u64 collisions_since_ms;
+	struct arena *next_on_node; /* a ring of those that serve CPUs */
+	u64 locks_at_review;
+
+	u64 parcels_in_use __cacheline_aligned;
 	size_t huge_bytes;
 	size_t huge_blocks;
 
@@ -35,20 +35,36 @@ struct arena_table {
 };
 
 extern __hidden struct arena_table *arena_table;
-/* How many arenas serve CPUs. */
-extern __hidden unsigned int nr_cpu_arenas;
-
-/* Adds an arena that serves no CPU to the table. NULL for lack of memory. */
-struct arena *arena_create(struct source *source);
-/* NULL past the last. It takes the table's lock; a read section can use arena_table instead. */
-struct arena *arena_at(unsigned int index);
+/* How many arenas serve CPUs, and how many of any kind are not vacant. */
+extern __hidden unsigned int nr_cpu_arenas, nr_arenas;
+/* Held to add an arena, and to move a CPU. Each change is one store, so a fork needs no repair. */
+extern __hidden struct lock arenas_lock;
 
 /* Makes the first arena. All that serve CPUs draw on @source. */
 void arenas_init(struct source *source);
-/* The arena of the calling thread's CPU. */
-struct arena *arena_choose(void);
-/* The caller met another CPU at one of the arena's locks, and holds none of them now. */
-void arena_note_collision(struct arena *arena);
+extern __hidden struct arena first_arena;
+/* With the lock held, adds an arena for the CPUs of @node. NULL past the option "arenas". */
+struct arena *arena_create_for_node(unsigned int node);
+
+/* Adds an arena that serves no CPU to the table. NULL for lack of memory. */
+struct arena *arena_create(struct source *source);
+/* Gives up the memory of an empty one, which then reads as all zeros until it is occupied again. */
+void arena_vacate(struct arena *arena);
+void arena_occupy(struct arena *arena, struct source *source);
+/* For those who walk the table to write to arenas. False for a vacant one; else arena_unpin(). */
+bool arena_pin(struct arena *arena);
+void arena_unpin(struct arena *arena);
+
+/* NULL past the last. It takes the table's lock; a read section can use arena_table instead. */
+struct arena *arena_at(unsigned int index);
+
+/* Whether its pages are anonymous memory, and not a file's. */
+static inline bool arena_is_anonymous(const struct arena *arena)
+{
+	const struct source *source = READ_ONCE(arena->source);
+
+	return source && source->anonymous;
+}
 
 /* Turns true before any cacheable block from a second arena exists. */
 static inline bool arenas_several(void)

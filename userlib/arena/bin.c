@@ -2,25 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "arena/arena.h"
+#include "arena/placement.h"
 #include "arena/poison.h"
 #include "arena/runs.h"
+#include "arena/shelves.h"
 
 /* A batch whose ends are further apart is unlikely to come from a few runs. */
 #define SCATTERED_BYTES (256L << 10)
-
-/* A locked bin. Runs that become empty go to the page heap only after the lock is dropped. */
-struct held_bin {
-	struct arena *arena;
-	struct bin *bin;
-	unsigned int class;
-	struct list emptied;
-};
-
-static struct held_bin bin_to_hold(struct arena *arena, unsigned int class)
-{
-	return (struct held_bin){ .arena = arena, .bin = &arena->bins[class], .class = class };
-}
 
 /* After a fork the shelves may be half changed. Runs come back one by one, in adopt(). */
 static enum lock_outcome repaired(struct bin *bin, enum lock_outcome outcome)
@@ -28,13 +16,15 @@ static enum lock_outcome repaired(struct bin *bin, enum lock_outcome outcome)
 	if (unlikely(outcome == LOCK_ORPHANED)) {
 		bin->epoch++;
 		memset(bin->shelves, 0, sizeof(bin->shelves));
+		WRITE_ONCE(bin->sparse_runs, 0);
+		WRITE_ONCE(bin->hollow_pages, 0);
 	}
 	return outcome;
 }
 
-static enum lock_outcome bin_lock(struct bin *bin)
+enum lock_outcome bin_lock(struct bin *bin, bool may_sleep)
 {
-	return repaired(bin, lock(&bin->lock, RANK_BIN));
+	return repaired(bin, lock_or_give_up(&bin->lock, RANK_BIN, may_sleep));
 }
 
 static bool bin_trylock(struct bin *bin)
@@ -46,37 +36,10 @@ static __cold void adopt(struct bin *bin, struct run *run)
 {
 	run->epoch = bin->epoch;
 	run->shelf = SHELF_NONE;
+	run->hollow = 0;
 	run->free_blocks = 0;
 	for (size_t bit = 0; bit < size_classes[run->class].blocks; bit++)
 		run->free_blocks += run_bitmap(run)[bit / 64] >> bit % 64 & 1;
-}
-
-static void move_to_shelf(struct bin *bin, struct run *run, enum shelf shelf)
-{
-	if (run->shelf == shelf)
-		return;
-	if (run->shelf != SHELF_NONE)
-		list_del(&bin->shelves[run->shelf], &run->link);
-	if (shelf == SHELF_DENSE)
-		list_add(&bin->shelves[shelf], &run->link);
-	else if (shelf == SHELF_SPARSE)
-		list_add_tail(&bin->shelves[shelf], &run->link);
-	run->shelf = shelf;
-}
-
-/* Files a run that has gained free blocks. */
-static void reshelve(struct held_bin *held, struct run *run)
-{
-	size_t blocks = size_classes[held->class].blocks;
-
-	if (run->free_blocks < blocks) {
-		move_to_shelf(held->bin, run,
-			      run->free_blocks > blocks / 2 ? SHELF_SPARSE : SHELF_DENSE);
-		return;
-	}
-	move_to_shelf(held->bin, run, SHELF_NONE);
-	list_add(&held->emptied, &run->link);
-	counter_sub(held->bin->runs, 1);
 }
 
 static size_t block_index(const struct size_class *shape, size_t offset, const void *block)
@@ -135,7 +98,8 @@ static size_t put_in_run(struct held_bin *held, void **blocks, size_t count)
 		bitmap[index / 64] |= bits;
 	} while (done < count && (offset = (uintptr_t)blocks[done] - start) < length);
 	run->free_blocks += done;
-	reshelve(held, run);
+	if (likely(run->shelf != SHELF_AWAY))
+		reshelve(held, run);
 	return done;
 }
 
@@ -153,21 +117,35 @@ static void put_blocks(struct held_bin *held, void **blocks, size_t count)
 
 static void open_parcels(struct held_bin *held)
 {
-	u32 parcels = __atomic_exchange_n(&held->bin->parcels, 0, __ATOMIC_ACQUIRE);
+	u64 parcels = __atomic_exchange_n(&held->bin->parcels, 0, __ATOMIC_ACQUIRE);
 
-	for (u32 left = parcels; left; left &= left - 1) {
-		struct parcel *parcel = &held->arena->parcels[__builtin_ctz(left)];
+	for (u64 left = parcels; left; left &= left - 1) {
+		struct parcel *parcel = &held->arena->parcels[__builtin_ctzl(left)];
 
 		put_blocks(held, parcel->blocks, parcel->count);
 	}
 	__atomic_fetch_and(&held->arena->parcels_in_use, ~parcels, __ATOMIC_RELEASE);
 }
 
+static void free_emptied_runs(struct held_bin *held)
+{
+	while (held->emptied.first) {
+		struct run *runs[RUNS_BATCH_MAX];
+		size_t count = 0;
+
+		while (held->emptied.first && count < ARRAY_SIZE(runs)) {
+			runs[count++] = container_of(held->emptied.first, struct run, link);
+			list_del(&held->emptied, held->emptied.first);
+		}
+		runs_free(runs, count);
+	}
+}
+
 /*
- * The barrier in unlock() pairs with the one in leave_parcel(): either we see the parcel, or its
+ * The barrier in unlock() pairs with the one in post_parcel(): either we see the parcel, or its
  * sender finds the lock free.
  */
-static void bin_unlock(struct held_bin *held)
+void bin_unlock(struct held_bin *held)
 {
 	struct bin *bin = held->bin;
 
@@ -176,45 +154,73 @@ static void bin_unlock(struct held_bin *held)
 		open_parcels(held);
 		unlock(&bin->lock, RANK_BIN);
 	}
-	while (held->emptied.first) {
-		struct run *run = container_of(held->emptied.first, struct run, link);
+	free_emptied_runs(held);
+}
 
-		list_del(&held->emptied, &run->link);
-		run_free_small(run);
-	}
+static void post_parcel(struct held_bin *held, unsigned int index)
+{
+	__atomic_fetch_or(&held->bin->parcels, 1UL << index, __ATOMIC_SEQ_CST);
+	if (!__atomic_load_n(&held->bin->lock.word, __ATOMIC_SEQ_CST) && bin_trylock(held->bin))
+		bin_unlock(held);
 }
 
 static bool leave_parcel(struct held_bin *held, void **blocks, size_t count)
 {
 	struct arena *arena = held->arena;
-	u32 in_use = READ_ONCE(arena->parcels_in_use);
+	u64 in_use = READ_ONCE(arena->parcels_in_use);
 	unsigned int index;
 
 	do {
-		index = __builtin_ctz(~in_use);
-		if (index >= NR_PARCELS)
+		if (!~in_use)
 			return false;
-	} while (!__atomic_compare_exchange_n(&arena->parcels_in_use, &in_use, in_use | 1U << index,
-					      false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED));
+		index = __builtin_ctzl(~in_use);
+	} while (!__atomic_compare_exchange_n(&arena->parcels_in_use, &in_use,
+					      in_use | 1UL << index, false, __ATOMIC_ACQUIRE,
+					      __ATOMIC_RELAXED));
 	arena->parcels[index].count = count;
 	memcpy(arena->parcels[index].blocks, blocks, count * sizeof(*blocks));
-	__atomic_fetch_or(&held->bin->parcels, 1U << index, __ATOMIC_SEQ_CST);
-	if (bin_trylock(held->bin))
-		bin_unlock(held);
+	post_parcel(held, index);
 	return true;
+}
+
+/* While the lock is stalled, what some free serves others. Returns how many blocks it took. */
+static size_t take_from_parcel(struct held_bin *held, void **blocks, size_t count)
+{
+	u64 waiting = READ_ONCE(held->bin->parcels);
+	struct parcel *parcel;
+	unsigned int index;
+
+	do {
+		if (!waiting)
+			return 0;
+		index = __builtin_ctzl(waiting);
+	} while (!__atomic_compare_exchange_n(&held->bin->parcels, &waiting,
+					      waiting & (waiting - 1), false, __ATOMIC_ACQUIRE,
+					      __ATOMIC_RELAXED));
+	parcel = &held->arena->parcels[index];
+	count = min_size(count, parcel->count);
+	parcel->count -= count;
+	memcpy(blocks, parcel->blocks + parcel->count, count * sizeof(*blocks));
+	if (parcel->count)
+		post_parcel(held, index);
+	else
+		__atomic_fetch_and(&held->arena->parcels_in_use, ~(1UL << index), __ATOMIC_RELEASE);
+	return count;
 }
 
 static void free_to_arena(struct arena *arena, unsigned int class, void **blocks, size_t count)
 {
 	struct held_bin held = bin_to_hold(arena, class);
+	enum lock_outcome outcome = bin_lock(held.bin, false);
 
-	if (!bin_trylock(held.bin)) {
+	if (unlikely(outcome == LOCK_BUSY)) {
 		if (leave_parcel(&held, blocks, count))
 			return;
-		bin_lock(held.bin);
+		outcome = bin_lock(held.bin, true);
 	}
 	put_blocks(&held, blocks, count);
 	bin_unlock(&held);
+	placement_note(arena, outcome);
 }
 
 /* Moves the blocks of @arena to the front. Returns how many there are. */
@@ -250,7 +256,7 @@ void bin_free_now(unsigned int class, void *block)
 {
 	struct held_bin held = bin_to_hold(chunk_of(block)->arena, class);
 
-	bin_lock(held.bin);
+	bin_lock(held.bin, true);
 	put_blocks(&held, &block, 1);
 	bin_unlock(&held);
 }
@@ -262,7 +268,7 @@ void bin_check_live(struct run *run, const void *block)
 				   (const char *)block - run_address(run), block);
 	bool is_free;
 
-	bin_lock(held.bin);
+	bin_lock(held.bin, true);
 	is_free = run_bitmap(run)[index / 64] >> index % 64 & 1;
 	bin_unlock(&held);
 	if (is_free)
@@ -295,6 +301,9 @@ static size_t take_from_run(struct bin *bin, struct run *run, void **blocks, siz
 		*word = bits;
 	}
 	run->free_blocks -= count;
+	if (unlikely(run->hollow))
+		set_hollow(bin, run, 0);
+	bin->drawn_since_look += run->shelf == SHELF_SPARSE;
 	move_to_shelf(bin, run, run->free_blocks ? SHELF_DENSE : SHELF_NONE);
 	counter_add(bin->blocks_out, count);
 	return count;
@@ -304,52 +313,76 @@ static size_t take_from_shelves(struct bin *bin, void **blocks, size_t count)
 {
 	size_t taken = 0;
 
-	while (taken < count) {
-		struct list_node *node =
-			bin->shelves[SHELF_DENSE].first ?: bin->shelves[SHELF_SPARSE].first;
+	for (enum shelf shelf = 0; taken < count && shelf < NR_SHELVES;) {
+		struct run *run = shelf_first(bin, shelf);
 
-		if (!node)
-			break;
-		taken += take_from_run(bin, container_of(node, struct run, link), blocks + taken,
-				       count - taken);
+		if (run)
+			taken += take_from_run(bin, run, blocks + taken, count - taken);
+		else
+			shelf++;
 	}
 	return taken;
 }
 
-static struct run *new_run(struct arena *arena, unsigned int class)
+static void fill_new_run(struct run *run)
 {
-	struct run *run = run_alloc_small(arena, class);
-	size_t blocks = size_classes[class].blocks;
+	size_t blocks = size_classes[run->class].blocks;
 
-	if (!run)
-		return NULL;
 	run->free_blocks = blocks;
 	run->shelf = SHELF_NONE;
+	run->hollow = 0;
 	for (size_t bit = 0; bit < blocks; bit += 64)
 		run_bitmap(run)[bit / 64] = ~0UL >> (64 - min_size(64, blocks - bit));
 	if (unlikely(option(check)))
 		memset(run_address(run), POISON_FREE, run_bytes(run));
-	return run;
+}
+
+/* Takes only runs that the batch reaches into. */
+static size_t take_from_new_runs(struct held_bin *held, void **blocks, size_t count, bool may_sleep)
+{
+	const struct size_class *shape = &size_classes[held->class];
+	struct wish wish = { .pages = shape->pages, .class = held->class };
+	struct run *runs[RUNS_BATCH_MAX];
+	size_t made = count > shape->blocks ? min_size(count / shape->blocks, ARRAY_SIZE(runs)) : 1;
+	size_t taken = 0;
+
+	made = runs_try_alloc(held->arena, &wish, runs, made, may_sleep);
+	if (!made || made == STALLED)
+		return made;
+	for (size_t i = 0; i < made; i++)
+		fill_new_run(runs[i]);
+	/* It was free a moment ago. */
+	bin_lock(held->bin, true);
+	counter_add(held->bin->runs, made);
+	for (size_t i = 0; i < made; i++) {
+		runs[i]->epoch = held->bin->epoch;
+		taken += take_from_run(held->bin, runs[i], blocks + taken, count - taken);
+	}
+	bin_unlock(held);
+	return taken;
+}
+
+static size_t try_alloc(struct arena *arena, unsigned int class, void **blocks, size_t count,
+			bool may_sleep)
+{
+	struct held_bin held = bin_to_hold(arena, class);
+	enum lock_outcome outcome = bin_lock(held.bin, may_sleep);
+	size_t taken;
+
+	if (unlikely(outcome == LOCK_BUSY))
+		return take_from_parcel(&held, blocks, count) ?: STALLED;
+	taken = take_from_shelves(held.bin, blocks, count);
+	bin_unlock(&held);
+	placement_note(arena, outcome);
+	return taken ?: take_from_new_runs(&held, blocks, count, may_sleep);
 }
 
 size_t bin_alloc(struct arena *arena, unsigned int class, void **blocks, size_t count)
 {
-	struct held_bin held = bin_to_hold(arena, class);
-	struct bin *bin = held.bin;
-	enum lock_outcome outcome = bin_lock(bin);
-	size_t taken = take_from_shelves(bin, blocks, count);
-	struct run *run;
+	struct detour detour = detour_from(arena);
+	size_t taken;
 
-	bin_unlock(&held);
-	if (unlikely(outcome == LOCK_COLLIDED))
-		arena_note_collision(arena);
-	if (taken || !(run = new_run(arena, class)))
-		return taken;
-
-	bin_lock(bin);
-	run->epoch = bin->epoch;
-	counter_add(bin->runs, 1);
-	taken = take_from_run(bin, run, blocks, count);
-	bin_unlock(&held);
+	while ((taken = try_alloc(detour.arena, class, blocks, count, detour.may_sleep)) == STALLED)
+		detour_next(&detour);
 	return taken;
 }

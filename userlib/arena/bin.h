@@ -7,27 +7,32 @@
 #include "base/lock.h"
 
 #define BATCH_MAX 128
-#define NR_PARCELS 16
+#define NR_PARCELS 64
 
-/* Allocation drains dense runs first, which gives sparse ones time to empty. */
+/* Allocation drains the shelves in this order, which gives sparse runs time to empty. */
 enum shelf {
 	SHELF_DENSE,
-	SHELF_SPARSE,
+	SHELF_SPARSE, /* more than half free */
+	SHELF_HOLLOW, /* the same, and its free pages have been given back */
 	NR_SHELVES,
 	SHELF_NONE = NR_SHELVES, /* the run is full */
+	SHELF_AWAY, /* the kernel is taking its free pages */
 };
 
 /* Counts may be read without the lock. */
 struct bin {
 	struct lock lock;
 	u32 epoch; /* runs of another epoch were dropped from the shelves after a fork */
-	u32 parcels; /* a bit for each of the arena's parcels that waits for the lock's holder */
 	u32 runs;
+	u64 parcels; /* a bit for each of the arena's parcels that waits for the lock's holder */
 	size_t blocks_out; /* with the program, in a cache or in a parcel */
+	size_t hollow_pages;
 	struct list shelves[NR_SHELVES];
+	u32 sparse_runs; /* on that shelf */
+	u32 sparse_at_look, drawn_since_look, to_hollow; /* the same, for hollow.c */
 } __cacheline_aligned;
 
-/* A batch that found its bin busy. */
+/* A batch that found its bin's lock stalled. */
 struct parcel {
 	size_t count;
 	void *blocks[BATCH_MAX];

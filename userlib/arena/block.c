@@ -6,6 +6,11 @@
 #include "arena/runs.h"
 #include "base/os.h"
 
+/* From this size on, a growing block gets a mapping of its own, and is never copied again. */
+#define GROWING_HUGE_MIN (2 * MiB)
+/* Of blocks that would fit in a chunk. The kernel allows a process 65,530 mappings by default. */
+#define OPTIONAL_MAPPINGS_MAX 1024
+
 static bool fits_in_chunk(size_t size, size_t alignment)
 {
 	return size <= LARGE_MAX && (alignment <= PAGE_BYTES || alignment <= LARGE_MAX - size);
@@ -20,11 +25,32 @@ size_t block_rounded_size(size_t size, size_t alignment)
 	return round_up(size ?: 1, fits_in_chunk(size, alignment) ? PAGE_BYTES : os_page_size);
 }
 
-void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, bool zero)
+static bool may_have_mapping(size_t size, size_t from)
 {
-	if (!fits_in_chunk(size, alignment))
-		return huge_alloc(arena, size, alignment);
-	return run_alloc_large(arena, size, alignment, zero);
+	return size >= from && READ_ONCE(huge_mappings) < OPTIONAL_MAPPINGS_MAX;
+}
+
+bool block_stays_huge(size_t size)
+{
+	return size > LARGE_MAX / 2 || may_have_mapping(size, GROWING_HUGE_MIN / 2);
+}
+
+void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, unsigned int flags)
+{
+	struct wish wish = {
+		.pages = size_to_pages(size) ?: 1,
+		.alignment = PAGES(alignment),
+		.coloured = size > SMALL_MAX && alignment <= CACHE_LINE && !option(check),
+		.zero = flags & BIG_ZERO,
+		.growing = flags & BIG_GROWING,
+	};
+	struct run *run;
+
+	if (!fits_in_chunk(size, alignment) ||
+	    (wish.growing && may_have_mapping(size, GROWING_HUGE_MIN) && arena->cached &&
+	     arena->source == &anonymous_source))
+		return huge_alloc(arena, size, alignment, wish.zero);
+	return runs_alloc(arena, &wish, &run, 1) ? large_block(run) : NULL;
 }
 
 struct block_info block_find(const void *block)
@@ -38,8 +64,8 @@ struct block_info block_find(const void *block)
 	}
 	run = run_of(block);
 	if (is_large_block(run, block))
-		return (struct block_info){ chunk_of(block)->arena, run_bytes(run), 0,
-					    run->sampled };
+		return (struct block_info){ chunk_of(block)->arena, large_pages(run) * PAGE_BYTES,
+					    0, run->sampled };
 	if (run->kind != RUN_SMALL || page_of(block) < run->page || page_of(block) >= run_end(run))
 		report_bad_block(block);
 	return (struct block_info){ chunk_of(block)->arena, class_size(run->class), run->class,
@@ -60,17 +86,23 @@ void block_check(const void *block)
 
 void block_free(void *block, const struct block_info *info)
 {
-	if (info->class)
+	struct run *run;
+
+	if (info->class) {
 		bin_free_now(info->class, block);
-	else if (chunk_aligned(block))
+	} else if (chunk_aligned(block)) {
 		huge_free(block);
-	else
-		run_free_large(block);
+	} else {
+		run = run_of(block);
+		if (!large_mark_freed(run))
+			report_double_free(block);
+		runs_free(&run, 1);
+	}
 }
 
 void *block_resize(void *block, size_t size, bool may_move)
 {
 	if (chunk_aligned(block))
 		return huge_resize(block, size, may_move);
-	return size <= LARGE_MAX && run_resize_large(run_of(block), size) ? block : NULL;
+	return size <= LARGE_MAX && run_resize(run_of(block), size_to_pages(size)) ? block : NULL;
 }

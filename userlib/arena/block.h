@@ -31,8 +31,16 @@ static inline bool small_block_serves(size_t usable, size_t size)
 /* The usable size of a new block. @size is at most PTRDIFF_MAX. */
 size_t block_rounded_size(size_t size, size_t alignment);
 
+/* How a large or huge block is wanted. */
+enum big_flags {
+	BIG_ZERO = 1 << 0,
+	BIG_GROWING = 1 << 1, /* realloc() has to move it to make it longer */
+};
+
 /* A large or huge block, whatever the size; or NULL. */
-void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, bool zero);
+void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, unsigned int flags);
+/* Whether a huge block that shrinks to @size should stay one. */
+bool block_stays_huge(size_t size);
 
 /* Aborts on the bad pointers that can be told cheaply. */
 struct block_info block_find(const void *block);

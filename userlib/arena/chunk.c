@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "arena/arena.h"
 #include "arena/directory.h"
+#include "arena/marks.h"
 #include "base/os.h"
 
 size_t chunk_mapped_bytes;
@@ -32,9 +33,9 @@ struct chunk *chunk_create(struct arena *arena, size_t pages)
 	note_mapped((char *)chunk, size);
 	chunk->arena = arena;
 	chunk->source = arena->source;
-	chunk->epoch = READ_ONCE(arena->pages.epoch);
 	chunk->mapped_pages = size >> PAGE_SHIFT;
 	chunk->runs_touched = 1;
+	marks_set(chunk, HEADER_PAGES, CHUNK_PAGES - HEADER_PAGES, PAGE_CLEAN);
 	if (directory_add(&(struct extent){ .base = chunk, .arena = arena }))
 		return chunk;
 	unmap(&chunk->retiree);
@@ -79,16 +80,4 @@ void chunk_put_descriptor(struct run *run)
 	run->kind = RUN_UNUSED;
 	run->next_unused = chunk->first_unused;
 	chunk->first_unused = run - chunk->runs;
-}
-
-size_t chunk_find_span(const struct chunk *chunk, size_t *page, size_t end, unsigned int mask)
-{
-	size_t first = *page, last;
-
-	while (first < end && !(chunk->state[first] & mask))
-		first++;
-	for (last = first; last < end && chunk->state[last] & mask;)
-		last++;
-	*page = first;
-	return last - first;
 }

@@ -7,7 +7,7 @@
 #ifndef ARENA_CHUNK_H
 #define ARENA_CHUNK_H
 
-#include "arena/size_class.h"
+#include "arena/retention.h"
 #include "base/list.h"
 #include "base/rcu.h"
 
@@ -26,52 +26,48 @@
 enum run_kind {
 	RUN_UNUSED, /* the descriptor describes nothing */
 	RUN_FREE,
-	RUN_PURGING, /* free, but on no list while the kernel takes its pages */
+	RUN_LOOSE, /* free but on no list: being cut up or purged, or the rest of a huge page */
 	RUN_SMALL,
 	RUN_LARGE,
 };
 
-/* The first five fields belong to the page heap's lock; in a small run, the rest to the bin's. */
+/* The first four fields belong to the page heap's lock; in a small run, the rest to the bin's. */
 struct run {
 	u16 page; /* the first */
 	u16 pages;
-	u16 annex; /* the descriptor that serves as the bitmap, if that does not fit here */
 	u8 kind;
 	u8 class;
 	u16 free_blocks;
 	union {
-		u8 shelf; /* small */
-		bool in_cache; /* large */
+		struct { /* small */
+			u32 epoch; /* of the bin, when it last listed this run */
+			u16 hollow; /* a bit for each page that was discarded while free */
+			u8 shelf;
+		};
+		struct { /* large */
+			u16 colour; /* the block's offset in the first page; if not 0, a page is added */
+			bool freed; /* but still in a cache, or waiting for the page heap */
+			bool sampled;
+		};
+		struct { /* free */
+			u16 kept[NR_STAGES]; /* pages */
+			u32 freed_at; /* by the page heap's clock */
+		};
 	};
-	bool sampled;
-	u32 epoch; /* of the bin, when it last listed this run */
 	struct list_node link;
 	union {
 		u64 bitmap[RUN_INLINE_BITS / 64]; /* small: a set bit is a free block */
-		struct { /* free */
-			struct list_node by_age;
-			u32 resident; /* dirty and lazy pages */
-		};
+		struct list_node by_age[NR_STAGES]; /* free */
 		u16 next_unused;
 	};
 };
 
-_Static_assert(sizeof(struct run) == CACHE_LINE, "an annex holds the 512 bits of class 1");
+_Static_assert(sizeof(struct run) == CACHE_LINE, "a descriptor costs one miss");
 
-/* Flags, so that a mask can select several. An "old" page has seen one tick of its clock. */
-enum page_state {
-	PAGE_CLEAN = 0, /* not resident, and reads as zero */
-	PAGE_USED = 1 << 0,
-	PAGE_DIRTY = 1 << 1,
-	PAGE_LAZY = 1 << 2, /* given up with MADV_FREE */
-	PAGE_DIRTY_OLD = 1 << 3,
-	PAGE_LAZY_OLD = 1 << 4,
-	PAGE_STUCK = 1 << 5, /* the kernel would not take it */
+/* Two bits for each of 64 pages; arena/marks.h reads and writes them. */
+struct marks {
+	u64 lazy, clean;
 };
-
-#define PAGE_ANY_DIRTY (PAGE_DIRTY | PAGE_DIRTY_OLD)
-#define PAGE_ANY_LAZY (PAGE_LAZY | PAGE_LAZY_OLD)
-#define PAGE_RESIDENT (PAGE_ANY_DIRTY | PAGE_ANY_LAZY)
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writes off read-only lines */
 struct chunk {
@@ -79,20 +75,21 @@ struct chunk {
 	u8 class_of[CHUNK_PAGES];
 	/* For every page of a small run, and the first and last page of other runs. */
 	u16 run_of[CHUNK_PAGES];
-	u8 state[CHUNK_PAGES];
+	struct marks marks[CHUNK_PAGES / 64];
 
 	struct arena *arena;
 	struct source *source;
-	u32 epoch; /* of the page heap that made it */
 	struct rcu_retiree retiree;
 
 	u16 mapped_pages __cacheline_aligned;
-	u16 huge_steps; /* a bit for each step that asked for a huge page */
-	u16 unsplit_steps; /* and for each that may still have one */
+	u16 huge_steps; /* a bit for each step that may be one huge page */
+	u16 advised_pages; /* how far the chunk asks for huge pages; 0 but for huge_pages:on */
 	u16 runs_touched; /* descriptors are handed out from the start, to keep few resident */
 	u16 first_unused;
-	/* Entry 0 stays unused. A page needs at most a descriptor and an annex. */
-	struct run runs[2 * CHUNK_PAGES] __cacheline_aligned;
+	/* Entry 0 stays unused. */
+	struct run runs[CHUNK_PAGES] __cacheline_aligned;
+	/* By page, for the one class that has more blocks in a run than a descriptor has bits. */
+	u64 long_bitmaps[CHUNK_PAGES][PAGE_BYTES / SMALL_MIN / 64];
 };
 
 /* Of all chunks, headers included. */
@@ -107,9 +104,6 @@ void chunk_retire(struct chunk *chunk);
 
 struct run *chunk_get_descriptor(struct chunk *chunk);
 void chunk_put_descriptor(struct run *run);
-
-/* Finds the first pages from *@page up to @end whose state is in @mask. Returns how many. */
-size_t chunk_find_span(const struct chunk *chunk, size_t *page, size_t end, unsigned int mask);
 
 /* Of a block or of a descriptor. */
 static inline struct chunk *chunk_of(const void *address)
@@ -160,7 +154,15 @@ static inline size_t run_end(const struct run *run)
 
 static inline u64 *run_bitmap(struct run *run)
 {
-	return run->annex ? (u64 *)&chunk_of(run)->runs[run->annex] : run->bitmap;
+	return run->class == SMALLEST_CLASS ? chunk_of(run)->long_bitmaps[run->page] : run->bitmap;
+}
+
+/* The run in use that starts at @page, or NULL. Entries of the page map may be stale. */
+static inline struct run *used_run_at(struct chunk *chunk, size_t page)
+{
+	struct run *run = run_at(chunk, page);
+
+	return (run->kind == RUN_SMALL || run->kind == RUN_LARGE) && run->page == page ? run : NULL;
 }
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "arena/contents.h"
 #include "arena/huge.h"
+#include "arena/release.h"
+#include "arena/runs.h"
 
 #define BATCH_EXTENTS 128
 
@@ -18,7 +20,7 @@ struct cursor {
 struct run_copy {
 	char *start;
 	size_t block_size, blocks;
-	u64 free[sizeof(struct run) / sizeof(u64)];
+	u64 free[PAGE_BYTES / SMALL_MIN / 64];
 };
 
 static void keep_if_among_lowest(const struct extent *extent, void *context)
@@ -59,21 +61,20 @@ static const struct extent *next_extent(struct cursor *cursor)
 
 static struct run *first_used_run(struct chunk *chunk, size_t page)
 {
-	for (; page < chunk->mapped_pages; page++) {
-		struct run *run = run_at(chunk, page);
-
-		if (chunk->state[page] == PAGE_USED && run->page == page &&
-		    (run->kind == RUN_SMALL || run->kind == RUN_LARGE))
-			return run;
-	}
-	return NULL;
+	while (page < chunk->mapped_pages && !used_run_at(chunk, page))
+		page++;
+	return page < chunk->mapped_pages ? run_at(chunk, page) : NULL;
 }
 
 static void copy_run(struct run *run, struct run_copy *copy)
 {
-	*copy = (struct run_copy){ run_address(run), run_bytes(run), 1, { 0 } };
-	if (run->kind == RUN_LARGE)
+	if (run->kind == RUN_LARGE) {
+		*copy = (struct run_copy){
+			large_block(run), large_pages(run) * PAGE_BYTES, 1, { 0 }
+		};
 		return;
+	}
+	copy->start = run_address(run);
 	copy->block_size = class_size(run->class);
 	copy->blocks = size_classes[run->class].blocks;
 	memcpy(copy->free, run_bitmap(run), round_up(copy->blocks, 64) / 8);
@@ -129,14 +130,10 @@ void arena_empty(struct arena *arena)
 	const struct extent *extent;
 
 	/* From here on, no purger can reach a chunk. */
-	page_heap_reset(&arena->pages);
-	for_each_class(class) {
-		struct bin *bin = &arena->bins[class];
-
-		WRITE_ONCE(bin->runs, 0);
-		WRITE_ONCE(bin->blocks_out, 0);
-		memset(bin->shelves, 0, sizeof(bin->shelves));
-	}
+	release_begin(&arena->pages, true);
+	page_heap_forget(&arena->pages);
+	memset(arena->bins, 0, sizeof(arena->bins));
+	release_end(&arena->pages);
 	while ((extent = next_extent(&cursor))) {
 		if (extent->huge_size)
 			huge_free(extent->base);

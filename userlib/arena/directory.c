@@ -168,3 +168,10 @@ void directory_walk(void (*visit)(const struct extent *extent, void *context), v
 		visit(&copy, context);
 	}
 }
+
+void directory_walk_locked(void (*visit)(const struct extent *extent, void *context), void *context)
+{
+	lock(&directory_lock, RANK_DIRECTORY);
+	directory_walk(visit, context);
+	unlock(&directory_lock, RANK_DIRECTORY);
+}

@@ -37,5 +37,8 @@ bool directory_move(const struct extent *from, const struct extent *to);
  * read section, which keeps chunks mapped, but not huge blocks.
  */
 void directory_walk(void (*visit)(const struct extent *extent, void *context), void *context);
+/* The same without a read section, for malloc and free. It holds up all who add or remove. */
+void directory_walk_locked(void (*visit)(const struct extent *extent, void *context),
+			   void *context);
 
 #endif

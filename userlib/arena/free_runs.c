@@ -3,6 +3,8 @@
 
 /* Bounds the search of a list whose runs differ in length. */
 #define MAX_CANDIDATES 16
+/* And the search for an aligned run, to as much as this many such lists. */
+#define ALIGNED_LISTS 4
 
 static size_t bucket_of(size_t pages)
 {
@@ -69,4 +71,25 @@ struct run *free_runs_best_fit(struct free_runs *set, size_t pages)
 			return run;
 	}
 	return NULL;
+}
+
+/* A shorter run than the one that is sure to do may happen to start at the right place. */
+struct run *free_runs_aligned_fit(struct free_runs *set, size_t pages, size_t alignment)
+{
+	size_t sure = pages + alignment - 1;
+	int seen = 0;
+
+	for (size_t bucket = next_occupied(set, bucket_of(pages));
+	     bucket <= bucket_of(sure) && seen < MAX_CANDIDATES * ALIGNED_LISTS;
+	     bucket = next_occupied(set, bucket + 1)) {
+		struct list_node *node = set->buckets[bucket].first;
+
+		for (int i = 0; node && i < MAX_CANDIDATES; node = node->next, i++, seen++) {
+			struct run *run = container_of(node, struct run, link);
+
+			if (round_up(run->page, alignment) + pages <= run_end(run))
+				return run;
+		}
+	}
+	return free_runs_best_fit(set, sure);
 }

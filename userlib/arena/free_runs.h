@@ -17,5 +17,7 @@ void free_runs_add(struct free_runs *set, struct run *run);
 void free_runs_del(struct free_runs *set, struct run *run);
 /* The shortest run of at least @pages, or NULL. Of equals, the one freed last, which is warmest. */
 struct run *free_runs_best_fit(struct free_runs *set, size_t pages);
+/* The same for @pages that start at a multiple of @alignment, which is in pages. */
+struct run *free_runs_aligned_fit(struct free_runs *set, size_t pages, size_t alignment);
 
 #endif

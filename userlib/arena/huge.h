@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* Blocks too big for a chunk: each is a chunk-aligned mapping, known only to the directory. */
+/*
+ * Blocks that are too big for a chunk, or are growing large: each is a chunk-aligned mapping, known
+ * only to the directory.
+ */
 #ifndef ARENA_HUGE_H
 #define ARENA_HUGE_H
 
 #include "arena/directory.h"
 
-/* Zeroed, or NULL. @size is at most PTRDIFF_MAX. */
-void *huge_alloc(struct arena *arena, size_t size, size_t alignment);
+/* Of all arenas. */
+extern __hidden size_t huge_mappings;
+
+/* NULL for lack of memory. @size is at most PTRDIFF_MAX. */
+void *huge_alloc(struct arena *arena, size_t size, size_t alignment, bool zero);
 
 /* These abort unless @block is a live huge block. */
 struct extent huge_find(const void *block);

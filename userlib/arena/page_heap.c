@@ -2,49 +2,107 @@
 #include <string.h>
 
 #include "arena/page_heap.h"
+#include "arena/runs.h"
 
-/* The lists may be half changed, so start again. Live blocks in the old chunks stay valid. */
-static __cold void abandon_chunks(struct page_heap *heap)
+/* Beyond this, sleeping costs less: it also gives the CPU back to the lock's holder. */
+#define DEFERRED_MAX PAGES(4 * MiB)
+/* Keeps arenas from writing to a shared line at every call. */
+#define TOTAL_STEP PAGES(1 * MiB)
+
+struct page_totals page_totals __cacheline_aligned;
+
+static enum lock_outcome repaired(struct page_heap *heap, enum lock_outcome outcome)
 {
-	counter_add(heap->epoch, 1);
-	WRITE_ONCE(heap->dirty, 0);
-	WRITE_ONCE(heap->lazy, 0);
-	WRITE_ONCE(heap->resident_runs, 0);
-	heap->by_age = (struct list){ 0 };
-	heap->purging = NULL;
-	heap->growing = NULL;
-	heap->spare = NULL;
-	memset(&heap->resident, 0, sizeof(heap->resident));
-	memset(&heap->clean, 0, sizeof(heap->clean));
-}
-
-enum lock_outcome page_heap_lock(struct page_heap *heap)
-{
-	enum lock_outcome outcome = lock(&heap->lock, RANK_PAGES);
-
 	if (unlikely(outcome == LOCK_ORPHANED))
-		abandon_chunks(heap);
+		page_heap_repair(heap);
 	return outcome;
 }
 
+enum lock_outcome page_heap_lock_or_give_up(struct page_heap *heap, bool may_sleep)
+{
+	return repaired(heap, lock_or_give_up(&heap->lock, RANK_PAGES, may_sleep));
+}
+
+static __noinline void take_in_deferred(struct page_heap *heap)
+{
+	while (__atomic_load_n(&heap->deferred, __ATOMIC_SEQ_CST) &&
+	       repaired(heap, trylock(&heap->lock, RANK_PAGES))) {
+		struct run *run = __atomic_exchange_n(&heap->deferred, NULL, __ATOMIC_ACQUIRE);
+
+		WRITE_ONCE(heap->deferred_pages, 0);
+		for (struct run *next; run; run = next) {
+			next = (struct run *)run->link.next;
+			page_heap_release(heap, run);
+		}
+		unlock(&heap->lock, RANK_PAGES);
+	}
+}
+
+/*
+ * The barrier in unlock() pairs with the one in page_heap_defer(): either we see the run, or its
+ * sender finds the lock free.
+ */
 void page_heap_unlock(struct page_heap *heap)
 {
 	unlock(&heap->lock, RANK_PAGES);
+	if (unlikely(__atomic_load_n(&heap->deferred, __ATOMIC_SEQ_CST)))
+		take_in_deferred(heap);
 }
 
-void page_heap_reset(struct page_heap *heap)
+bool page_heap_defer(struct page_heap *heap, struct run *run)
 {
-	lock(&heap->purge_lock, RANK_PURGE);
-	page_heap_lock(heap);
-	abandon_chunks(heap);
-	WRITE_ONCE(heap->active, 0);
+	struct run *first = READ_ONCE(heap->deferred);
+
+	if (first && READ_ONCE(heap->deferred_pages) >= DEFERRED_MAX)
+		return false;
+	__atomic_add_fetch(&heap->deferred_pages, run->pages, __ATOMIC_RELAXED);
+	do
+		run->link.next = (struct list_node *)first;
+	while (!__atomic_compare_exchange_n(&heap->deferred, &first, run, false, __ATOMIC_SEQ_CST,
+					    __ATOMIC_RELAXED));
+	take_in_deferred(heap);
+	return true;
+}
+
+static void update_total(size_t *total, size_t *part, size_t now)
+{
+	__atomic_add_fetch(total, now - *part, __ATOMIC_RELAXED);
+	*part = now;
+}
+
+void page_heap_update_totals(struct page_heap *heap)
+{
+	update_total(&page_totals.active, &heap->active_in_total, heap->held.active);
+	update_total(&page_totals.credit, &heap->credit_in_total, heap->retention.credit);
+}
+
+/* Only a large change: the step grows with the heap, so that big blocks cost no more. */
+static void add_active(struct page_heap *heap, size_t pages)
+{
+	size_t active = heap->held.active + pages, shown = heap->active_in_total;
+
+	WRITE_ONCE(heap->held.active, active);
+	if (unlikely(max_size(active, shown) - min_size(active, shown) > TOTAL_STEP + shown / 4))
+		update_total(&page_totals.active, &heap->active_in_total, active);
+}
+
+void page_heap_forget(struct page_heap *heap)
+{
+	assert_locked(&heap->lock, RANK_PAGES);
+	WRITE_ONCE(heap->held.active, 0);
+	WRITE_ONCE(heap->held.dense, 0);
+	WRITE_ONCE(heap->held.kept[STAGE_DIRTY], spares_pages(&heap->spares));
+	WRITE_ONCE(heap->held.kept[STAGE_LAZY], 0);
 	WRITE_ONCE(heap->large, 0);
 	WRITE_ONCE(heap->large_runs, 0);
-	heap->credit = 0;
-	heap->capped = 0;
-	heap->reused = 0;
-	page_heap_unlock(heap);
-	unlock(&heap->purge_lock, RANK_PURGE);
+	WRITE_ONCE(heap->resident_runs, 0);
+	heap->reserve = heap->purging = NULL;
+	heap->growing = heap->empty = NULL;
+	heap->retention = (struct retention){ 0 };
+	page_heap_update_totals(heap);
+	memset(heap->by_age, 0, sizeof(heap->by_age));
+	memset(&heap->resident, 0, sizeof(heap->resident));
+	memset(&heap->clean, 0, sizeof(heap->clean));
 }
 
 static void mark_ends(struct run *run)
@@ -54,16 +112,30 @@ static void mark_ends(struct run *run)
 	chunk->run_of[run->page] = chunk->run_of[run_end(run) - 1] = run - chunk->runs;
 }
 
-void page_heap_list(struct page_heap *heap, struct run *run)
+static bool is_resident(const struct run *run)
+{
+	return run->kept[STAGE_DIRTY] | run->kept[STAGE_LAZY];
+}
+
+void page_heap_list(struct page_heap *heap, struct run *run, bool oldest)
 {
 	assert_locked(&heap->lock, RANK_PAGES);
-	ASSERT(run->pages && run->resident <= run->pages);
+	ASSERT(run->pages && run->kept[STAGE_DIRTY] + run->kept[STAGE_LAZY] <= run->pages);
 	run->kind = RUN_FREE;
 	mark_ends(run);
-	free_runs_add(run->resident ? &heap->resident : &heap->clean, run);
-	if (run->resident) {
-		list_add_tail(&heap->by_age, &run->by_age);
-		counter_add(heap->resident_runs, 1);
+	if (!is_resident(run)) {
+		free_runs_add(&heap->clean, run);
+		return;
+	}
+	free_runs_add(&heap->resident, run);
+	counter_add(heap->resident_runs, 1);
+	if (!oldest)
+		run->freed_at = heap->clock;
+	for (int stage = 0; stage < NR_STAGES; stage++) {
+		if (run->kept[stage] && oldest)
+			list_add(&heap->by_age[stage], &run->by_age[stage]);
+		else if (run->kept[stage])
+			list_add_tail(&heap->by_age[stage], &run->by_age[stage]);
 	}
 }
 
@@ -71,11 +143,16 @@ void page_heap_unlist(struct page_heap *heap, struct run *run)
 {
 	assert_locked(&heap->lock, RANK_PAGES);
 	ASSERT(run->kind == RUN_FREE);
-	free_runs_del(run->resident ? &heap->resident : &heap->clean, run);
-	if (run->resident) {
-		list_del(&heap->by_age, &run->by_age);
-		counter_sub(heap->resident_runs, 1);
+	run->kind = RUN_LOOSE;
+	if (!is_resident(run)) {
+		free_runs_del(&heap->clean, run);
+		return;
 	}
+	free_runs_del(&heap->resident, run);
+	counter_sub(heap->resident_runs, 1);
+	for (int stage = 0; stage < NR_STAGES; stage++)
+		if (run->kept[stage])
+			list_del(&heap->by_age[stage], &run->by_age[stage]);
 }
 
 static void absorb_if_free(struct page_heap *heap, struct run *run, struct run *neighbour)
@@ -86,11 +163,12 @@ static void absorb_if_free(struct page_heap *heap, struct run *run, struct run *
 	page_heap_unlist(heap, neighbour);
 	run->page = min_size(run->page, neighbour->page);
 	run->pages += neighbour->pages;
-	run->resident += neighbour->resident;
+	for (int stage = 0; stage < NR_STAGES; stage++)
+		run->kept[stage] += neighbour->kept[stage];
 	chunk_put_descriptor(neighbour);
 }
 
-void page_heap_merge(struct page_heap *heap, struct run *run)
+void page_heap_merge(struct page_heap *heap, struct run *run, bool oldest)
 {
 	struct chunk *chunk = chunk_of(run);
 
@@ -98,7 +176,30 @@ void page_heap_merge(struct page_heap *heap, struct run *run)
 		absorb_if_free(heap, run, run_at(chunk, run->page - 1));
 	if (run_end(run) < chunk->mapped_pages)
 		absorb_if_free(heap, run, run_at(chunk, run_end(run)));
-	page_heap_list(heap, run);
+	page_heap_list(heap, run, oldest);
+}
+
+struct run *page_heap_describe(struct page_heap *heap, struct chunk *chunk, size_t page,
+			       size_t pages)
+{
+	struct run *run = chunk_get_descriptor(chunk);
+
+	run->kind = RUN_LOOSE;
+	run->page = page;
+	run->pages = pages;
+	for (int stage = 0; stage < NR_STAGES; stage++) {
+		run->kept[stage] = marks_count(chunk, page, pages, stage);
+		counter_add(heap->held.kept[stage], run->kept[stage]);
+	}
+	return run;
+}
+
+/* Of some pages of a loose run. */
+static size_t count_kept(const struct run *run, size_t page, size_t pages, int stage)
+{
+	if (!run->kept[stage] || run->kept[stage] == run->pages)
+		return run->kept[stage] ? pages : 0;
+	return marks_count(chunk_of(run), page, pages, stage);
 }
 
 struct run *page_heap_split(struct run *run, size_t pages)
@@ -106,40 +207,80 @@ struct run *page_heap_split(struct run *run, size_t pages)
 	struct run *rest = chunk_get_descriptor(chunk_of(run));
 
 	ASSERT(pages && pages < run->pages);
+	rest->kind = RUN_LOOSE;
 	rest->page = run->page + pages;
 	rest->pages = run->pages - pages;
-	run->pages = pages;
+	if (run->kind == RUN_LOOSE) {
+		rest->freed_at = run->freed_at;
+		for (int stage = 0; stage < NR_STAGES; stage++) {
+			size_t in_front = count_kept(run, run->page, pages, stage);
+
+			rest->kept[stage] = run->kept[stage] - in_front;
+			run->kept[stage] = in_front;
+		}
+	}
+	WRITE_ONCE(run->pages, pages);
 	mark_ends(run);
 	mark_ends(rest);
 	return rest;
 }
 
-/* How many of the eight bytes have a bit of @mask, which is below 0x80. */
-static size_t count_in_word(u64 states, u8 mask)
+void page_heap_mark(struct page_heap *heap, struct run *run, size_t page, size_t pages,
+		    enum page_state state)
 {
-	const u64 ones = ~0UL / 0xff;
+	size_t change[NR_STAGES];
 
-	return ((((states & mask * ones) + 0x7f * ones) >> 7 & ones) * ones) >> 56;
+	for (int stage = 0; stage < NR_STAGES; stage++)
+		change[stage] =
+			((int)state == stage ? pages : 0) - count_kept(run, page, pages, stage);
+	for (int stage = 0; stage < NR_STAGES; stage++) {
+		run->kept[stage] += change[stage];
+		counter_add(heap->held.kept[stage], change[stage]);
+	}
+	marks_set(chunk_of(run), page, pages, state);
+	retention_note_fewer(&heap->retention, &heap->held);
 }
 
-size_t page_heap_forget(struct page_heap *heap, const struct chunk *chunk, size_t page,
-			size_t pages)
+size_t page_heap_activate(struct page_heap *heap, struct run *run)
 {
-	const u8 *state = &chunk->state[page];
-	size_t dirty = 0, lazy = 0;
-	u64 word;
+	size_t kept = run->kept[STAGE_DIRTY] + run->kept[STAGE_LAZY];
 
-	for (; pages >= sizeof(word); pages -= sizeof(word), state += sizeof(word)) {
-		memcpy(&word, state, sizeof(word));
-		dirty += count_in_word(word, PAGE_ANY_DIRTY);
-		lazy += count_in_word(word, PAGE_ANY_LAZY);
+	if (run->kept[STAGE_DIRTY] != run->pages)
+		marks_set(chunk_of(run), run->page, run->pages, PAGE_DIRTY);
+	for (int stage = 0; stage < NR_STAGES; stage++) {
+		ASSERT(run->kept[stage] <= heap->held.kept[stage]);
+		counter_sub(heap->held.kept[stage], run->kept[stage]);
+		run->kept[stage] = 0;
 	}
-	for (; pages--; state++) {
-		dirty += !!(*state & PAGE_ANY_DIRTY);
-		lazy += !!(*state & PAGE_ANY_LAZY);
+	add_active(heap, run->pages);
+	retention_note_fewer(&heap->retention, &heap->held);
+	retention_note_reuse(&heap->retention, kept);
+	if (kept < run->pages)
+		retention_note_fresh(&heap->retention, run->pages - kept);
+	return kept;
+}
+
+void page_heap_count(struct page_heap *heap, const struct run *run, int sign)
+{
+	size_t pages = (ptrdiff_t)sign * run->pages;
+
+	if (run->kind == RUN_LARGE) {
+		counter_add(heap->large, (ptrdiff_t)sign * large_pages(run));
+		counter_add(heap->large_runs, (ptrdiff_t)sign);
+	} else if (run->kind == RUN_SMALL && class_is_dense(run->class)) {
+		counter_add(heap->held.dense, pages);
 	}
-	ASSERT(dirty <= heap->dirty && lazy <= heap->lazy);
-	counter_sub(heap->dirty, dirty);
-	counter_sub(heap->lazy, lazy);
-	return dirty + lazy;
+}
+
+void page_heap_release(struct page_heap *heap, struct run *run)
+{
+	page_heap_count(heap, run, -1);
+	WRITE_ONCE(run->kind, RUN_LOOSE);
+	order_for_fork();
+	add_active(heap, -(size_t)run->pages);
+	run->kept[STAGE_DIRTY] = run->pages;
+	run->kept[STAGE_LAZY] = 0;
+	counter_add(heap->held.kept[STAGE_DIRTY], run->pages);
+	heap->clock++;
+	page_heap_merge(heap, run, false);
 }

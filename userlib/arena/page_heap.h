@@ -1,59 +1,96 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * An arena's free pages and their accounts, shared by pages.c, which hands them out, and purge.c,
+ * An arena's free pages and their accounts, shared by runs.c, which hands them out, and purge.c,
  * which gives them back. Free runs are always merged with their free neighbours, whatever the
  * state of their pages.
+ *
+ * After a fork, repair.c rebuilds all this from the descriptors of the runs in use. So such a
+ * descriptor is right at every moment: its kind is set last, and cleared first.
  */
 #ifndef ARENA_PAGE_HEAP_H
 #define ARENA_PAGE_HEAP_H
 
 #include "arena/free_runs.h"
+#include "arena/marks.h"
+#include "arena/spares.h"
 #include "base/lock.h"
 
 /* Counts are in pages, and may be read without the lock. */
 struct page_heap {
 	struct lock lock;
-	u32 epoch; /* chunks of another epoch were abandoned after a fork */
-	size_t active; /* in small and large runs */
-	size_t large;
+	struct stock held; /* spares count as dirty */
+	size_t large; /* usable */
 	size_t large_runs;
-	size_t dirty;
-	size_t lazy;
-	size_t credit; /* dirty pages allowed beyond the cap, earned by refaults */
-	size_t capped; /* purged for the cap lately, and not yet needed again */
-	size_t reused; /* dirty or lazy pages handed out again lately */
 	size_t resident_runs;
-	struct list by_age; /* the runs of "resident", least recently freed first */
+	u32 clock; /* ticks at each free */
+	struct list
+		by_age[NR_STAGES]; /* runs with pages in that stage, least recently freed first */
+	struct run *reserve; /* the rest of the latest huge page, for dense runs only; active */
+	struct retention retention;
+	size_t active_in_total, credit_in_total; /* this heap's part of page_totals */
+
+	/* Runs that were freed while the lock was stalled, for its holder to take in. */
+	struct run *deferred;
+	size_t deferred_pages;
 
 	struct lock grow_lock;
 	struct lock purge_lock;
 	struct run *purging; /* off the lists while the kernel works on it */
 	struct chunk *growing;
-	struct chunk *spare; /* kept mapped although it was last seen empty */
-	size_t purged; /* ever */
-	size_t purge_calls;
+	struct chunk *empty; /* kept mapped although it was last seen empty */
+	struct spares spares;
 
 	struct free_runs resident; /* with dirty or lazy pages, and so preferred */
 	struct free_runs clean;
 };
 
-enum lock_outcome page_heap_lock(struct page_heap *heap);
+/* Of all page heaps. Active pages are added up in coarse steps. */
+extern __hidden struct page_totals {
+	size_t active, credit;
+} page_totals;
+
+/* Unless @may_sleep, gives up on a lock that is stalled. */
+enum lock_outcome page_heap_lock_or_give_up(struct page_heap *heap, bool may_sleep);
+/* May take in deferred runs, and so exceed the cap. */
 void page_heap_unlock(struct page_heap *heap);
 
-/* Forgets every chunk, and all that was counted in them. It takes the locks itself. */
-void page_heap_reset(struct page_heap *heap);
+static inline enum lock_outcome page_heap_lock(struct page_heap *heap)
+{
+	return page_heap_lock_or_give_up(heap, true);
+}
+
+/* Leaves a run that is in use for the lock's holder to free. False if too much waits already. */
+bool page_heap_defer(struct page_heap *heap, struct run *run);
 
 /* The rest need the lock. */
 
-/* Lists a run whose page, pages and resident fields are set, and which has no free neighbour. */
-void page_heap_list(struct page_heap *heap, struct run *run);
+/* Forgets every chunk, and all that was counted in them. */
+void page_heap_forget(struct page_heap *heap);
+/* For a lock that was orphaned. */
+__cold void page_heap_repair(struct page_heap *heap);
+
+/* Lists a loose run that has no free neighbour, by age as the newest or else as the @oldest. */
+void page_heap_list(struct page_heap *heap, struct run *run, bool oldest);
+/* The same after merging it with its free neighbours. */
+void page_heap_merge(struct page_heap *heap, struct run *run, bool oldest);
+/* Makes a listed run loose. */
 void page_heap_unlist(struct page_heap *heap, struct run *run);
-/* Merges @run with its free neighbours and lists it. */
-void page_heap_merge(struct page_heap *heap, struct run *run);
-/* Cuts an unlisted run after @pages. Returns the rest, unlisted, with no resident count. */
+/* A loose run for pages that are in none, and are not yet counted as kept. */
+struct run *page_heap_describe(struct page_heap *heap, struct chunk *chunk, size_t page,
+			       size_t pages);
+/* Cuts a run after @pages, and returns the rest, loose. A loose run's counts are shared out. */
 struct run *page_heap_split(struct run *run, size_t pages);
-/* Takes pages out of the dirty and lazy counts. Returns how many were either. */
-size_t page_heap_forget(struct page_heap *heap, const struct chunk *chunk, size_t page,
-			size_t pages);
+/* Changes the state of some pages of a loose run. */
+void page_heap_mark(struct page_heap *heap, struct run *run, size_t page, size_t pages,
+		    enum page_state state);
+
+/* Counts a loose run as active. Returns how many of its pages had been kept. */
+size_t page_heap_activate(struct page_heap *heap, struct run *run);
+/* Turns an active run into a dirty free one. */
+void page_heap_release(struct page_heap *heap, struct run *run);
+/* Adds a run that has just been given its kind to the counts for that, or with -1 takes it out. */
+void page_heap_count(struct page_heap *heap, const struct run *run, int sign);
+/* After the credit has changed. */
+void page_heap_update_totals(struct page_heap *heap);
 
 #endif

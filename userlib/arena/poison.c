@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include "arena/marks.h"
 #include "arena/poison.h"
+#include "arena/runs.h"
 #include "arena/source.h"
 #include "base/report.h"
 
@@ -18,14 +20,28 @@ void report_foreign_block(const void *block)
 	report_fatal("invalid pointer %p: not from this allocator, or freed before", block);
 }
 
+/* The page map does not lead from the inner pages of a large run to its start. */
+static struct run *used_run_around(struct chunk *chunk, size_t page)
+{
+	for (size_t first = page; first >= HEADER_PAGES; first--) {
+		struct run *run = used_run_at(chunk, first);
+
+		if (run)
+			return page < run_end(run) ? run : NULL;
+	}
+	return NULL;
+}
+
 void report_bad_block(const void *block)
 {
-	const struct chunk *chunk = chunk_of(block);
+	struct chunk *chunk = chunk_of(block);
 	size_t page = page_of(block);
+	struct run *run;
 
 	if (page < HEADER_PAGES || page >= READ_ONCE(chunk->mapped_pages))
 		report_foreign_block(block);
-	if (chunk->state[page] != PAGE_USED || run_address(run_of(block)) == block)
+	run = used_run_around(chunk, page);
+	if (!run || (run->kind == RUN_LARGE && large_block(run) == block))
 		report_double_free(block);
 	report_interior_block(block);
 }
@@ -39,10 +55,7 @@ void poison_check(const void *start, size_t size)
 
 void poison_check_dirty(const struct chunk *chunk, size_t page, size_t pages)
 {
-	size_t end = page + pages, span;
-
-	if (source_lost(chunk->source))
-		return;
-	for (; (span = chunk_find_span(chunk, &page, end, PAGE_ANY_DIRTY)); page += span)
-		poison_check(page_address(chunk, page), span << PAGE_SHIFT);
+	for (; pages && !source_lost(chunk->source); page++, pages--)
+		if (page_is(chunk, page, PAGE_DIRTY))
+			poison_check(page_address(chunk, page), PAGE_BYTES);
 }

@@ -1,304 +1,204 @@
 // SPDX-License-Identifier: MIT
-/*
- * A run is taken off the lists while the kernel works on it, so no lock that allocation needs is
- * held over a system call and nobody is handed a page that is about to be dropped.
- */
-#include <string.h>
-
-#include "arena/arena.h"
-#include "arena/poison.h"
+#include "arena/hollow.h"
+#include "arena/placement.h"
 #include "arena/purge.h"
-#include "arena/thp.h"
 #include "base/os.h"
 
-#define RUNS_PER_LOCK_HOLD 64
+/* Without a helper, a thread waits for another's purge rather than leave this much behind. */
+#define BACKLOG_MAX PAGES(4 * MiB)
+/* For work that a tick had no effort left for. */
+#define RESUME_MS 10
 
 bool purge_under_pressure;
+u32 purge_attended_in;
 
 void purge_set_pressure(bool near_limit)
 {
 	WRITE_ONCE(purge_under_pressure, near_limit);
 }
 
-struct pass {
-	unsigned int due; /* states to give back */
-	bool lazily;
-	u8 young, old; /* then pages in the first of these states get the second */
-	size_t goal; /* stop when fewer free pages than this are resident */
-};
-
-static enum page_state give_back(struct chunk *chunk, size_t page, size_t pages, bool lazily)
-{
-	struct source *source = chunk->source;
-	char *start = page_address(chunk, page);
-
-	poison_check_pages(chunk, page, pages);
-	thp_withdraw(chunk);
-	if (lazily && source->anonymous && os_advise(start, pages << PAGE_SHIFT, MADV_FREE))
-		return PAGE_LAZY;
-	thp_split(chunk, page, pages);
-	return source->discard(source, start, pages << PAGE_SHIFT) ? PAGE_CLEAN : PAGE_STUCK;
-}
-
-static void set_state(struct page_heap *heap, struct run *run, size_t page, size_t pages,
-		      enum page_state state)
-{
-	struct chunk *chunk = chunk_of(run);
-
-	run->resident -= page_heap_forget(heap, chunk, page, pages);
-	memset(&chunk->state[page], state, pages);
-	if (state == PAGE_LAZY) {
-		run->resident += pages;
-		counter_add(heap->lazy, pages);
-	} else if (state == PAGE_CLEAN) {
-		counter_add(heap->purged, pages);
-	}
-}
-
-/* Works in whole kernel pages. One that the run shares with a neighbour has to stay. */
-static void purge_span(struct page_heap *heap, struct run *run, size_t page, size_t pages,
-		       bool lazily)
-{
-	size_t unit = os_page_size >> PAGE_SHIFT;
-	size_t first = max_size(round_down(page, unit), round_up(run->page, unit));
-	size_t end = min_size(round_up(page + pages, unit), round_down(run_end(run), unit));
-	enum page_state state = PAGE_STUCK;
-
-	if (first < end) {
-		page_heap_unlock(heap);
-		state = give_back(chunk_of(run), first, end - first, lazily);
-		page_heap_lock(heap);
-		counter_add(heap->purge_calls, 1);
-	}
-	if (unit > 1)
-		set_state(heap, run, page, pages, PAGE_STUCK);
-	if (first < end)
-		set_state(heap, run, first, end - first, state);
-}
-
-static bool is_empty(struct chunk *chunk)
-{
-	struct run *run = run_at(chunk, HEADER_PAGES);
-
-	return run->kind == RUN_FREE && run_end(run) == chunk->mapped_pages;
-}
-
-/* Drops the lock meanwhile. */
-static void retire(struct page_heap *heap, struct chunk *chunk)
-{
-	struct run *run = run_at(chunk, HEADER_PAGES);
-
-	page_heap_unlist(heap, run);
-	page_heap_forget(heap, chunk, run->page, run->pages);
-	page_heap_unlock(heap);
-	chunk_retire(chunk);
-	page_heap_lock(heap);
-}
-
-/* The growing chunk stays, since the grower uses it without the lock. */
-static void retire_or_keep_spare(struct page_heap *heap, struct chunk *chunk)
-{
-	if (chunk == heap->growing || chunk == heap->spare)
-		return;
-	if (heap->spare && is_empty(heap->spare))
-		retire(heap, chunk);
-	else
-		heap->spare = chunk;
-}
-
-/* Leaves the run last by age. Returns how many of its pages were due. */
-static size_t purge_run(struct page_heap *heap, struct run *run, const struct pass *pass)
-{
-	struct chunk *chunk = chunk_of(run);
-	size_t end = run_end(run), due = 0, span;
-
-	page_heap_unlist(heap, run);
-	run->kind = RUN_PURGING;
-	heap->purging = run;
-	for (size_t page = run->page; (span = chunk_find_span(chunk, &page, end, pass->due));
-	     page += span) {
-		purge_span(heap, run, page, span, pass->lazily);
-		due += span;
-	}
-	for (size_t page = run->page; pass->young && page < end; page++)
-		if (chunk->state[page] == pass->young)
-			chunk->state[page] = pass->old;
-	heap->purging = NULL;
-	page_heap_merge(heap, run);
-	if (!run->resident && is_empty(chunk))
-		retire_or_keep_spare(heap, chunk);
-	return due;
-}
-
-static bool pass_done(const struct page_heap *heap, const struct pass *pass)
-{
-	return !heap->by_age.first || heap->dirty + heap->lazy < pass->goal;
-}
-
-/* Visits about once each run that is resident at the start. Returns how many pages were due. */
-static size_t run_pass(struct page_heap *heap, const struct pass *pass)
-{
-	size_t due = 0;
-
-	assert_locked(&heap->purge_lock, RANK_PURGE);
-	for (size_t left = heap->resident_runs; left && !pass_done(heap, pass); left--) {
-		due += purge_run(heap, container_of(heap->by_age.first, struct run, by_age), pass);
-		if (left % RUNS_PER_LOCK_HOLD == 0) {
-			page_heap_unlock(heap);
-			page_heap_lock(heap);
-		}
-	}
-	return due;
-}
-
-/* In the child of a fork, the last purger may have left a run off the lists. */
-static void lock_pages_to_purge(struct page_heap *heap)
-{
-	struct run *run;
-
-	page_heap_lock(heap);
-	run = heap->purging;
-	if (likely(!run))
-		return;
-	/* Its poison may be gone. */
-	if (option(check))
-		set_state(heap, run, run->page, run->pages, PAGE_STUCK);
-	heap->purging = NULL;
-	page_heap_merge(heap, run);
-}
-
-static struct page_heap *begin_purge(struct arena *arena)
-{
-	lock(&arena->pages.purge_lock, RANK_PURGE);
-	lock_pages_to_purge(&arena->pages);
-	return &arena->pages;
-}
-
-static void end_purge(struct page_heap *heap)
-{
-	page_heap_unlock(heap);
-	unlock(&heap->purge_lock, RANK_PURGE);
-}
-
-static bool try_begin_purge(struct page_heap *heap)
-{
-	if (!trylock(&heap->purge_lock, RANK_PURGE))
-		return false;
-	lock_pages_to_purge(heap);
-	return true;
-}
-
-/* To well under the cap, so that the next free does not purge again. */
-void purge_to_cap(struct arena *arena)
-{
-	struct page_heap *heap = &arena->pages;
-	struct pass pass = { .due = PAGE_RESIDENT };
-	size_t purged;
-
-	if (!try_begin_purge(heap))
-		return;
-	if (READ_ONCE(purge_under_pressure))
-		heap->credit = 0;
-	pass.goal = (purge_dirty_cap(heap) + heap->credit) / 2;
-	purged = run_pass(heap, &pass);
-	heap->capped += purged;
-	end_purge(heap);
-}
-
-void purge_for_growth(struct arena *arena)
-{
-	struct page_heap *heap = &arena->pages;
-	struct pass pass = { .due = PAGE_RESIDENT };
-
-	if (!try_begin_purge(heap))
-		return;
-	pass.goal = purge_growth_cap(heap) - STEP_PAGES / 2;
-	run_pass(heap, &pass);
-	end_purge(heap);
-}
-
-void purge_tick_dirty(struct arena *arena, bool lazily)
-{
-	struct pass pass = { PAGE_DIRTY_OLD, lazily, PAGE_DIRTY, PAGE_DIRTY_OLD, 0 };
-	struct page_heap *heap = begin_purge(arena);
-	size_t unneeded = heap->dirty ? run_pass(heap, &pass) : 0;
-
-	heap->credit -= min_size(heap->credit, unneeded + heap->credit / 16);
-	heap->capped /= 2;
-	heap->reused /= 2;
-	end_purge(heap);
-}
-
-void purge_tick_lazy(struct arena *arena)
-{
-	struct pass pass = { PAGE_LAZY_OLD, false, PAGE_LAZY, PAGE_LAZY_OLD, 0 };
-	struct page_heap *heap = begin_purge(arena);
-
-	if (heap->lazy)
-		run_pass(heap, &pass);
-	end_purge(heap);
-}
-
-static void retire_if_empty(struct page_heap *heap, struct chunk **kept)
-{
-	struct chunk *chunk = *kept;
-
-	if (chunk && is_empty(chunk)) {
-		*kept = NULL;
-		retire(heap, chunk);
-	}
-}
-
-bool purge_all(struct arena *arena)
-{
-	struct page_heap *heap = begin_purge(arena);
-	size_t purged = run_pass(heap, &(struct pass){ .due = PAGE_RESIDENT });
-
-	heap->credit = 0;
-	heap->capped = 0;
-	retire_if_empty(heap, &heap->spare);
-	if (trylock(&heap->grow_lock, RANK_GROW)) {
-		retire_if_empty(heap, &heap->growing);
-		unlock(&heap->grow_lock, RANK_GROW);
-	}
-	end_purge(heap);
-	return purged;
-}
-
-static u32 attended_generation;
+/* Set when the helper leaves: the next tick brings the heap within the lower bound, in one go. */
+static bool left_unattended;
 
 void purge_set_attended(bool attended)
 {
-	WRITE_ONCE(attended_generation, attended ? process_generation() : 0);
+	u32 generation = process_generation();
+
+	if (!attended && READ_ONCE(purge_attended_in) == generation)
+		WRITE_ONCE(left_unattended, true);
+	WRITE_ONCE(purge_attended_in, attended ? generation : 0);
 }
 
-static bool is_due(u64 now_ms, u64 *last, u64 period, u64 *wait)
+static size_t discard_oldest(struct page_heap *heap, size_t pages, struct effort *effort)
 {
-	bool due;
+	size_t lazy = release_pages(heap, STAGE_LAZY, pages, false, effort);
 
-	period = max_size(period, 10);
-	due = *last && now_ms - *last >= period;
-	if (due || !*last)
-		*last = now_ms;
-	*wait = min_size(*wait, period - (now_ms - *last));
-	return due;
+	return lazy + release_pages(heap, STAGE_DIRTY, less(pages, lazy), false, effort);
+}
+
+static void enforce_cap(struct page_heap *heap, const struct conditions *now, struct effort *effort)
+{
+	struct order order = retention_after_free(&heap->retention, &heap->held, now);
+
+	retention_note_forced(&heap->retention, discard_oldest(heap, order.discard, effort));
+	release_pages(heap, STAGE_DIRTY, order.make_lazy, true, effort);
+}
+
+/* Freed pages add to those kept, and lower the cap as well. */
+void purge_after_free(struct arena *arena, size_t pages)
+{
+	struct page_heap *heap = &arena->pages;
+	struct conditions now = purge_conditions();
+	struct effort effort = { pages + pages * now.ratio / 100, EFFORT_EXTRA };
+	bool far_behind = false;
+
+	if (!release_begin(heap, false)) {
+		if (!now.attended && page_heap_lock_or_give_up(heap, false)) {
+			far_behind =
+				retention_after_free(&heap->retention, &heap->held, &now).discard >
+				BACKLOG_MAX;
+			page_heap_unlock(heap);
+		}
+		if (!far_behind)
+			return;
+		release_begin(heap, true);
+	}
+	enforce_cap(heap, &now, &effort);
+	release_end(heap);
+}
+
+void purge_after_growth(struct arena *arena)
+{
+	struct page_heap *heap = &arena->pages;
+	struct retention *state = &heap->retention;
+	struct conditions now = purge_conditions();
+	size_t fresh, discarded, hollow, idle = hollow_estimate(arena);
+	u64 now_ms = os_now_ms();
+	struct effort effort;
+
+	if (!release_begin(heap, false))
+		return;
+	fresh = retention_take_growth(state);
+	retention_weigh_refaults(state, &heap->held, &now, now_ms);
+	page_heap_update_totals(heap);
+	effort = (struct effort){ min_size(fresh, GROWTH_PER_LOOK), fresh };
+	discarded = discard_oldest(heap, retention_after_growth(state, &heap->held, &now, fresh),
+				   &effort);
+	retention_note_forced(state, discarded);
+	hollow =
+		retention_hollow_for_growth(state, &heap->held, &now, idle, less(fresh, discarded));
+	page_heap_unlock(heap);
+
+	if (hollow) {
+		hollow_choose(arena, HOLLOW_FOR_GROWTH);
+		hollow_chosen(arena, &(struct effort){ min_size(hollow, GROWTH_PER_LOOK), hollow });
+	}
+	unlock(&heap->purge_lock, RANK_PURGE);
+}
+
+struct tick {
+	struct conditions now;
+	bool due[NR_STAGES];
+	struct effort effort;
+};
+
+/* Returns whether the arena needs more ticks. */
+static bool tick_arena(struct arena *arena, struct tick *tick)
+{
+	struct page_heap *heap = &arena->pages;
+	struct retention *state = &heap->retention;
+	bool idle, busy;
+
+	if (!release_begin(heap, tick->now.attended))
+		return true;
+	idle = tick->due[STAGE_DIRTY] && !state->in_use;
+	if (idle)
+		release_reserve(heap);
+	/* The lazy ones first, so that those which are about to join them start afresh. */
+	for (int stage = NR_STAGES - 1; stage >= 0; stage--) {
+		bool lazily = stage == STAGE_DIRTY && retention_decays_lazily(&tick->now);
+		size_t *due = &state->due[stage];
+
+		if (tick->due[stage])
+			retention_tick(state, &heap->held, stage);
+		*due = less(*due, release_pages(heap, stage, *due, lazily, &tick->effort));
+		*due = min_size(*due, heap->held.kept[stage]);
+	}
+	enforce_cap(heap, &tick->now, &tick->effort);
+	page_heap_update_totals(heap);
+	busy = retention_needs_ticks(state, &heap->held) || heap->reserve;
+	if (!busy && arena != &first_arena && !READ_ONCE(arena->cpus))
+		release_empty_chunks(heap);
+	page_heap_unlock(heap);
+
+	if (tick->due[STAGE_DIRTY])
+		hollow_choose(arena, HOLLOW_FOR_DECAY);
+	hollow_chosen(arena, &tick->effort);
+	unlock(&heap->purge_lock, RANK_PURGE);
+	return busy || hollow_estimate(arena);
+}
+
+static u64 wait_for_ticks(struct tick *tick, u64 now_ms)
+{
+	static u64 ticked_ms[NR_STAGES];
+	u64 wait = PURGE_NOTHING_KEPT;
+
+	for (int stage = 0; stage < NR_STAGES; stage++) {
+		u64 period = retention_period_ms(&tick->now, stage);
+
+		tick->due[stage] = now_ms - ticked_ms[stage] >= period;
+		if (tick->due[stage])
+			ticked_ms[stage] = now_ms;
+		wait = min_size(wait, period - (now_ms - ticked_ms[stage]));
+	}
+	return wait;
 }
 
 u64 purge_tick(u64 now_ms)
 {
-	static u64 last_dirty, last_lazy;
-	u64 wait = PURGE_NOTHING_KEPT;
-	bool dirty = is_due(now_ms, &last_dirty, option(dirty_decay) / 2, &wait);
-	bool lazy = is_due(now_ms, &last_lazy, option(lazy_decay) / 2, &wait);
-	bool attended = READ_ONCE(attended_generation) == process_generation(), kept = false;
+	static bool unfinished, needed;
+	struct tick tick = { .now = purge_conditions(), .effort = { 0, EFFORT_EXTRA } };
+	u64 wait = wait_for_ticks(&tick, now_ms);
 	struct arena *arena;
 
+	if (__atomic_exchange_n(&left_unattended, false, __ATOMIC_RELAXED) || tick.now.attended)
+		tick.effort = EFFORT_UNLIMITED;
+	else if (needed && !unfinished && !tick.due[STAGE_DIRTY] && !tick.due[STAGE_LAZY])
+		return wait;
+	needed = placement_review(now_ms);
 	for (unsigned int i = 0; (arena = arena_at(i)); i++) {
-		if (lazy)
-			purge_tick_lazy(arena);
-		if (dirty)
-			purge_tick_dirty(arena, attended && option(lazy_decay));
-		kept |= READ_ONCE(arena->pages.dirty) || READ_ONCE(arena->pages.lazy);
+		if (!arena_pin(arena))
+			continue;
+		needed |= tick_arena(arena, &tick);
+		arena_unpin(arena);
 	}
-	return kept ? wait : PURGE_NOTHING_KEPT;
+	unfinished = !effort_left(&tick.effort);
+	if (unfinished)
+		return RESUME_MS;
+	return needed ? wait : PURGE_NOTHING_KEPT;
+}
+
+bool purge_all(struct arena *arena)
+{
+	struct page_heap *heap = &arena->pages;
+	struct effort effort = EFFORT_UNLIMITED;
+	size_t purged;
+
+	if (!arena_pin(arena))
+		return false;
+	lock(&heap->purge_lock, RANK_PURGE);
+	hollow_choose(arena, HOLLOW_ALL);
+	purged = hollow_chosen(arena, &effort);
+	unlock(&heap->purge_lock, RANK_PURGE);
+
+	release_begin(heap, true);
+	release_reserve(heap);
+	purged += discard_oldest(heap, heap->held.kept[STAGE_DIRTY] + heap->held.kept[STAGE_LAZY],
+				 &effort);
+	heap->retention = (struct retention){ 0 };
+	page_heap_update_totals(heap);
+	release_empty_chunks(heap);
+	release_end(heap);
+	arena_unpin(arena);
+	return purged;
 }

@@ -1,256 +1,260 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "arena/arena.h"
+#include "arena/growth.h"
+#include "arena/placement.h"
 #include "arena/poison.h"
 #include "arena/purge.h"
 #include "arena/runs.h"
 #include "arena/thp.h"
+#include "arena/zeroing.h"
 #include "base/os.h"
 
-/* Cuts @pages off the front of an unlisted free run, and lists the rest. */
-static void keep_front(struct page_heap *heap, struct run *run, size_t pages)
+/* A growing block would rather have a hole this many times its length, to grow into. */
+#define GROWING_ROOM 2
+
+/* What is left to do for new runs once the lock is dropped. */
+struct chores {
+	size_t written_from, written_to; /* the pages that may not be zero */
+	struct run *on_huge_page; /* its last page is in a step that is to be one */
+	bool fresh; /* some pages were not resident */
+};
+
+static struct run *fit_in(struct free_runs *set, const struct wish *wish, size_t pages)
 {
-	size_t resident = run->resident, taken = 0;
+	struct run *roomy;
 
-	if (resident)
-		taken = page_heap_forget(heap, chunk_of(run), run->page, pages);
-	if (pages < run->pages) {
-		struct run *rest = page_heap_split(run, pages);
-
-		rest->resident = resident - taken;
-		page_heap_list(heap, rest);
-	}
-	counter_add(heap->active, pages);
-	heap->reused += taken;
-	purge_note_faults(heap, pages - taken);
+	if (unlikely(wish->alignment > 1))
+		return free_runs_aligned_fit(set, pages, wish->alignment);
+	roomy = unlikely(wish->growing) ? free_runs_best_fit(set, GROWING_ROOM * pages) : NULL;
+	return roomy ?: free_runs_best_fit(set, pages);
 }
 
-/* Lists the pages before the first aligned one in an unlisted free run. Returns the rest. */
+/* Lists the pages before the first aligned one in a loose run. Returns the rest. */
 static struct run *skip_to_alignment(struct page_heap *heap, struct run *run, size_t alignment)
 {
-	size_t skip = -(size_t)run->page & (alignment - 1), resident = 0;
+	size_t skip = -(size_t)run->page & (alignment - 1);
 	struct run *rest;
 
 	if (!skip)
 		return run;
-	for (size_t page = run->page; page < run->page + skip; page++)
-		resident += !!(chunk_of(run)->state[page] & PAGE_RESIDENT);
 	rest = page_heap_split(run, skip);
-	rest->resident = run->resident - resident;
-	run->resident = resident;
-	page_heap_list(heap, run);
+	page_heap_list(heap, run, false);
 	return rest;
 }
 
-static struct run *best_fit(struct page_heap *heap, size_t pages)
+/* Makes the first @pages of a loose run active, and lists the rest. */
+static void activate_front(struct page_heap *heap, struct run *run, size_t pages,
+			   struct chores *chores)
 {
-	return free_runs_best_fit(&heap->resident, pages) ?:
-							    free_runs_best_fit(&heap->clean, pages);
+	poison_check_pages(chunk_of(run), run->page, pages);
+	if (pages < run->pages)
+		page_heap_list(heap, page_heap_split(run, pages), false);
+	chores->fresh |= page_heap_activate(heap, run) < pages;
 }
 
-static struct run *add_clean_pages(struct page_heap *heap, struct chunk *chunk, size_t page)
+static void find_written_pages(const struct run *run, size_t pages, struct chores *chores)
 {
-	struct run *run = chunk_get_descriptor(chunk);
+	const struct chunk *chunk = chunk_of(run);
+	size_t from = run->page, to = marks_skip_back(chunk, from, from + pages, PAGE_CLEAN, false);
 
-	run->page = page;
-	run->pages = chunk->mapped_pages - page;
-	run->resident = 0;
-	page_heap_merge(heap, run);
-	return run;
+	while (from < to && page_is(chunk, from, PAGE_CLEAN))
+		from++;
+	chores->written_from = from;
+	chores->written_to = to;
 }
 
-static size_t free_pages_at_end(struct chunk *chunk)
+static enum huge_page_use huge_page_use(const struct arena *arena)
 {
-	struct run *last = run_at(chunk, chunk->mapped_pages - 1);
+	struct conditions now = purge_conditions();
 
-	return last->kind == RUN_FREE ? last->pages : 0;
+	if (!arena->source->anonymous || os_page_size != PAGE_BYTES || option(check))
+		return HUGE_PAGES_NONE;
+	return retention_huge_pages(&arena->pages.held, &now);
 }
 
-/* Maps more pages, with the lock dropped. Returns the free run that they became part of. */
-static struct run *map_more(struct arena *arena, size_t pages)
+/* Whether the first @pages of a loose run reach into a step that is clean, and should be huge. */
+static bool starts_huge_page(const struct arena *arena, const struct run *run, size_t pages)
+{
+	size_t step = round_up(run->page, STEP_PAGES);
+
+	return step < run->page + pages && step + STEP_PAGES <= run_end(run) &&
+	       !arena->pages.reserve && huge_page_use(arena) == HUGE_PAGES_DENSE &&
+	       marks_count(chunk_of(run), step, STEP_PAGES, PAGE_CLEAN) == STEP_PAGES;
+}
+
+/* NULL if too little is left, which then joins the free pages. */
+static struct run *take_from_reserve(struct page_heap *heap, size_t pages)
+{
+	struct run *run = heap->reserve;
+
+	heap->reserve = pages < run->pages ? page_heap_split(run, pages) : NULL;
+	if (run->pages == pages)
+		return run;
+	page_heap_release(heap, run);
+	return NULL;
+}
+
+/* Returns an active run that is still loose, or NULL. */
+static struct run *take_pages(struct arena *arena, const struct wish *wish, struct chores *chores)
 {
 	struct page_heap *heap = &arena->pages;
-	struct chunk *chunk = heap->growing;
-	size_t at_hand = chunk ? min_size(free_pages_at_end(chunk), pages - 1) : 0, added;
+	size_t pages = wish->pages + wish->coloured;
+	bool dense = class_is_dense(wish->class);
+	struct run *run = dense && heap->reserve ? take_from_reserve(heap, pages) : NULL;
 
-	page_heap_unlock(heap);
-	added = chunk ? chunk_extend(chunk, pages - at_hand) : 0;
-	if (!added)
-		chunk = chunk_create(arena, pages);
-	page_heap_lock(heap);
-	if (!chunk)
+	if (run)
+		return run;
+	run = fit_in(&heap->resident, wish, pages) ?: fit_in(&heap->clean, wish, pages);
+	if (unlikely(!run) && !(run = grow_heap(arena, pages + less(wish->alignment, 1))))
 		return NULL;
-	heap->growing = chunk;
-	counter_add(chunk->mapped_pages, added);
-	return add_clean_pages(heap, chunk, added ? chunk->mapped_pages - added : HEADER_PAGES);
-}
-
-/* Called and returns with the lock held. */
-static __noinline struct run *grow(struct arena *arena, size_t pages)
-{
-	struct page_heap *heap = &arena->pages;
-	struct run *run;
-
-	page_heap_unlock(heap);
-	lock(&heap->grow_lock, RANK_GROW);
-	page_heap_lock(heap);
-	run = best_fit(heap, pages);
-	if (!run)
-		/* Others may take the pages at the chunk's end while more are being mapped. */
-		do
-			run = map_more(arena, pages);
-		while (run && run->pages < pages);
-	unlock(&heap->grow_lock, RANK_GROW);
-	return run;
-}
-
-/* The pages are the caller's alone by now, and so are their states. */
-static void begin_use(struct chunk *chunk, size_t page, size_t pages, bool zero)
-{
-	size_t end = page + pages, span;
-
-	poison_check_pages(chunk, page, pages);
-	for (size_t at = page; zero && (span = chunk_find_span(chunk, &at, end, ~0U)); at += span)
-		memset(page_address(chunk, at), 0, span << PAGE_SHIFT);
-	memset(&chunk->state[page], PAGE_USED, pages);
-}
-
-static size_t resident_pages(const struct page_heap *heap)
-{
-	return heap->active + heap->dirty + heap->lazy;
-}
-
-/* @alignment is in pages. Class 0 asks for a large run. */
-static struct run *take_run(struct arena *arena, size_t pages, size_t alignment, unsigned int class,
-			    bool zero)
-{
-	struct page_heap *heap = &arena->pages;
-	enum lock_outcome outcome = page_heap_lock(heap);
-	size_t needed = pages + alignment - 1;
-	struct run *run = best_fit(heap, needed) ?: grow(arena, needed);
-	struct chunk *chunk = chunk_of(run);
-	size_t huge_steps, resident;
-	bool wasteful;
-
-	if (!run) {
-		page_heap_unlock(heap);
-		return NULL;
-	}
 	page_heap_unlist(heap, run);
-	run = skip_to_alignment(heap, run, alignment);
-	resident = resident_pages(heap);
-	huge_steps = thp_claim(arena, run, pages);
-	keep_front(heap, run, pages);
-	wasteful = resident_pages(heap) > resident &&
-		   heap->dirty + heap->lazy > purge_growth_cap(heap);
-	run->kind = class ? RUN_SMALL : RUN_LARGE;
-	run->class = class;
-	run->sampled = false;
-	run->in_cache = false;
-	run->annex = 0;
-	if (size_classes[class].blocks > RUN_INLINE_BITS)
-		run->annex = chunk_get_descriptor(chunk) - chunk->runs;
-	if (!class) {
-		counter_add(heap->large, pages);
-		counter_add(heap->large_runs, 1);
+	if (unlikely(wish->alignment > 1))
+		run = skip_to_alignment(heap, run, wish->alignment);
+	if (unlikely(wish->zero))
+		find_written_pages(run, pages, chores);
+	if (dense && !chores->on_huge_page && unlikely(starts_huge_page(arena, run, pages))) {
+		activate_front(heap, run, round_up(run->page + pages, STEP_PAGES) - run->page,
+			       chores);
+		heap->reserve = run;
+		return chores->on_huge_page = take_from_reserve(heap, pages);
 	}
-	page_heap_unlock(heap);
-
-	if (unlikely(wasteful))
-		purge_for_growth(arena);
-	if (unlikely(huge_steps))
-		thp_request(chunk, huge_steps);
-	if (unlikely(outcome == LOCK_COLLIDED))
-		arena_note_collision(arena);
-	begin_use(chunk, run->page, pages, zero);
+	activate_front(heap, run, pages, chores);
 	return run;
 }
 
-struct run *run_alloc_small(struct arena *arena, unsigned int class)
+/*
+ * Blocks that all started on a page would compete for the same sets of the CPU's cache. Going by
+ * the address gives a hole the same colour each time, so its warm lines stay useful.
+ */
+static size_t colour_of(const struct run *run)
 {
-	struct run *run = take_run(arena, size_classes[class].pages, 1, class, false);
+	u32 hash = (u32)((uintptr_t)run_address(run) >> PAGE_SHIFT) * 0x9e3779b1;
+
+	return (1 + ((u64)hash * (PAGE_BYTES / CACHE_LINE - 1) >> 32)) * CACHE_LINE;
+}
+
+static void give_kind(struct page_heap *heap, struct run *run, const struct wish *wish)
+{
+	run->class = wish->class;
+	run->colour = wish->coloured ? colour_of(run) : 0;
+	run->freed = run->sampled = false;
+	order_for_fork();
+	WRITE_ONCE(run->kind, wish->class ? RUN_SMALL : RUN_LARGE);
+	page_heap_count(heap, run, 1);
+}
+
+static void map_small_run(struct arena *arena, struct run *run)
+{
 	struct chunk *chunk = chunk_of(run);
 
-	if (!run)
-		return NULL;
 	/* Neighbours read the entries at both ends, which are right already. */
 	for (size_t page = run->page + 1; page < run_end(run) - 1; page++)
 		chunk->run_of[page] = run - chunk->runs;
 	if (arena->cached)
-		memset(&chunk->class_of[run->page], (int)class, run->pages);
-	return run;
+		memset(&chunk->class_of[run->page], run->class, run->pages);
 }
 
-void *run_alloc_large(struct arena *arena, size_t size, size_t alignment, bool zero)
-{
-	struct run *run =
-		take_run(arena, size_to_pages(size) ?: 1, size_to_pages(alignment) ?: 1, 0, zero);
-
-	return run ? run_address(run) : NULL;
-}
-
-/* An abandoned chunk is never allocated from again, but its pages need not stay resident. */
-static __cold void discard_abandoned(struct page_heap *heap, struct run *run)
-{
-	struct source *source = chunk_of(run)->source;
-	uintptr_t start = round_up((uintptr_t)run_address(run), os_page_size);
-	uintptr_t end = round_down((uintptr_t)run_address(run) + run_bytes(run), os_page_size);
-
-	run->kind = RUN_UNUSED;
-	page_heap_unlock(heap);
-	if (start < end)
-		source->discard(source, (void *)start, end - start);
-}
-
-/* Drops the lock. */
-static void release_run(struct arena *arena, struct run *run)
-{
-	struct page_heap *heap = &arena->pages;
-	struct chunk *chunk = chunk_of(run);
-	bool over_cap;
-
-	counter_sub(heap->active, run->pages);
-	if (unlikely(chunk->epoch != heap->epoch)) {
-		discard_abandoned(heap, run);
-		return;
-	}
-	if (run->annex)
-		chunk_put_descriptor(&chunk->runs[run->annex]);
-	memset(&chunk->state[run->page], PAGE_DIRTY, run->pages);
-	run->resident = run->pages;
-	counter_add(heap->dirty, run->pages);
-	page_heap_merge(heap, run);
-	over_cap = heap->dirty > purge_dirty_cap(heap);
-	page_heap_unlock(heap);
-	if (unlikely(over_cap))
-		purge_to_cap(arena);
-}
-
-void run_free_small(struct run *run)
+static void zero_run(struct run *run, const struct chores *chores)
 {
 	struct chunk *chunk = chunk_of(run);
+	size_t from = chores->written_from, pages = chores->written_to - from;
 
-	memset(&chunk->class_of[run->page], 0, run->pages);
-	page_heap_lock(&chunk->arena->pages);
-	release_run(chunk->arena, run);
+	if (chores->fresh && !os_discards_are_real()) {
+		from = run->page;
+		pages = run->pages;
+	}
+	zero_sparsely(page_address(chunk, from), pages * PAGE_BYTES, chunk->source->anonymous);
 }
 
-void run_free_large(void *block)
+/* @look is retention_wants_a_look(), from under the lock. */
+static __noinline void prepare_fresh_pages(struct arena *arena, struct run *run,
+					   const struct chores *chores, bool look)
 {
-	struct arena *arena = chunk_of(block)->arena;
-	struct page_heap *heap = &arena->pages;
-	struct run *run;
+	if (chores->on_huge_page)
+		thp_fault_in(chunk_of(chores->on_huge_page), run_end(chores->on_huge_page) - 1);
+	if (look)
+		purge_after_growth(arena);
+	if (option(huge_pages) == TRISTATE_ON && huge_page_use(arena) == HUGE_PAGES_ALL)
+		thp_advise(chunk_of(run));
+}
 
-	page_heap_lock(heap);
-	run = run_of(block);
-	if (unlikely(!is_large_block(run, block))) {
-		page_heap_unlock(heap);
-		report_bad_block(block);
+size_t runs_try_alloc(struct arena *arena, const struct wish *wish, struct run **runs, size_t count,
+		      bool may_sleep)
+{
+	struct page_heap *heap = &arena->pages;
+	enum lock_outcome outcome = page_heap_lock_or_give_up(heap, may_sleep);
+	struct chores chores = { 0 };
+	size_t taken = 0;
+	bool look;
+
+	if (unlikely(outcome == LOCK_BUSY))
+		return STALLED;
+	while (taken < count && (runs[taken] = take_pages(arena, wish, &chores)))
+		give_kind(heap, runs[taken++], wish);
+	look = retention_wants_a_look(&heap->retention);
+	page_heap_unlock(heap);
+
+	placement_note(arena, outcome);
+	if (unlikely(chores.fresh))
+		prepare_fresh_pages(arena, runs[0], &chores, look);
+	if (unlikely(wish->zero) && taken)
+		zero_run(runs[0], &chores);
+	for (size_t i = 0; wish->class && i < taken; i++)
+		map_small_run(arena, runs[i]);
+	return taken;
+}
+
+size_t runs_alloc(struct arena *arena, const struct wish *wish, struct run **runs, size_t count)
+{
+	struct detour detour = detour_from(arena);
+	size_t taken;
+
+	while ((taken = runs_try_alloc(detour.arena, wish, runs, count, detour.may_sleep)) ==
+	       STALLED)
+		detour_next(&detour);
+	return taken;
+}
+
+/* Drops the lock, having freed @pages. */
+static void unlock_after_free(struct arena *arena, size_t pages)
+{
+	struct conditions now = purge_conditions();
+	bool too_many = retention_may_order(&arena->pages.retention, &arena->pages.held, &now);
+
+	page_heap_unlock(&arena->pages);
+	if (unlikely(too_many))
+		purge_after_free(arena, pages);
+}
+
+/* Frees the leading runs that are of one arena. Returns how many: at least one. */
+static size_t free_to_arena(struct arena *arena, struct run **runs, size_t count)
+{
+	struct page_heap *heap = &arena->pages;
+	enum lock_outcome outcome = page_heap_lock_or_give_up(heap, !arena->cached);
+	size_t done = 0, pages = 0;
+
+	if (unlikely(outcome == LOCK_BUSY)) {
+		if (page_heap_defer(heap, runs[0]))
+			return 1;
+		outcome = page_heap_lock(heap);
 	}
-	counter_sub(heap->large, run->pages);
-	counter_sub(heap->large_runs, 1);
-	release_run(arena, run);
+	do {
+		pages += runs[done]->pages;
+		page_heap_release(heap, runs[done]);
+	} while (++done < count && chunk_of(runs[done])->arena == arena);
+	unlock_after_free(arena, pages);
+	placement_note(arena, outcome);
+	return done;
+}
+
+void runs_free(struct run **runs, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (runs[i]->class)
+			memset(&chunk_of(runs[i])->class_of[runs[i]->page], 0, runs[i]->pages);
+	for (size_t done = 0; done < count;)
+		done += free_to_arena(chunk_of(runs[done])->arena, runs + done, count - done);
 }
 
 /* Drops the lock. */
@@ -258,48 +262,64 @@ static void shrink(struct arena *arena, struct run *run, size_t pages)
 {
 	struct run *tail = page_heap_split(run, pages);
 
-	tail->annex = 0;
+	pages = tail->pages;
 	poison_freed(run_address(tail), run_bytes(tail));
-	counter_sub(arena->pages.large, tail->pages);
-	release_run(arena, tail);
+	counter_sub(arena->pages.large, pages);
+	page_heap_release(&arena->pages, tail);
+	unlock_after_free(arena, pages);
+}
+
+static size_t free_pages_after(const struct run *run)
+{
+	struct chunk *chunk = chunk_of(run);
+	struct run *next = run_end(run) < chunk->mapped_pages ? run_at(chunk, run_end(run)) : NULL;
+
+	return next && next->kind == RUN_FREE ? next->pages : 0;
 }
 
 /* Drops the lock. */
-static bool expand(struct page_heap *heap, struct run *run, size_t pages)
+static bool expand(struct arena *arena, struct run *run, size_t extra)
 {
+	struct page_heap *heap = &arena->pages;
 	struct chunk *chunk = chunk_of(run);
-	size_t end = run_end(run), extra = pages - run->pages;
-	struct run *next = end < chunk->mapped_pages ? run_at(chunk, end) : NULL;
-	bool fits = next && next->kind == RUN_FREE && next->pages >= extra;
+	size_t room = free_pages_after(run);
+	struct chores chores = { 0 };
+	bool fits, look;
 
+	if (room < extra && run_end(run) + room == chunk->mapped_pages &&
+	    run_end(run) + extra <= CHUNK_PAGES)
+		grow_chunk(arena, chunk, extra - room);
+	fits = free_pages_after(run) >= extra;
 	if (fits) {
+		struct run *next = run_at(chunk, run_end(run));
+
 		page_heap_unlist(heap, next);
-		keep_front(heap, next, extra);
+		activate_front(heap, next, extra, &chores);
 		chunk_put_descriptor(next);
-		run->pages = pages;
+		order_for_fork();
+		counter_add(run->pages, extra);
 		chunk->run_of[run_end(run) - 1] = run - chunk->runs;
 		counter_add(heap->large, extra);
 	}
+	look = retention_wants_a_look(&heap->retention);
 	page_heap_unlock(heap);
-	if (fits)
-		begin_use(chunk, end, extra, false);
+	if (chores.fresh)
+		prepare_fresh_pages(arena, run, &chores, look);
 	return fits;
 }
 
-bool run_resize_large(struct run *run, size_t size)
+bool run_resize(struct run *run, size_t pages)
 {
 	struct arena *arena = chunk_of(run)->arena;
-	size_t pages = size_to_pages(size);
 
+	pages += !!run->colour;
 	if (pages == run->pages)
 		return true;
-	page_heap_lock(&arena->pages);
-	if (chunk_of(run)->epoch != arena->pages.epoch) {
-		page_heap_unlock(&arena->pages);
+	/* The caller can still copy the block, to another arena. */
+	if (!page_heap_lock_or_give_up(&arena->pages, !arena->cached || pages < run->pages))
 		return false;
-	}
 	if (pages > run->pages)
-		return expand(&arena->pages, run, pages);
+		return expand(arena, run, pages - run->pages);
 	shrink(arena, run, pages);
 	return true;
 }

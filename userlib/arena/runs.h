@@ -4,21 +4,57 @@
 #define ARENA_RUNS_H
 
 #include "arena/chunk.h"
+#include "base/process.h"
 
-/* A run for a bin, with its page map filled in; or NULL. */
-struct run *run_alloc_small(struct arena *arena, unsigned int class);
-void run_free_small(struct run *run);
+/* The most runs to take under one hold of the lock. */
+#define RUNS_BATCH_MAX 32
+/* In place of a count: a lock was stalled, and the caller would rather go elsewhere. */
+#define STALLED SIZE_MAX
 
-/* @size plus @alignment is at most LARGE_MAX. Zeroing touches no page that is known to be zero. */
-void *run_alloc_large(struct arena *arena, size_t size, size_t alignment, bool zero);
-/* Aborts unless @block is a live large block. */
-void run_free_large(void *block);
-/* In place, or not at all. */
-bool run_resize_large(struct run *run, size_t size);
+struct wish {
+	size_t pages; /* usable; with the alignment, at most LARGE_MAX */
+	size_t alignment; /* in pages, or 0 */
+	unsigned int class; /* 0 for a large run */
+	bool coloured; /* the block need be aligned only to a cache line */
+	bool zero; /* only for a single run */
+	bool growing; /* it is likely to be resized upwards */
+};
+
+/* Between 1 and @count runs, or 0 if memory has run out. Unless @may_sleep, it may be STALLED. */
+size_t runs_try_alloc(struct arena *arena, const struct wish *wish, struct run **runs, size_t count,
+		      bool may_sleep);
+/* The same from @arena or a stand-in, and never STALLED. */
+size_t runs_alloc(struct arena *arena, const struct wish *wish, struct run **runs, size_t count);
+
+/* Runs of any arenas that nobody uses any more. */
+void runs_free(struct run **runs, size_t count);
+
+/* To @pages usable ones: in place, or not at all. */
+bool run_resize(struct run *run, size_t pages);
+
+static inline char *large_block(const struct run *run)
+{
+	return run_address(run) + run->colour;
+}
+
+static inline size_t large_pages(const struct run *run)
+{
+	return run->pages - !!run->colour;
+}
 
 static inline bool is_large_block(const struct run *run, const void *block)
 {
-	return run->kind == RUN_LARGE && run_address(run) == block && !READ_ONCE(run->in_cache);
+	return run->kind == RUN_LARGE && large_block(run) == block && !READ_ONCE(run->freed);
+}
+
+/* False if it was freed already, even by another thread at this very moment. */
+static inline bool large_mark_freed(struct run *run)
+{
+	if (process_never_threaded() && !run->freed) {
+		run->freed = true;
+		return true;
+	}
+	return !__atomic_exchange_n(&run->freed, true, __ATOMIC_RELAXED);
 }
 
 #endif

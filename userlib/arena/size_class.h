@@ -12,11 +12,13 @@
 #define PAGE_SHIFT 12
 #define PAGE_BYTES (1UL << PAGE_SHIFT)
 
+#define SMALL_MIN 8
+#define SMALLEST_CLASS 1
 #define SMALL_SHIFT 15
 #define SMALL_MAX (1UL << SMALL_SHIFT)
 #define CLASS_STEPS_SHIFT 3
 #define CLASS_STEPS (1U << CLASS_STEPS_SHIFT)
-/* Class 0 stands for "not a small block"; class 1 is 8 bytes. */
+/* Class 0 stands for "not a small block". */
 #define NR_CLASSES (2 + CLASS_STEPS * (1 + SMALL_SHIFT - 4 - CLASS_STEPS_SHIFT))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its argument */
@@ -49,6 +51,12 @@ static inline size_t size_to_class(size_t size)
 static inline size_t class_size(unsigned int class)
 {
 	return size_classes[class].size;
+}
+
+/* Every page of its runs holds the first byte of a block, and so is written. */
+static inline bool class_is_dense(unsigned int class)
+{
+	return class && class_size(class) <= PAGE_BYTES;
 }
 
 static inline bool class_is_medium(unsigned int class)

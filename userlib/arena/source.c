@@ -3,9 +3,9 @@
 #include "base/os.h"
 
 static void *anonymous_map(struct source *source __maybe_unused, size_t size, size_t alignment,
-			   size_t header __maybe_unused)
+			   size_t header)
 {
-	return os_map_aligned(size, alignment);
+	return header ? os_map_aligned(size, alignment) : os_map_growable(size, alignment);
 }
 
 static bool anonymous_extend(struct source *source __maybe_unused, void *end, size_t size)
@@ -26,7 +26,7 @@ bool source_extend_within_chunk(struct source *source __maybe_unused, void *end 
 
 bool source_discard_private(struct source *source __maybe_unused, void *start, size_t size)
 {
-	return os_advise(start, size, MADV_DONTNEED);
+	return os_discard(start, size);
 }
 
 struct source anonymous_source = {

@@ -11,7 +11,7 @@ struct source {
 	/* Adds zeroed memory at @end, where an earlier map() or extend() stopped. */
 	bool (*extend)(struct source *source, void *end, size_t size);
 	void (*unmap)(struct source *source, void *start, size_t size);
-	/* Gives pages back. Returns true only if they now read as zero. */
+	/* Gives pages back. If true, they read as zero as far as os_discards_are_real(). */
 	bool (*discard)(struct source *source, void *start, size_t size);
 	/* MADV_FREE and huge pages work on it. */
 	bool anonymous;

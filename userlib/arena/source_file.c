@@ -14,6 +14,7 @@
 #include "arena/arena.h"
 #include "arena/directory.h"
 #include "arena/source_file.h"
+#include "base/meta.h"
 #include "base/os.h"
 #include "base/syscall.h"
 
@@ -107,6 +108,9 @@ int file_source_init(struct file_source *files, const char *path)
 	files->source.unmap = file_unmap;
 	files->source.discard = file_discard;
 	files->source.owner = process_generation();
+	files->directory = meta_alloc(PATH_MAX);
+	if (!files->directory)
+		return ENOMEM;
 	if (!realpath(path, files->directory))
 		return errno;
 	fd = create_file(files);
@@ -115,6 +119,13 @@ int file_source_init(struct file_source *files, const char *path)
 	result = reserve_space(fd, 1);
 	raw_syscall(SYS_close, fd);
 	return (int)-result;
+}
+
+void file_source_finish(struct file_source *files)
+{
+	if (files->directory)
+		meta_free(files->directory, PATH_MAX);
+	files->directory = NULL;
 }
 
 /* A stale pointer must fault, and not lead to whatever the child maps next. */

@@ -82,7 +82,7 @@ static void *segment_map(struct source *source __maybe_unused, size_t size, size
 
 static void segment_unmap(struct source *source, void *start, size_t size)
 {
-	if (!source->discard(source, start, size))
+	if (!source->discard(source, start, size) || !os_discards_are_real())
 		memset(start, 0, size);
 	flip_units((uintptr_t)start, round_up(size, CHUNK_BYTES));
 }

@@ -11,20 +11,23 @@ struct usage {
 	size_t small, large; /* of those, in blocks that are given out, to caches too */
 	size_t huge;
 	size_t dirty, lazy;
+	size_t credit; /* dirty pages that may be kept beyond dirty_ratio */
 	size_t small_blocks, large_blocks, huge_blocks;
 	size_t free_runs; /* that have dirty or lazy pages */
 };
 
-/* Adds all but the small blocks, which take longer to count. */
+/* Adds all but the small blocks, and counts hollow pages as active, which is quicker. */
 static inline void usage_add_pages(struct usage *sum, const struct arena *arena)
 {
 	const struct page_heap *heap = &arena->pages;
 
-	sum->active += READ_ONCE(heap->active) * PAGE_BYTES;
+	sum->active += READ_ONCE(heap->held.active) * PAGE_BYTES;
 	sum->large += READ_ONCE(heap->large) * PAGE_BYTES;
 	sum->huge += READ_ONCE(arena->huge_bytes);
-	sum->dirty += READ_ONCE(heap->dirty) * PAGE_BYTES;
-	sum->lazy += READ_ONCE(heap->lazy) * PAGE_BYTES;
+	sum->dirty += READ_ONCE(heap->held.kept[STAGE_DIRTY]) * PAGE_BYTES;
+	sum->lazy += READ_ONCE(heap->held.kept[STAGE_LAZY]) * PAGE_BYTES;
+	sum->credit += (READ_ONCE(heap->retention.credit) + READ_ONCE(heap->retention.advance)) *
+		       PAGE_BYTES;
 	sum->large_blocks += READ_ONCE(heap->large_runs);
 	sum->huge_blocks += READ_ONCE(arena->huge_blocks);
 	sum->free_runs += READ_ONCE(heap->resident_runs);
@@ -36,8 +39,10 @@ static inline void usage_add(struct usage *sum, const struct arena *arena,
 {
 	usage_add_pages(sum, arena);
 	for_each_class(class) {
+		size_t hollow = READ_ONCE(arena->bins[class].hollow_pages) * PAGE_BYTES;
 		size_t blocks = READ_ONCE(arena->bins[class].blocks_out);
 
+		sum->active = less(sum->active, hollow);
 		sum->small_blocks += blocks;
 		sum->small += blocks * shapes[class].size;
 	}
@@ -46,7 +51,7 @@ static inline void usage_add(struct usage *sum, const struct arena *arena,
 /* Free, in runs that are in use. */
 static inline size_t usage_fragmented(const struct usage *usage)
 {
-	return usage->active - min_size(usage->active, usage->small + usage->large);
+	return less(usage->active, usage->small + usage->large);
 }
 
 #endif

@@ -41,6 +41,8 @@ typedef uint64_t u64;
 #define WRITE_ONCE(x, value) __atomic_store_n(&(x), (value), __ATOMIC_RELAXED)
 #define load_acquire(x) __atomic_load_n(&(x), __ATOMIC_ACQUIRE)
 #define store_release(x, value) __atomic_store_n(&(x), (value), __ATOMIC_RELEASE)
+/* Earlier stores come before later ones in what a child of fork() inherits. */
+#define order_for_fork() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 /* For a counter that is written under a lock and read without it. */
 #define counter_add(x, amount) WRITE_ONCE(x, (x) + (amount))
 #define counter_sub(x, amount) WRITE_ONCE(x, (x) - (amount))
@@ -55,6 +57,12 @@ static inline size_t min_size(size_t a, size_t b)
 static inline size_t max_size(size_t a, size_t b)
 {
 	return a > b ? a : b;
+}
+
+/* Stops at zero. */
+static inline size_t less(size_t a, size_t b)
+{
+	return a > b ? a - b : 0;
 }
 
 static inline bool is_power_of_2(size_t n)

@@ -7,6 +7,8 @@
 /* A few microseconds: longer than any holder that is running needs. */
 #define SPINS 200
 
+struct lock_counts directory_lock_counts, other_lock_counts;
+
 static inline void cpu_relax(void)
 {
 #if defined(__x86_64__)
@@ -16,22 +18,38 @@ static inline void cpu_relax(void)
 #endif
 }
 
-/* lock_attempt() has ruled out an orphan, so the holder is alive. */
-enum lock_outcome lock_contended(struct lock *mutex)
+static bool spin(struct lock *mutex, u32 stamp)
 {
-	u32 stamp = process_generation() << 1;
-
 	for (int i = 0; i < SPINS; i++) {
 		u32 seen = READ_ONCE(mutex->word);
 
 		if (!seen && lock_replace(mutex, &seen, stamp))
-			return LOCK_COLLIDED;
+			return true;
 		cpu_relax();
 	}
-	stamp |= LOCK_SLEEPERS;
-	while (__atomic_exchange_n(&mutex->word, stamp, __ATOMIC_SEQ_CST))
+	return false;
+}
+
+/* lock_attempt() has ruled out an orphan, so the holder is alive. */
+enum lock_outcome lock_contended(struct lock *mutex, struct lock_counts *counts, bool may_sleep)
+{
+	u32 stamp = process_generation() << 1;
+	enum lock_outcome outcome = LOCK_COLLIDED;
+
+	counter_add_racy(counts->collided, 1);
+	if (!may_sleep && READ_ONCE(mutex->word) & LOCK_STALLED)
+		return LOCK_BUSY;
+	if (spin(mutex, stamp))
+		return outcome;
+	stamp |= LOCK_STALLED;
+	while (__atomic_exchange_n(&mutex->word, stamp, __ATOMIC_SEQ_CST)) {
+		if (!may_sleep)
+			return LOCK_BUSY;
+		counter_add_racy(counts->slept, 1);
 		raw_syscall(SYS_futex, &mutex->word, FUTEX_WAIT_PRIVATE, stamp, NULL);
-	return LOCK_TAKEN;
+		outcome = LOCK_SLEPT;
+	}
+	return outcome;
 }
 
 void lock_wake(struct lock *mutex)

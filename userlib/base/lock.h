@@ -2,6 +2,9 @@
 /*
  * The mutex: spin briefly, then sleep on a futex. A process without threads skips it.
  *
+ * A holder that outlasts the spinning has most likely been preempted, and may not run again for a
+ * long time. The lock is then stalled. A caller with somewhere else to go need not sleep behind it.
+ *
  * No lock is taken around fork(), since other fork handlers may wait for a thread that allocates.
  * Instead a held lock carries the generation of its process. In a child, a lock of an older
  * generation belongs to a thread that is gone: the next taker gets it with LOCK_ORPHANED and must
@@ -21,6 +24,7 @@ enum lock_rank {
 	RANK_DRAIN, /* one remote drain at a time */
 	RANK_CACHE, /* the drainer alone holds several */
 	RANK_HEAPS, /* the list of unused explicit heaps */
+	RANK_VACATE, /* keeps an explicit heap's arena from being vacated */
 	RANK_ARENAS, /* the arena table */
 	RANK_PURGE, /* one purger per arena */
 	RANK_GROW, /* one grower per arena */
@@ -33,20 +37,37 @@ enum lock_rank {
 };
 
 enum lock_outcome {
-	LOCK_BUSY, /* trylock() only */
+	LOCK_BUSY, /* not taken */
 	LOCK_TAKEN,
 	LOCK_COLLIDED, /* taken after a short wait for a holder on another CPU */
+	LOCK_SLEPT, /* taken after sleeping */
 	LOCK_ORPHANED,
 };
 
-/* Zero when free, else the holder's generation above LOCK_SLEEPERS. */
-struct lock {
-	u32 word;
+/* Statistics. A collision is any attempt that found the lock held. */
+struct lock_counts {
+	u64 taken, collided, slept;
 };
 
-#define LOCK_SLEEPERS 1U
+struct lock {
+	u32 word; /* zero when free, else the holder's generation above LOCK_STALLED */
+	struct lock_counts counts;
+};
 
-enum lock_outcome lock_contended(struct lock *mutex);
+/* Somebody has given up spinning, and may be asleep. */
+#define LOCK_STALLED 1U
+
+/* Locks of the other ranks are rarely taken, so they share these and may lose a count. */
+extern __hidden struct lock_counts directory_lock_counts, other_lock_counts;
+
+static inline struct lock_counts *lock_counts_of(struct lock *mutex, enum lock_rank rank)
+{
+	if (rank == RANK_CACHE || rank == RANK_BIN || rank == RANK_PAGES)
+		return &mutex->counts;
+	return rank == RANK_DIRECTORY ? &directory_lock_counts : &other_lock_counts;
+}
+
+enum lock_outcome lock_contended(struct lock *mutex, struct lock_counts *counts, bool may_sleep);
 void lock_wake(struct lock *mutex);
 
 /* Debug builds only. */
@@ -72,27 +93,51 @@ static inline enum lock_outcome lock_attempt(struct lock *mutex)
 	stamp = process_generation() << 1;
 	if (likely(lock_replace(mutex, &seen, stamp)))
 		return LOCK_TAKEN;
-	if ((seen & ~LOCK_SLEEPERS) != stamp && lock_replace(mutex, &seen, stamp))
+	if ((seen & ~LOCK_STALLED) != stamp && lock_replace(mutex, &seen, stamp))
 		return LOCK_ORPHANED;
 	return LOCK_BUSY;
 }
 
+static inline enum lock_outcome lock_counted(struct lock *mutex, enum lock_rank rank,
+					     enum lock_outcome outcome)
+{
+	struct lock_counts *counts = lock_counts_of(mutex, rank);
+
+	if (outcome == LOCK_BUSY)
+		return outcome;
+	if (PCMALLOC_DEBUG)
+		lock_count(rank, 1);
+	counter_add_racy(counts->taken, 1);
+	return outcome;
+}
+
 static inline enum lock_outcome trylock(struct lock *mutex, enum lock_rank rank)
 {
+	struct lock_counts *counts = lock_counts_of(mutex, rank);
 	enum lock_outcome outcome = lock_attempt(mutex);
 
-	if (PCMALLOC_DEBUG && outcome != LOCK_BUSY)
-		lock_count(rank, 1);
-	return outcome;
+	if (outcome == LOCK_BUSY)
+		counter_add_racy(counts->collided, 1);
+	return lock_counted(mutex, rank, outcome);
+}
+
+/* Unless @may_sleep, gives up on a lock that is stalled. */
+static inline enum lock_outcome lock_or_give_up(struct lock *mutex, enum lock_rank rank,
+						bool may_sleep)
+{
+	enum lock_outcome outcome;
+
+	if (PCMALLOC_DEBUG)
+		lock_check_order(rank);
+	outcome = lock_attempt(mutex);
+	if (unlikely(outcome == LOCK_BUSY))
+		outcome = lock_contended(mutex, lock_counts_of(mutex, rank), may_sleep);
+	return lock_counted(mutex, rank, outcome);
 }
 
 static inline enum lock_outcome lock(struct lock *mutex, enum lock_rank rank)
 {
-	if (PCMALLOC_DEBUG) {
-		lock_check_order(rank);
-		lock_count(rank, 1);
-	}
-	return lock_attempt(mutex) ?: lock_contended(mutex);
+	return lock_or_give_up(mutex, rank, true);
 }
 
 /* A full barrier in a threaded process. */
@@ -101,7 +146,7 @@ static inline void unlock(struct lock *mutex, enum lock_rank rank)
 	if (PCMALLOC_DEBUG)
 		lock_count(rank, -1);
 	if (!process_never_threaded() &&
-	    unlikely(__atomic_exchange_n(&mutex->word, 0, __ATOMIC_SEQ_CST) & LOCK_SLEEPERS))
+	    unlikely(__atomic_exchange_n(&mutex->word, 0, __ATOMIC_SEQ_CST) & LOCK_STALLED))
 		lock_wake(mutex);
 }
 

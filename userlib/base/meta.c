@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
+
 #include "base/meta.h"
 #include "base/os.h"
 
@@ -23,4 +25,17 @@ void meta_free(void *memory, size_t size)
 	size = round_up(size, os_page_size);
 	__atomic_sub_fetch(&meta_bytes, size, __ATOMIC_RELAXED);
 	os_unmap(memory, size);
+}
+
+void meta_vacate(void *memory, size_t size)
+{
+	size = round_up(size, os_page_size);
+	__atomic_sub_fetch(&meta_bytes, size, __ATOMIC_RELAXED);
+	if (!os_discard(memory, size) || !os_discards_are_real())
+		memset(memory, 0, size);
+}
+
+void meta_reuse(size_t size)
+{
+	__atomic_add_fetch(&meta_bytes, round_up(size, os_page_size), __ATOMIC_RELAXED);
 }

@@ -12,4 +12,8 @@ extern __hidden size_t meta_bytes;
 void *meta_alloc(size_t size);
 void meta_free(void *memory, size_t size);
 
+/* Gives the pages back but keeps the addresses, which read as zero until meta_reuse(). */
+void meta_vacate(void *memory, size_t size);
+void meta_reuse(size_t size);
+
 #endif

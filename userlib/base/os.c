@@ -7,19 +7,26 @@
 #include "base/syscall.h"
 
 #define HINT_ATTEMPTS 4
+/* A growable mapping is followed by this many times its size, or by its share of the window. */
+#define GROWTH_ROOM 4
+#define GROWABLE_SLOTS 2048
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 
 size_t os_page_size;
 
 /*
  * The kernel fills gaps from the top down, so beside other mappings an aligned one would soon
- * have no room to grow. Ours are placed in a window far below those, which is not reserved.
+ * have no room to grow. Ours are placed in windows far below those, which are not reserved.
  */
-static struct {
+static struct window {
 	uintptr_t start;
 	size_t size;
 	size_t cursor;
-} window;
+} aligned, growable;
+
+/* How many discards there have been, and how many of them are known to have worked. */
+static u64 discards, proven_discards;
+static bool discards_are_fake;
 
 static void *map_near(void *hint, size_t size, int access)
 {
@@ -36,10 +43,11 @@ void os_init(void)
 	if (top < 4 * GiB)
 		top = (uintptr_t)&top;
 	os_page_size = getauxval(AT_PAGESZ);
-	window.start = top - top / 4;
-	window.size = top / 8;
+	aligned.size = growable.size = top / 16;
+	aligned.start = top - top / 4;
+	growable.start = aligned.start + aligned.size;
 	/* Alignment drops the low bits of the kernel's random choice; carry them upwards. */
-	window.cursor = top << 13;
+	aligned.cursor = growable.cursor = top << 13;
 }
 
 void *os_map(size_t size)
@@ -66,13 +74,14 @@ bool os_reserve_at(void *address, size_t size)
 	return map_at(address, size, PROT_NONE);
 }
 
-static void *map_in_window(size_t size, size_t alignment, int access)
+static void *map_in_window(struct window *window, size_t size, size_t room, size_t alignment,
+			   int access)
 {
-	size_t stride = round_up(size, alignment);
+	size_t stride = round_up(room, alignment);
 
-	for (int i = 0; i < HINT_ATTEMPTS && stride < window.size; i++) {
-		size_t offset = __atomic_fetch_add(&window.cursor, stride, __ATOMIC_RELAXED);
-		void *hint = (void *)round_up(window.start + offset % window.size, alignment);
+	for (int i = 0; i < HINT_ATTEMPTS && stride < window->size; i++) {
+		size_t offset = __atomic_fetch_add(&window->cursor, stride, __ATOMIC_RELAXED);
+		void *hint = (void *)round_up(window->start + offset % window->size, alignment);
 
 		if (map_at(hint, size, access))
 			return hint;
@@ -95,16 +104,30 @@ static void *map_and_trim(size_t size, size_t alignment, int access)
 	return mapped + head;
 }
 
+static void *map_aligned(size_t size, size_t alignment, int access)
+{
+	void *mapped = map_in_window(&aligned, size, size, alignment, access);
+
+	return mapped ?: map_and_trim(size, alignment, access);
+}
+
 void *os_map_aligned(size_t size, size_t alignment)
 {
-	return map_in_window(size, alignment, READ_WRITE) ?:
-							    map_and_trim(size, alignment, READ_WRITE);
+	return map_aligned(size, alignment, READ_WRITE);
 }
 
 void *os_reserve_aligned(size_t size, size_t alignment)
 {
-	return map_in_window(size, alignment, PROT_NONE) ?:
-							   map_and_trim(size, alignment, PROT_NONE);
+	return map_aligned(size, alignment, PROT_NONE);
+}
+
+/* A move needs the old and the new addresses at once, which RLIMIT_AS may not allow. */
+void *os_map_growable(size_t size, size_t alignment)
+{
+	size_t room = max_size(GROWTH_ROOM * size, growable.size / GROWABLE_SLOTS);
+	void *mapped = map_in_window(&growable, size, room, alignment, READ_WRITE);
+
+	return mapped ?: os_map_aligned(size, alignment);
 }
 
 void os_unmap(void *address, size_t size)
@@ -151,12 +174,48 @@ bool os_advise(void *address, size_t size, int advice)
 	return !raw_syscall(SYS_madvise, address, size, advice);
 }
 
-u64 os_now_ms(void)
+bool os_discard(void *address, size_t size)
+{
+	bool accepted = os_advise(address, size, MADV_DONTNEED);
+
+	__atomic_add_fetch(&discards, 1, __ATOMIC_RELAXED);
+	return accepted;
+}
+
+/* A seccomp filter can be added but never removed: what works now has worked all along. */
+bool os_discards_are_real(void)
+{
+	u64 so_far = READ_ONCE(discards);
+	volatile char *page;
+	bool real;
+
+	if (READ_ONCE(proven_discards) == so_far)
+		return true;
+	page = READ_ONCE(discards_are_fake) ? NULL : os_map(os_page_size);
+	if (!page)
+		return false;
+	*page = 1;
+	os_advise((void *)page, os_page_size, MADV_DONTNEED);
+	real = !*page;
+	os_unmap((void *)page, os_page_size);
+	if (real)
+		WRITE_ONCE(proven_discards, so_far);
+	else
+		WRITE_ONCE(discards_are_fake, true);
+	return real;
+}
+
+u64 os_now_us(void)
 {
 	struct timespec now = { 0 };
 
 	raw_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+u64 os_now_ms(void)
+{
+	return os_now_us() / 1000;
 }
 
 void os_sleep_ms(u64 duration)

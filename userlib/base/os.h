@@ -17,7 +17,9 @@ void *os_map(size_t size);
 bool os_map_at(void *address, size_t size);
 /* Prefers an address where the mapping can later grow in place, up to a multiple of @alignment. */
 void *os_map_aligned(size_t size, size_t alignment);
-/* Like the last two, but only addresses: they cannot be touched, and commit no memory. */
+/* The same, with room to grow many times over. */
+void *os_map_growable(size_t size, size_t alignment);
+/* Like os_map_at() and os_map_aligned(), but only addresses, which commit no memory. */
 bool os_reserve_at(void *address, size_t size);
 void *os_reserve_aligned(size_t size, size_t alignment);
 void os_unmap(void *address, size_t size);
@@ -26,7 +28,12 @@ int os_resize(void *address, size_t size, size_t new_size);
 /* Moves a mapping onto one of @new_size at @target. Failure unmaps the target. */
 bool os_move(void *address, size_t size, void *target, size_t new_size);
 bool os_advise(void *address, size_t size, int advice);
+/* MADV_DONTNEED. */
+bool os_discard(void *address, size_t size);
+/* Whether all that was discarded so far reads as zero. Some emulators only pretend to discard. */
+bool os_discards_are_real(void);
 
+u64 os_now_us(void);
 u64 os_now_ms(void);
 void os_sleep_ms(u64 duration);
 

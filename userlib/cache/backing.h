@@ -3,28 +3,23 @@
 #ifndef CACHE_BACKING_H
 #define CACHE_BACKING_H
 
-#include "arena/arena.h"
-#include "arena/runs.h"
+#include "arena/placement.h"
+#include "cache/medium.h"
 
 /* Between 1 and @count blocks, or 0 if memory has run out. */
 static inline size_t backing_alloc(unsigned int class, void **blocks, size_t count)
 {
-	if (likely(!class_is_medium(class)))
-		return bin_alloc(arena_choose(), class, blocks, count);
-	blocks[0] = run_alloc_large(arena_choose(), class_size(class), 0, false);
-	return !!blocks[0];
+	if (unlikely(class_is_medium(class)))
+		return medium_from_pages(class, blocks, count);
+	return bin_alloc(arena_choose(), class, blocks, count);
 }
 
 static inline void backing_free(unsigned int class, void **blocks, size_t count)
 {
-	if (likely(!class_is_medium(class))) {
+	if (unlikely(class_is_medium(class)))
+		medium_to_pages(blocks, count);
+	else
 		bin_free(class, blocks, count);
-		return;
-	}
-	while (count--) {
-		WRITE_ONCE(run_of(blocks[count])->in_cache, false);
-		run_free_large(blocks[count]);
-	}
 }
 
 #endif

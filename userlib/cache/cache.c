@@ -6,6 +6,7 @@
  * allocates ever waits for.
  */
 #include "arena/poison.h"
+#include "base/os.h"
 #include "cache/backing.h"
 #include "cache/fence.h"
 #include "cache/locked.h"
@@ -120,12 +121,16 @@ static __noinline void flush_excess(struct cache *cache, bool locked)
 	}
 }
 
-static void adapt_to_miss(struct cache *cache, bool locked, unsigned int class)
+static void adapt_to_miss(struct cache *cache, bool locked, unsigned int class, bool overflow)
 {
 	/* Taking the lock also opens a cache that is closed for no reason. */
-	if ((capacity_may_change(cache, class) || !READ_ONCE(cache_table.offsets[cache->id])) &&
+	if ((capacity_may_change(cache, class, overflow) ||
+	     !READ_ONCE(cache_table.offsets[cache->id])) &&
 	    (locked || cache_trylock(cache))) {
-		capacity_adapt(cache, class);
+		struct surroundings around = { READ_ONCE(page_totals.active) * PAGE_BYTES,
+					       os_now_us };
+
+		capacity_adapt(cache, class, overflow, &around);
 		if (!locked)
 			cache_unlock(cache);
 	}
@@ -138,9 +143,8 @@ static __noinline void *refill(struct cache *cache, bool locked, unsigned int cl
 	void *blocks[BATCH_MAX];
 	size_t count, spare;
 
-	WRITE_ONCE(cache->overflows[class], 0);
-	adapt_to_miss(cache, locked, class);
-	count = READ_ONCE(cache_table.offsets[cache->id]) ? refill_count(cache, class) : 1;
+	adapt_to_miss(cache, locked, class, false);
+	count = READ_ONCE(cache_table.offsets[cache->id]) ? capacity_refill(cache, class) : 1;
 	count = backing_alloc(class, blocks, count);
 	counter_add_racy(cache->refills, 1);
 	if (!count)
@@ -179,12 +183,9 @@ static __noinline enum push_result make_room_and_push(struct cache *cache, bool 
 {
 	struct stack *stack = &cache->stacks[class];
 
-	adapt_to_miss(cache, locked, class);
-	if (stack_depth(stack) && stack_depth(stack) >= capacity_of(stack)) {
-		flush(cache, locked, class, stack_excess(stack) + flush_count(cache, class));
-		if (!only_overflows(cache, class))
-			counter_add_racy(cache->overflows[class], 1);
-	}
+	adapt_to_miss(cache, locked, class, true);
+	if (stack_depth(stack) && stack_depth(stack) >= capacity_of(stack))
+		flush(cache, locked, class, stack_excess(stack) + capacity_flush(cache, class));
 	return push(cache, locked, class, block);
 }
 

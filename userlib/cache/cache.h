@@ -35,14 +35,16 @@ struct cache {
 	struct lock lock __cacheline_aligned;
 	unsigned int id;
 	size_t capacity; /* bytes that the stacks may hold */
-	size_t medium_capacity; /* the part of that in medium classes */
+	size_t budget; /* the most that the capacity may be, as earned so far */
 	unsigned int denials; /* of growth, since capacities were last cut */
+	unsigned int overflows_denied; /* since the clock was last read */
+	u64 clock_us; /* when that was */
 	bool overfull; /* a stack may be above its limit */
 	bool draining; /* the drainer holds the lock */
 	/* Counted without a lock, so a preempted thread can lose a few. */
 	size_t refills;
 	size_t flushes;
-	u8 overflows[NR_STACKS]; /* in a row, with no refill between */
+	int8_t streaks[NR_STACKS]; /* flushes in a row, or below zero refills */
 	size_t misses_at_sweep;
 	struct cache *next;
 

@@ -1,53 +1,89 @@
 // SPDX-License-Identifier: MIT
 #include "arena/bin.h"
+#include "arena/runs.h"
 #include "cache/capacity.h"
 #include "options/options.h"
 
-#define STACK_MAX_BYTES (512 * KiB)
-/* Not a power of two, or the stacks would all start in the same sets of the CPU's cache. */
-#define STACK_MAX_BLOCKS 976
-#define MEDIUM_STACK_MAX_BYTES MiB
+/*
+ * With this many, every stack's positions fit in 16 bits. Not a power of two, or the stacks would
+ * all start in the same sets of the CPU's cache.
+ */
+#define STACK_MAX_BLOCKS 488
 #define STACK_FIRST_BYTES (2 * KiB)
-#define REFILL_MAX_BYTES (16 * KiB)
+
+/* A refill hoards no more than this, and twice as much for each earlier one in its streak. */
+#define REFILL_FIRST_BYTES (16 * KiB)
+#define REFILL_DOUBLINGS_MAX 6
+/* So many flushes in a row mean that the program frees in bulk, or for another CPU. */
+#define FLUSH_STREAK 16
+
+/* A process without a helper thread may keep this for good, in each of a hundred workers. */
+#define BUDGET_FIRST (512 * KiB)
+/* A miss takes some 100 ns, so more of them than this in this time are worth a larger budget. */
+#define OVERFLOWS_TO_EARN 512
+#define EARNING_WINDOW_US 2000
 /* With the budget spent, this many misses make room without waiting for a sweep. */
 #define DENIALS_TO_REBALANCE 2048
 
+/* All budgets together: this much, and a share of the heap. */
+#define POOL_FLOOR (8 * MiB)
+#define POOL_HEAP_SHARE 4
+
+struct budgets budgets __cacheline_aligned;
+
 static size_t blocks_in(size_t bytes, unsigned int class)
 {
-	return bytes * size_classes[class].reciprocal >> 32;
+	return bytes / class_size(class);
 }
 
 size_t capacity_max(unsigned int class)
 {
-	if (class_size(class) > option(cache_max_size))
-		return 0;
-	if (class_is_medium(class))
-		return blocks_in(MEDIUM_STACK_MAX_BYTES, class);
-	return min_size(blocks_in(STACK_MAX_BYTES, class), STACK_MAX_BLOCKS);
+	return class_size(class) > option(cache_max_size) ? 0 : STACK_MAX_BLOCKS;
 }
 
-size_t flush_count(const struct cache *cache, unsigned int class)
+static size_t batch_max(unsigned int class)
 {
-	if (only_overflows(cache, class))
-		return BATCH_MAX;
-	return min_size(capacity_of(&cache->stacks[class]) / 2, BATCH_MAX) ?: 1;
+	return class_is_medium(class) ? RUNS_BATCH_MAX : BATCH_MAX;
 }
 
-size_t refill_count(const struct cache *cache, unsigned int class)
+/* Such a stack keeps one batch and flushes all of it: blocks at the bottom would pin their runs. */
+static bool only_overflows(const struct cache *cache, unsigned int class)
 {
-	return min_size(flush_count(cache, class), blocks_in(REFILL_MAX_BYTES, class)) ?: 1;
+	return READ_ONCE(cache->streaks[class]) >= FLUSH_STREAK;
+}
+
+static size_t half_a_stack(const struct cache *cache, unsigned int class)
+{
+	return min_size(capacity_of(&cache->stacks[class]) / 2, batch_max(class));
+}
+
+size_t capacity_refill(struct cache *cache, unsigned int class)
+{
+	int streak = (int)READ_ONCE(cache->streaks[class]);
+	unsigned int doublings = streak < 0 ? -streak : 0;
+
+	WRITE_ONCE(cache->streaks[class], -(int)min_size(doublings + 1, REFILL_DOUBLINGS_MAX));
+	return min_size(half_a_stack(cache, class), blocks_in(REFILL_FIRST_BYTES << doublings, class)) ?:
+		       1;
+}
+
+size_t capacity_flush(struct cache *cache, unsigned int class)
+{
+	int streak = (int)READ_ONCE(cache->streaks[class]);
+
+	if (streak >= FLUSH_STREAK)
+		return batch_max(class);
+	WRITE_ONCE(cache->streaks[class], streak < 0 ? 1 : streak + 1);
+	return half_a_stack(cache, class) ?: 1;
 }
 
 void capacity_set(struct cache *cache, unsigned int class, size_t blocks)
 {
 	struct stack *stack = &cache->stacks[class];
-	size_t change = (blocks - capacity_of(stack)) * class_size(class);
 
 	assert_locked(&cache->lock, RANK_CACHE);
 	ASSERT(blocks <= capacity_max(class));
-	counter_add(cache->capacity, change);
-	if (class_is_medium(class))
-		cache->medium_capacity += change;
+	counter_add(cache->capacity, (blocks - capacity_of(stack)) * class_size(class));
 	if (blocks < capacity_of(stack))
 		WRITE_ONCE(cache->overfull, true);
 	WRITE_ONCE(stack->limit, stack->bottom + blocks);
@@ -55,46 +91,113 @@ void capacity_set(struct cache *cache, unsigned int class, size_t blocks)
 
 void capacity_recount(struct cache *cache)
 {
-	size_t small = 0, medium = 0;
+	size_t bytes = 0;
 
 	for_each_stack(class)
-		*(class_is_medium(class) ? &medium : &small) +=
-			capacity_of(&cache->stacks[class]) * class_size(class);
-	WRITE_ONCE(cache->capacity, small + medium);
-	cache->medium_capacity = medium;
+		bytes += capacity_of(&cache->stacks[class]) * class_size(class);
+	WRITE_ONCE(cache->capacity, bytes);
 }
 
-static size_t useful_capacity(const struct cache *cache, unsigned int class)
+static void cut_by_a_quarter(struct cache *cache)
 {
-	return min_size(capacity_max(class), only_overflows(cache, class) ? BATCH_MAX : SIZE_MAX);
+	cache->denials = 0;
+	for_each_stack(class)
+		capacity_set(cache, class, capacity_of(&cache->stacks[class]) * 3 / 4);
 }
 
-bool capacity_may_change(const struct cache *cache, unsigned int class)
+static void set_budget(struct cache *cache, size_t bytes)
 {
-	return capacity_of(&cache->stacks[class]) != useful_capacity(cache, class);
+	if (bytes == cache->budget)
+		return;
+	__atomic_add_fetch(&budgets.bytes, bytes - cache->budget, __ATOMIC_RELAXED);
+	__atomic_add_fetch(&budgets.caches, (size_t) !!bytes - !!cache->budget, __ATOMIC_RELAXED);
+	cache->budget = bytes;
+	while (cache->capacity > bytes)
+		cut_by_a_quarter(cache);
 }
 
-/* A few medium blocks could take the whole budget, so together they get half of it at most. */
-static size_t bytes_to_spare(const struct cache *cache, unsigned int class)
+/* A cache may have what the others leave, and can always claim its share, which they then yield. */
+static void ask_for_budget(struct cache *cache, size_t wanted, const struct surroundings *around)
 {
-	size_t budget = option(cache_budget), spare = budget - min_size(budget, cache->capacity);
+	size_t pool =
+		max_size(POOL_FLOOR, option(cache_budget)) + around->heap_bytes / POOL_HEAP_SHARE;
+	size_t share = pool / (less(READ_ONCE(budgets.caches), !!cache->budget) + 1);
+	size_t left = less(pool, less(READ_ONCE(budgets.bytes), cache->budget));
 
-	if (!class_is_medium(class))
-		return spare;
-	return min_size(spare, budget / 2 - min_size(budget / 2, cache->medium_capacity));
+	set_budget(cache, min_size(min_size(wanted, option(cache_budget)), max_size(share, left)));
 }
 
-void capacity_adapt(struct cache *cache, unsigned int class)
+static void note_denial(struct cache *cache, bool avoidable, const struct surroundings *around)
+{
+	size_t before = cache->budget;
+
+	if (avoidable && ++cache->overflows_denied == OVERFLOWS_TO_EARN) {
+		u64 now = around->clock_us(), elapsed = now - cache->clock_us;
+
+		cache->overflows_denied = 0;
+		cache->clock_us = now;
+		ask_for_budget(cache, elapsed < EARNING_WINDOW_US ? 2 * before : before, around);
+	}
+	if (cache->budget > before)
+		cache->denials = 0;
+	else if (++cache->denials == DENIALS_TO_REBALANCE)
+		cut_by_a_quarter(cache);
+}
+
+static size_t useful_capacity(const struct cache *cache, unsigned int class, bool overflow)
+{
+	bool one_batch = overflow && only_overflows(cache, class);
+
+	return min_size(capacity_max(class), one_batch ? batch_max(class) : SIZE_MAX);
+}
+
+bool capacity_may_change(const struct cache *cache, unsigned int class, bool overflow)
+{
+	return capacity_of(&cache->stacks[class]) != useful_capacity(cache, class, overflow);
+}
+
+void capacity_adapt(struct cache *cache, unsigned int class, bool overflow,
+		    const struct surroundings *around)
 {
 	size_t now = capacity_of(&cache->stacks[class]);
-	size_t wanted = now ? 2 * now : blocks_in(STACK_FIRST_BYTES, class) ?: 1;
-	size_t affordable = now + bytes_to_spare(cache, class) / class_size(class);
+	size_t wanted = now ? 2 * now : blocks_in(STACK_FIRST_BYTES, class) ?: 1, affordable;
 
-	wanted = min_size(wanted, useful_capacity(cache, class));
+	if (!cache->budget)
+		ask_for_budget(cache, BUDGET_FIRST, around);
+	affordable = now + blocks_in(less(cache->budget, cache->capacity), class);
+	wanted = min_size(wanted, useful_capacity(cache, class, overflow));
 	capacity_set(cache, class, min_size(wanted, affordable));
-	if (wanted <= affordable || ++cache->denials < DENIALS_TO_REBALANCE)
-		return;
+	if (wanted > affordable)
+		note_denial(cache, overflow && !only_overflows(cache, class), around);
+}
+
+/* The fast path counts nothing, so "unused" is a guess; a wrong one costs a refill. */
+bool capacity_sweep(struct cache *cache)
+{
+	size_t misses = READ_ONCE(cache->refills) + READ_ONCE(cache->flushes);
+	bool quiet = misses == cache->misses_at_sweep;
+
+	cache->misses_at_sweep = misses;
 	cache->denials = 0;
-	for_each_stack(other)
-		capacity_set(cache, other, capacity_of(&cache->stacks[other]) * 3 / 4);
+	for_each_stack(class) {
+		struct stack *stack = &cache->stacks[class];
+		u16 top = READ_ONCE(stack->top);
+		bool unused = top == stack->top_at_sweep && (quiet || top != stack->bottom);
+
+		stack->top_at_sweep = top;
+		capacity_set(cache, class, unused ? 0 : capacity_of(stack) / 2);
+	}
+	if (cache->capacity)
+		set_budget(cache,
+			   max_size(cache->budget / 2, min_size(cache->budget, BUDGET_FIRST)));
+	else
+		set_budget(cache, 0);
+	return quiet;
+}
+
+void capacity_clear(struct cache *cache)
+{
+	for_each_stack(class)
+		capacity_set(cache, class, 0);
+	set_budget(cache, 0);
 }

@@ -70,28 +70,9 @@ static void cut_and_drain(bool (*cut)(struct cache *cache))
 	unlock(&drain_lock, RANK_DRAIN);
 }
 
-/* The fast path counts nothing, so "unused" is a guess; a wrong one costs a refill. */
-static bool cut_by_half(struct cache *cache)
-{
-	size_t misses = READ_ONCE(cache->refills) + READ_ONCE(cache->flushes);
-	bool quiet = misses == cache->misses_at_sweep;
-
-	cache->misses_at_sweep = misses;
-	cache->denials = 0;
-	for_each_stack(class) {
-		struct stack *stack = &cache->stacks[class];
-		u16 top = READ_ONCE(stack->top);
-		bool unused = top == stack->top_at_sweep && (quiet || top != stack->bottom);
-
-		stack->top_at_sweep = top;
-		capacity_set(cache, class, unused ? 0 : capacity_of(stack) / 2);
-	}
-	return quiet;
-}
-
 bool caches_sweep(void)
 {
-	cut_and_drain(cut_by_half);
+	cut_and_drain(capacity_sweep);
 	for_each_cache(cache)
 		if (READ_ONCE(cache->capacity))
 			return true;
@@ -100,8 +81,7 @@ bool caches_sweep(void)
 
 static bool cut_to_nothing(struct cache *cache)
 {
-	for_each_stack(class)
-		capacity_set(cache, class, 0);
+	capacity_clear(cache);
 	return true;
 }
 

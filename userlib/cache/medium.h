@@ -1,37 +1,46 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Medium blocks are large blocks that are short enough to cache, in a class for each length. They
- * stay off the fast paths, so that every free of one is checked against its run.
+ * Medium blocks are large blocks that are short enough to cache, in a class for each length. Each
+ * has a run of its own, which says whether it is free, so every free of one is checked.
  */
 #ifndef CACHE_MEDIUM_H
 #define CACHE_MEDIUM_H
 
-#include "arena/chunk.h"
+#include "arena/arena.h"
 #include "arena/poison.h"
+#include "arena/runs.h"
 #include "cache/cache.h"
 
 static inline bool is_medium_size(size_t size)
 {
-	return size > SMALL_MAX && size <= MEDIUM_MAX && !option(check);
+	return size > SMALL_MAX && size <= MEDIUM_MAX;
 }
 
-static inline void *medium_alloc(size_t size)
+/* For a block that has just left a cache. */
+static inline void *medium_hand_out(void *block)
 {
-	void *block = cache_alloc(medium_class(size_to_pages(size)));
-
-	if (block)
-		WRITE_ONCE(run_of(block)->in_cache, false);
+	WRITE_ONCE(run_of(block)->freed, false);
 	return block;
 }
 
-/* @block is a live large block of a medium size, from an arena that serves CPUs. */
-static inline void medium_free(void *block)
+/*
+ * If @block, which lies in a chunk, is one for the caches, marks it as freed and returns its class.
+ * Aligned ones are not: they leave a hole that only the page heap can give to the next.
+ */
+static inline unsigned int medium_take_back(void *block)
 {
 	struct run *run = run_of(block);
 
-	if (__atomic_exchange_n(&run->in_cache, true, __ATOMIC_RELAXED))
+	if (!is_large_block(run, block) || !run->colour || run->sampled ||
+	    !is_medium_size(large_pages(run) * PAGE_BYTES) || !chunk_of(block)->arena->cached)
+		return 0;
+	if (unlikely(!large_mark_freed(run)))
 		report_double_free(block);
-	cache_free(medium_class(run->pages), block);
+	return medium_class(large_pages(run));
 }
+
+/* Both deal in blocks that are marked as freed. */
+size_t medium_from_pages(unsigned int class, void **blocks, size_t count);
+void medium_to_pages(void **blocks, size_t count);
 
 #endif

@@ -57,7 +57,7 @@ static struct holdings arena_holdings(void)
 
 	for (unsigned int i = 0; (arena = arena_at(i)); i++)
 		/* A heap in a file is page cache. */
-		if (arena->source->anonymous || arena->cached)
+		if (arena_is_anonymous(arena))
 			usage_add_pages(&sum, arena);
 	return (struct holdings){ .all = sum.active + sum.huge + sum.dirty + sum.lazy,
 				  .free = sum.dirty + sum.lazy,

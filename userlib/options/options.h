@@ -57,6 +57,7 @@ struct options {
 	u64 profile_interval; /* 0 for no dumps */
 	u64 profile_peak;
 	u64 profile_leaks;
+	u64 share_arenas;
 	char profile_prefix[OPTION_TEXT_SIZE];
 };
 

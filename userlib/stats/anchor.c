@@ -20,7 +20,9 @@ struct anchor anchor __attribute__((aligned(ANCHOR_ALIGN))) = {
 		   .directory = &directory,
 		   .meta_bytes = &meta_bytes,
 		   .limit_bytes = &anchor.limit,
-		   .helper = &anchor.helper },
+		   .helper = &anchor.helper,
+		   .directory_lock_counts = &directory_lock_counts,
+		   .other_lock_counts = &other_lock_counts },
 };
 
 void anchor_link(const void *gates, const void *mailbox)

@@ -18,14 +18,10 @@ struct collector {
 	struct snapshot *snapshot;
 	const struct size_class *shapes;
 	/* Bytes, by class. */
-	u64 given_out[NR_CLASSES], in_runs[NR_CLASSES], cached[NR_STACKS];
+	u64 given_out[NR_CLASSES], in_runs[NR_CLASSES], hollow[NR_CLASSES], cached[NR_STACKS];
 	struct usage usage;
+	u64 budget; /* of bytes that may yet be found mapped */
 };
-
-static u64 less(u64 a, u64 b)
-{
-	return a > b ? a - b : 0;
-}
 
 static const void *fetch(struct collector *collector, enum view_slot slot, const void *address,
 			 size_t size)
@@ -73,6 +69,23 @@ static void add_row(struct collector *collector, enum detail detail, const u64 r
 	memcpy(rows[at], row, sizeof(*rows));
 }
 
+static void add_locks(struct pcmalloc_lock_stats *sum, const struct lock_counts *counts)
+{
+	sum->taken += READ_ONCE(counts->taken);
+	sum->collided += READ_ONCE(counts->collided);
+	sum->slept += READ_ONCE(counts->slept);
+}
+
+static bool fetch_locks(struct collector *collector, const void *address,
+			struct pcmalloc_lock_stats *sum)
+{
+	const struct lock_counts *counts = fetch(collector, VIEW_ITEM, address, sizeof(*counts));
+
+	if (counts)
+		add_locks(sum, counts);
+	return counts;
+}
+
 static bool read_globals(struct collector *collector)
 {
 	const struct heap_roots *roots = collector->roots;
@@ -87,6 +100,8 @@ static bool read_globals(struct collector *collector)
 	if (!fetch_number(collector, roots->cache_restarts, &snapshot->totals.restarts) ||
 	    !fetch_number(collector, roots->limit_bytes, &snapshot->totals.limit) ||
 	    !fetch_number(collector, roots->helper, &snapshot->totals.helper) ||
+	    !fetch_locks(collector, roots->directory_lock_counts, &snapshot->totals.directory_lock) ||
+	    !fetch_locks(collector, roots->other_lock_counts, &snapshot->totals.other_lock) ||
 	    !fetch_number(collector, roots->meta_bytes, &snapshot->unmeasured))
 		return false;
 	snapshot->totals.metadata = snapshot->totals.mapped = snapshot->unmeasured;
@@ -95,10 +110,26 @@ static bool read_globals(struct collector *collector)
 	return collector->shapes;
 }
 
+static void add_spares(struct collector *collector, const struct spares *spares)
+{
+	for (size_t i = 0; i < NR_SPARES; i++) {
+		size_t size = READ_ONCE(spares->entries[i].pages) * PAGE_BYTES;
+
+		if (!size || size > collector->budget)
+			continue;
+		collector->budget -= size;
+		collector->snapshot->totals.mapped += size;
+		measure(collector, (uintptr_t)READ_ONCE(spares->entries[i].start), size, false);
+	}
+}
+
 static void add_arena(struct collector *collector, u64 index, const struct arena *arena)
 {
+	struct pcmalloc_stats *totals = &collector->snapshot->totals;
 	struct usage own = { 0 };
 
+	if (!READ_ONCE(arena->source))
+		return;
 	usage_add_pages(&own, arena);
 	add_row(collector, DETAIL_ARENAS,
 		(u64[DETAIL_COLUMNS]){ [ARENA_COLUMN_INDEX] = index,
@@ -107,13 +138,17 @@ static void add_arena(struct collector *collector, u64 index, const struct arena
 				       [ARENA_COLUMN_LAZY] = own.lazy,
 				       [ARENA_COLUMN_HUGE] = own.huge });
 	usage_add(&collector->usage, arena, collector->shapes);
-	collector->snapshot->totals.arenas++;
+	totals->arenas++;
+	add_spares(collector, &arena->pages.spares);
+	add_locks(&totals->page_lock, &arena->pages.lock.counts);
 	for_each_class(class) {
 		const struct size_class *shape = &collector->shapes[class];
 		const struct bin *bin = &arena->bins[class];
 
 		collector->given_out[class] += READ_ONCE(bin->blocks_out) * shape->size;
 		collector->in_runs[class] += READ_ONCE(bin->runs) * PAGE_BYTES * shape->pages;
+		collector->hollow[class] += READ_ONCE(bin->hollow_pages) * PAGE_BYTES;
+		add_locks(&totals->bin_lock, &bin->lock.counts);
 	}
 }
 
@@ -163,6 +198,7 @@ static void add_cache(struct collector *collector, const void *address, const st
 	snapshot->totals.cached += row[CPU_COLUMN_CACHED];
 	snapshot->totals.refills += row[CPU_COLUMN_REFILLS];
 	snapshot->totals.flushes += row[CPU_COLUMN_FLUSHES];
+	add_locks(&snapshot->totals.cache_lock, &cache->lock.counts);
 	add_row(collector, DETAIL_CPUS, row);
 	/* Most of a cache's slots are never written. */
 	measure(collector, (uintptr_t)address, size, false);
@@ -193,7 +229,7 @@ static void measure_lazy(struct collector *collector, uintptr_t base, const stru
 	size_t span = 0;
 
 	for (size_t page = 0; page <= pages; page++) {
-		if (page < pages && READ_ONCE(chunk->state[page]) & PAGE_ANY_LAZY) {
+		if (page < pages && page_is(chunk, page, PAGE_LAZY)) {
 			span++;
 		} else if (span) {
 			measure(collector, base + (page - span) * PAGE_BYTES, span * PAGE_BYTES,
@@ -233,7 +269,6 @@ static const struct directory *fetch_directory(struct collector *collector, cons
 
 static bool read_extents(struct collector *collector)
 {
-	u64 budget = collector->view->max_mapped;
 	const struct directory *table = NULL;
 	const void *address, *fetched = NULL;
 	size_t slots = 0;
@@ -257,7 +292,7 @@ static bool read_extents(struct collector *collector)
 		if (!base || !chunk_aligned(base))
 			continue;
 		size = READ_ONCE(table->extents[i].huge_size) ?: add_chunk(collector, base);
-		if (__builtin_sub_overflow(budget, size ?: STEP_BYTES, &budget))
+		if (__builtin_sub_overflow(collector->budget, size ?: STEP_BYTES, &collector->budget))
 			return false;
 		collector->snapshot->totals.mapped += size;
 		measure(collector, (uintptr_t)base, size, false);
@@ -274,7 +309,7 @@ static void list_classes(struct collector *collector)
 				less(collector->given_out[class], collector->cached[class]),
 			[CLASS_COLUMN_CACHED] = collector->cached[class],
 			[CLASS_COLUMN_FRAGMENTED] =
-				less(collector->in_runs[class], collector->given_out[class]),
+				less(collector->in_runs[class], collector->given_out[class] + collector->hollow[class]),
 		};
 
 		if (collector->in_runs[class])
@@ -290,6 +325,7 @@ static void set_totals(struct snapshot *snapshot, const struct usage *usage)
 	totals->fragmented = usage_fragmented(usage);
 	totals->dirty = usage->dirty;
 	totals->lazy = usage->lazy;
+	totals->credit = usage->credit;
 	snapshot->huge_bytes = usage->huge;
 	snapshot->huge_blocks = usage->huge_blocks;
 	snapshot->free_runs = usage->free_runs;
@@ -298,7 +334,7 @@ static void set_totals(struct snapshot *snapshot, const struct usage *usage)
 const char *collect(const struct heap_roots *roots, struct heap_view *view,
 		    struct snapshot *snapshot)
 {
-	struct collector collector = { .roots = roots, .view = view, .snapshot = snapshot };
+	struct collector collector = { .roots = roots, .view = view, .snapshot = snapshot, .budget = view->max_mapped };
 
 	if (!read_globals(&collector))
 		return "it leads to unmapped memory";

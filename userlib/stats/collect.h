@@ -15,15 +15,16 @@
 struct heap_roots {
 	const void *cache_mode, *cache_list, *cache_restarts;
 	const void *size_classes, *arena_table, *directory, *meta_bytes, *limit_bytes, *helper;
+	const void *directory_lock_counts, *other_lock_counts;
 };
 
 #define LAYOUT_MIX(hash, number) ((hash)*1000003 + (u64)(number))
 #define LAYOUT_MIX4(a, b, c, d) LAYOUT_MIX(LAYOUT_MIX(LAYOUT_MIX((u64)(a), b), c), d)
 /* Changes with the structures that are read, so that a mismatched build is refused. */
 #define HEAP_LAYOUT                                                                              \
-	LAYOUT_MIX4(LAYOUT_MIX4(sizeof(struct arena), offsetof(struct arena, pages.lazy),        \
+	LAYOUT_MIX4(LAYOUT_MIX4(sizeof(struct arena), offsetof(struct arena, pages.large),       \
 				offsetof(struct arena, bins), offsetof(struct bin, blocks_out)), \
-		    LAYOUT_MIX4(sizeof(struct chunk), offsetof(struct chunk, state),             \
+		    LAYOUT_MIX4(sizeof(struct chunk), offsetof(struct chunk, marks),             \
 				offsetof(struct chunk, runs_touched), sizeof(struct extent)),    \
 		    LAYOUT_MIX4(sizeof(struct cache), offsetof(struct cache, refills),           \
 				offsetof(struct cache, next), sizeof(struct size_class)),        \

@@ -5,6 +5,12 @@
 #define FIGURE(label, field, kind) \
 	.name = "" label, .offset = offsetof(struct pcmalloc_stats, field), .type = (kind)
 #define BYTES(field) FIGURE("bytes." #field, field, FIGURE_BYTES)
+#define LOCK_COUNT(kind, count, text) \
+	{ FIGURE(#kind "." #count, kind.count, FIGURE_COUNTER), .help = "" text }
+#define LOCK(kind, of) \
+	LOCK_COUNT(kind, taken, "locks taken, of " of), \
+	LOCK_COUNT(kind, collided, "locks found held, of " of), \
+	LOCK_COUNT(kind, slept, "sleeps for a lock of " of)
 
 const struct figure figures[] = {
 	{ FIGURE("mode", mode, FIGURE_MODE), .help = "how the caches are reached" },
@@ -39,6 +45,13 @@ const struct figure figures[] = {
 	  .help = "CPU migrations of live attached threads" },
 	{ FIGURE("helper", helper, FIGURE_HELPER),
 	  .help = "whether the helper thread runs, or why not" },
+	{ FIGURE("retention.credit", credit, FIGURE_BYTES),
+	  .help = "dirty pages allowed beyond dirty_ratio, for refaults" },
+	LOCK(cache_lock, "caches"),
+	LOCK(bin_lock, "bins"),
+	LOCK(page_lock, "page heaps"),
+	LOCK(directory_lock, "the directory"),
+	LOCK(other_lock, "all else"),
 };
 
 const size_t figure_count = ARRAY_SIZE(figures);

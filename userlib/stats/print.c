@@ -170,6 +170,23 @@ static char sum_sign(const struct figure *figure)
 	}
 }
 
+static void text_locks(const struct printer *printer)
+{
+	const struct pcmalloc_stats *totals = &printer->snapshot->totals;
+	const struct {
+		const char *kind;
+		const struct pcmalloc_lock_stats *counts;
+	} locks[] = { { "cache", &totals->cache_lock }, { "bin", &totals->bin_lock },
+		      { "page", &totals->page_lock }, { "directory", &totals->directory_lock },
+		      { "other", &totals->other_lock } };
+
+	print(printer, "locks taken/collided/slept:");
+	for (size_t i = 0; i < ARRAY_SIZE(locks); i++)
+		print(printer, "%s %s %" PRIu64 "/%" PRIu64 "/%" PRIu64, i ? "," : "", locks[i].kind,
+		      locks[i].counts->taken, locks[i].counts->collided, locks[i].counts->slept);
+	print(printer, "\n");
+}
+
 static void text_summary(const struct printer *printer)
 {
 	const struct pcmalloc_stats *totals = &printer->snapshot->totals;
@@ -184,6 +201,9 @@ static void text_summary(const struct printer *printer)
 	      amount(FIGURE_BYTES, totals->mapped).text, totals->arenas);
 	print(printer, "helper thread: %s (%s)\n", helper_text(totals->helper)->word,
 	      helper_text(totals->helper)->reason);
+	if (totals->credit)
+		print(printer, "credit: %s of dirty pages beyond dirty_ratio, earned by refaults\n",
+		      amount(FIGURE_BYTES, totals->credit).text);
 	if (totals->limit)
 		print(printer, "limit: %s\n", amount(FIGURE_BYTES, totals->limit).text);
 	if (totals->lazy)
@@ -198,6 +218,7 @@ static void text_summary(const struct printer *printer)
 	      "caches: %" PRIu64 ", refills: %" PRIu64 ", flushes: %" PRIu64 ", restarts: %" PRIu64
 	      "\n",
 	      totals->caches, totals->refills, totals->flushes, totals->restarts);
+	text_locks(printer);
 	/* Only the module counts these. */
 	if (totals->switches)
 		print(printer,

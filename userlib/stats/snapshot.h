@@ -74,7 +74,7 @@ enum figure_type {
 };
 
 struct figure {
-	char name[24]; /* "group.member" or "name"; a group's members are adjacent */
+	char name[28]; /* "group.member" or "name"; a group's members are adjacent */
 	char help[60];
 	u16 offset; /* in struct pcmalloc_stats */
 	u8 type;

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: MIT
+/* Resizing: in place, by remapping, or by a copy. */
+#include "api/general.h"
+#include "arena/arena.h"
+#include "arena/poison.h"
+#include "arena/zeroing.h"
+#include "control/limit.h"
+#include "profile/profile.h"
+
+/* A block that has to move to grow gets this share more, which keeps growth by small steps linear. */
+#define HEADROOM_SHARE 8
+/* A longer block moves piece by piece, so that the two copies are never resident at once. */
+#define MOVE_PIECE (2 * MiB)
+
+/* Only the gain is weighed: a buffer that grows in many steps would look like a flood. */
+static void record_resize(void *block, size_t old_size, size_t weight)
+{
+	size_t size = block_find(block).size;
+
+	if (size < old_size)
+		weight = (double)weight * size / old_size;
+	else
+		weight += sampler_weigh(size - old_size);
+	if (weight)
+		record_sample(block, size, weight);
+}
+
+/* Fills what a block has gained. */
+static void fill_gain(char *block, size_t old_size, bool zero)
+{
+	struct block_info info;
+
+	zero |= option(zero);
+	if (!zero && !option(junk))
+		return;
+	info = block_find(block);
+	if (zero)
+		zero_sparsely(block + old_size, less(info.size, old_size),
+			      arena_is_anonymous(info.arena));
+	else
+		memset(block + old_size, POISON_NEW, less(info.size, old_size));
+}
+
+/* Without copying, or not at all. */
+static void *resize_big(void *block, const struct block_info *old, size_t size, bool zero,
+			bool may_move)
+{
+	size_t weight;
+
+	if (old->class || size > MAX_SIZE)
+		return NULL;
+	/* Before the address can pass to another block. If no resizing follows, a sample is lost. */
+	weight = forget_sample(block, old);
+	block = block_resize(block, size, may_move);
+	if (!block)
+		return NULL;
+	fill_gain(block, old->size, zero);
+	if (unlikely(sampler_active()) && old->arena->cached)
+		record_resize(block, old->size, weight);
+	limit_poll(block, less(size, old->size));
+	return block;
+}
+
+size_t general_resize(void *block, size_t size, bool zero)
+{
+	struct block_info old = general_find(block);
+
+	hooks_freeing(block);
+	size = resize_big(block, &old, size ?: 1, zero, false) ? block_find(block).size : old.size;
+	hooks_allocated(block, size);
+	return size;
+}
+
+static size_t with_headroom(size_t size, size_t old_size)
+{
+	return size > old_size && size > SMALL_MAX ?
+		       max_size(size, old_size + old_size / HEADROOM_SHARE) :
+		       size;
+}
+
+static bool still_fits(const struct block_info *old, size_t size)
+{
+	if (old->class)
+		return small_block_serves(old->size, size);
+	return size <= old->size && size >= old->size - old->size / HEADROOM_SHARE;
+}
+
+/* With these options the usable size must follow the size asked for. */
+static bool needs_exact_size(const struct request *request)
+{
+	return option(check) || option(junk) || option(zero) || request->zero;
+}
+
+static void *realloc_without_copy(void *block, const struct block_info *old,
+				  const struct request *request)
+{
+	size_t size = request->size;
+
+	if (request->alignment && (uintptr_t)block & (request->alignment - 1))
+		return NULL;
+	if (request->arena && request->arena != old->arena)
+		return NULL;
+	if (needs_exact_size(request) ?
+		    size <= MAX_SIZE && block_rounded_size(size, request->alignment) == old->size :
+		    still_fits(old, size))
+		return block;
+	if (size <= SMALL_MAX ||
+	    (chunk_aligned(block) && size < old->size && !block_stays_huge(size)))
+		return NULL;
+	return resize_big(block, old, size, request->zero, request->alignment <= CHUNK_BYTES);
+}
+
+/* From the back, so that the old block can shrink as it goes. */
+static void move_contents(char *to, char *from, const struct block_info *old, size_t size)
+{
+	while (size >= 2 * MOVE_PIECE && !old->class) {
+		size -= MOVE_PIECE;
+		copy_sparsely(to + size, from + size, MOVE_PIECE);
+		block_resize(from, size, false);
+	}
+	memcpy(to, from, size);
+}
+
+static void *reallocate(void *block, const struct request *request)
+{
+	struct block_info old = general_find(block);
+	struct request moved = *request;
+	void *result = realloc_without_copy(block, &old, request);
+
+	if (result)
+		return result;
+	if (!moved.arena && !old.arena->cached)
+		moved.arena = old.arena;
+	moved.growing = request->size > old.size;
+	if (!needs_exact_size(request))
+		moved.size = with_headroom(request->size, old.size);
+	result = general_try_alloc(&moved);
+	if (!result && moved.size != request->size) {
+		moved.size = request->size;
+		result = general_try_alloc(&moved);
+	}
+	if (!result)
+		return request->size <= old.size && !request->alignment && !request->arena ?
+			       block :
+			       out_of_memory(request->size);
+	move_contents(result, block, &old, min_size(old.size, request->size));
+	general_free(block);
+	return result;
+}
+
+/* Hooks hear of the free first: afterwards, another thread may already have the address. */
+void *general_realloc(void *block, const struct request *request)
+{
+	void *result;
+
+	if (likely(!hooks_active()))
+		return reallocate(block, request);
+	hooks_freeing(block);
+	hooks_pause();
+	result = reallocate(block, request);
+	hooks_resume();
+	hooks_allocated(result ?: block, result ? request->size : block_find(block).size);
+	return result;
+}
