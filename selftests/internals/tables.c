@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The lock-free record of samples. Its blocks here are mere numbers. */
+#include "base/os.h"
 #include "load.h"
 #include "profile/samples.h"
 
@@ -8,6 +9,12 @@
 #define STACKS 50
 
 static const struct profile_counts weight = { .objects = 2, .bytes = 100 };
+
+/* The tables are metadata, which is mapped in whole pages. */
+__attribute__((constructor)) static void learn_page_size(void)
+{
+	os_init();
+}
 
 static const void *block(uintptr_t thread, uintptr_t index)
 {

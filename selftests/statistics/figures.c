@@ -95,6 +95,23 @@ TEST(pages_that_were_only_read_are_not_resident, .one_mode = true, .conf = "huge
 	free(block);
 }
 
+TEST(the_profilers_tables_are_metadata, .one_mode = true, .conf = "profile_rate:1")
+{
+	/* A record holds at least two links, an address and two counts. */
+	const size_t blocks = 20000, record = 5 * sizeof(u64);
+	u64 start = snapshot().metadata, unsampled;
+
+	for (size_t i = 0; i < blocks; i++)
+		xmalloc(4 * KiB);
+	unsampled = snapshot().metadata - start;
+	check_eq(pcmalloc_ctl("profile", NULL, "on"), 0);
+	for (size_t i = 0; i < blocks; i++)
+		xmalloc(4 * KiB);
+	check(snapshot().metadata - start > 2 * unsampled + blocks * record,
+	      "metadata grew by %lu bytes, and by %lu of them without sampling",
+	      snapshot().metadata - start, unsampled);
+}
+
 TEST(holes_count_as_fragmented)
 {
 	static void *blocks[100000];

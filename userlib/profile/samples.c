@@ -5,13 +5,13 @@
  * a fork, a signal or a preempted thread can never hold up an allocation here.
  */
 #include <string.h>
-#include <sys/mman.h>
 
-#include "base/syscall.h"
+#include "base/meta.h"
 #include "profile/samples.h"
 
 #define BUCKET_BITS 14
-#define SEGMENT_SIZE (512 * KiB)
+/* All of a segment counts as metadata, written or not, so it is small. */
+#define SEGMENT_SIZE (64 * KiB)
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15
 
 #define compare_and_swap(x, expected, value)                                        \
@@ -46,8 +46,7 @@ static size_t stack_bytes;
 static void *carve(size_t size)
 {
 	for (;;) {
-		struct segment *current = load_acquire(segment);
-		long fresh;
+		struct segment *current = load_acquire(segment), *fresh;
 
 		if (current) {
 			size_t end = __atomic_add_fetch(&current->used, size, __ATOMIC_RELAXED);
@@ -55,21 +54,23 @@ static void *carve(size_t size)
 			if (end <= sizeof(current->space))
 				return current->space + end - size;
 		}
-		fresh = raw_syscall(SYS_mmap, NULL, SEGMENT_SIZE, PROT_READ | PROT_WRITE,
-				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-		if (syscall_failed(fresh))
+		fresh = meta_alloc(sizeof(*fresh));
+		if (!fresh)
 			return NULL;
-		if (!compare_and_swap(segment, &current, (struct segment *)fresh))
-			raw_syscall(SYS_munmap, fresh, SEGMENT_SIZE);
+		if (!compare_and_swap(segment, &current, fresh))
+			meta_free(fresh, sizeof(*fresh));
 	}
 }
 
 static struct buckets *get_buckets(void)
 {
-	struct buckets *none = NULL;
+	struct buckets *current = load_acquire(buckets), *fresh;
 
-	if (!load_acquire(buckets))
-		compare_and_swap(buckets, &none, carve(sizeof(*buckets)));
+	if (current)
+		return current;
+	fresh = meta_alloc(sizeof(*fresh));
+	if (fresh && !compare_and_swap(buckets, &current, fresh))
+		meta_free(fresh, sizeof(*fresh));
 	return load_acquire(buckets);
 }
 
