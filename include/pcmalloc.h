@@ -83,7 +83,7 @@ struct pcmalloc_stats {
 	uint64_t limit; /* in force, from the option or the cgroup; 0 for none */
 	uint64_t lazy_held; /* the part of lazy that the kernel has yet to reclaim */
 	uint64_t lazy_reclaimed;
-	uint64_t lazy_source; /* "lazy_source": 0 none, 1 mincore, 2 module */
+	uint64_t lazy_source; /* "lazy_source": 0 none, 2 module, 3 pagemap; 1 was mincore */
 	uint64_t arenas; /* "arena.count" */
 	uint64_t caches; /* "cache.count" */
 	uint64_t refills, flushes, restarts; /* "cache.*" */

@@ -76,11 +76,6 @@ static const char *mode_name(u64 mode)
 	return mode == PCMALLOC_MODE_RSEQ_CPU ? "rseq-cpu" : "fallback";
 }
 
-static const char *source_name(u64 source)
-{
-	return source == LAZY_SOURCE_PAGEMAP ? "pagemap" : residency_source_name(source);
-}
-
 static const struct helper_text {
 	char word[12], reason[64];
 } helper_texts[] = {
@@ -104,7 +99,7 @@ static const char *figure_word(const struct figure *figure, u64 value)
 		return mode_name(value);
 	if (figure->type == FIGURE_HELPER)
 		return helper_text(value)->word;
-	return figure->type == FIGURE_SOURCE ? source_name(value) : NULL;
+	return figure->type == FIGURE_SOURCE ? residency_source_name(value) : NULL;
 }
 
 /* "allocated" of "bytes.allocated". */
@@ -210,10 +205,10 @@ static void text_summary(const struct printer *printer)
 		print(printer, "lazily freed: %s held, %s reclaimed (source: %s)\n",
 		      amount(FIGURE_BYTES, totals->lazy_held).text,
 		      amount(FIGURE_BYTES, totals->lazy_reclaimed).text,
-		      source_name(totals->lazy_source));
+		      residency_source_name(totals->lazy_source));
 	else
 		print(printer, "lazily freed: none (source: %s)\n",
-		      source_name(totals->lazy_source));
+		      residency_source_name(totals->lazy_source));
 	print(printer,
 	      "caches: %" PRIu64 ", refills: %" PRIu64 ", flushes: %" PRIu64 ", restarts: %" PRIu64
 	      "\n",

@@ -61,9 +61,6 @@ static inline void snapshot_set_threads(struct snapshot *snapshot,
 	snapshot->totals.migrations = threads->migrations;
 }
 
-/* Seen only by the pcmalloc command; it follows enum residency_source. */
-#define LAZY_SOURCE_PAGEMAP 3
-
 enum figure_type {
 	FIGURE_BYTES,
 	FIGURE_GAUGE,
