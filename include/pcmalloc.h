@@ -89,7 +89,8 @@ struct pcmalloc_stats {
 	uint64_t refills, flushes, restarts; /* "cache.*" */
 	uint64_t attached, switches, migrations; /* "threads.*" */
 	uint64_t helper; /* "helper": enum pcmalloc_helper */
-	uint64_t credit; /* "retention.credit": dirty bytes that refaults have earned beyond the ratio */
+	uint64_t
+		credit; /* "retention.credit": dirty bytes that refaults have earned beyond the ratio */
 	struct pcmalloc_lock_stats cache_lock; /* "cache_lock.*", and so on */
 	struct pcmalloc_lock_stats bin_lock, page_lock, directory_lock, other_lock;
 };
@@ -103,6 +104,8 @@ enum {
 	PCMALLOC_STATS_CLASSES = 1 << 2, /* add a row for each size class in use */
 	PCMALLOC_STATS_ARENAS = 1 << 3,
 	PCMALLOC_STATS_CPUS = 1 << 4,
+	PCMALLOC_STATS_ESTIMATE =
+		1 << 5, /* do not ask the kernel what is resident, which takes clone() */
 };
 
 /* Passes the report to @write piece by piece, or to stderr if that is NULL. @write may allocate. */

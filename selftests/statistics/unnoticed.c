@@ -149,3 +149,16 @@ TEST(estimated_without_proc, .one_mode = true, .before_exec = hide_proc_and_sys)
 	make_heap();
 	check_estimated();
 }
+
+TEST(glibcs_calls_need_little_more_than_write, .one_mode = true)
+{
+	static const int calls[] = { SYS_write, SYS_mmap,	   SYS_munmap, SYS_madvise,
+				     SYS_futex, SYS_clock_gettime, SYS_getpid, SYS_exit_group };
+
+	make_heap();
+	dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+	filter_calls(calls, ARRAY_SIZE(calls), SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+	malloc_stats();
+	check(mallinfo2().arena, "mallinfo2 sees no heap");
+	_exit(KSFT_PASS);
+}

@@ -117,8 +117,12 @@ static void write_to_stream(void *stream, const char *text)
 	fputs(text, stream);
 }
 
-/* Through the stream, which programs replace in order to capture this. */
+/*
+ * Through the stream, which programs replace in order to capture this. Like glibc's, it lives
+ * under the strictest filter.
+ */
 __export void malloc_stats(void)
 {
-	pcmalloc_stats_print(write_to_stream, stderr, PCMALLOC_STATS_ARENAS);
+	pcmalloc_stats_print(write_to_stream, stderr,
+			     PCMALLOC_STATS_ARENAS | PCMALLOC_STATS_ESTIMATE);
 }

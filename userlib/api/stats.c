@@ -48,7 +48,7 @@ void pcmalloc_stats_print(void (*write)(void *context, const char *text), void *
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	if (flags & DETAIL_FLAGS)
 		snapshot.details = stats_alloc_details();
-	stats_take(&snapshot, true);
+	stats_take(&snapshot, !(flags & PCMALLOC_STATS_ESTIMATE));
 	if (write)
 		snapshot_print(&snapshot, flags, write, context);
 	else

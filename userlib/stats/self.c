@@ -48,20 +48,15 @@ static void collect_and_measure(void *snapshot)
 	collect_residency(snapshot, own.resident, own.lazy_held, own.residency.source);
 }
 
-static void collect_counters(struct snapshot *snapshot)
-{
-	struct own_view own = new_view();
-
-	collect(&anchor.roots, &own.view, snapshot);
-}
-
 /* Starts afresh, since a deputy that was killed may have filled in a part. */
 static void collect_and_estimate(struct snapshot *snapshot)
 {
+	struct own_view own = new_view();
+
 	*snapshot = (struct snapshot){ .details = snapshot->details };
 	if (snapshot->details)
 		memset(snapshot->details->count, 0, sizeof(snapshot->details->count));
-	collect_counters(snapshot);
+	collect(&anchor.roots, &own.view, snapshot);
 	collect_residency(snapshot, 0, 0, RESIDENCY_NONE);
 }
 
@@ -72,9 +67,7 @@ void stats_take(struct snapshot *snapshot, bool ask_kernel)
 	int saved = errno;
 
 	rcu_read_begin(&section);
-	if (!ask_kernel)
-		collect_counters(snapshot);
-	else if (!deputy_run(collect_and_measure, snapshot))
+	if (!ask_kernel || !deputy_run(collect_and_measure, snapshot))
 		collect_and_estimate(snapshot);
 	rcu_read_end(&section);
 	threads_total(&threads);

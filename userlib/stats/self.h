@@ -5,7 +5,7 @@
 
 #include "stats/snapshot.h"
 
-/* Fills a zeroed snapshot. Without @ask_kernel, figures marked from_kernel stay zero. */
+/* Fills a zeroed snapshot. Without @ask_kernel, figures marked from_kernel are estimates. */
 void stats_take(struct snapshot *snapshot, bool ask_kernel);
 
 /* Room for a snapshot's rows, from outside the heap; or NULL. stats_free_details() accepts both. */
