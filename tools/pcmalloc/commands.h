@@ -27,6 +27,7 @@ int cmd_set(int argc, char **argv);
 int cmd_profile(int argc, char **argv);
 int cmd_config(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
+int cmd_compare(int argc, char **argv);
 
 /* One line on stderr, after "pcmalloc: ". */
 __printf(1, 2) void warn_line(const char *format, ...);
