@@ -5,7 +5,9 @@
 
 #include <stdio.h>
 
+#include "array.h"
 #include "profile/table.h"
+#include "symbols.h"
 #include "target.h"
 
 /* A range of the process's code. */
@@ -14,12 +16,6 @@ struct mapping {
 	u64 base; /* where the file's first byte is mapped */
 	char *path; /* "" for generated code */
 	char *build_id; /* in hex, or NULL */
-};
-
-struct frame {
-	char *function;
-	char *file; /* NULL without debugging information */
-	int line;
 };
 
 struct location {
@@ -45,11 +41,6 @@ struct profile {
 	struct location *locations; /* by address */
 	size_t location_count;
 };
-
-/* Adds a zeroed element to an array that only this macro grows, and returns its address. */
-#define append(array, count) \
-	((array) = grow_array(array, count, sizeof(*(array))), &(array)[(count)++])
-void *grow_array(void *array, size_t count, size_t size);
 
 void profile_read_process(struct profile *profile, const struct target *target);
 void profile_read_dump(struct profile *profile, const char *path);

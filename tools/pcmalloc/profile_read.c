@@ -7,16 +7,6 @@
 #include "commands.h"
 #include "profile.h"
 
-void *grow_array(void *array, size_t count, size_t size)
-{
-	if (!count || is_power_of_2(count))
-		array = reallocarray(array, count ? 2 * count : 1, size);
-	if (!array)
-		fail(EXIT_FAILURE, "out of memory");
-	memset((char *)array + count * size, 0, size);
-	return array;
-}
-
 static void add_sample(struct profile *profile, const struct profile_stack *stack,
 		       const u64 *return_addresses)
 {
