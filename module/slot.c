@@ -9,6 +9,7 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 #include <linux/tracepoint.h>
+#include <linux/version.h>
 #include <linux/workqueue.h>
 #include <trace/events/sched.h>
 
@@ -146,7 +147,11 @@ static void detach_current(void)
 	queue_work(free_queue, &slot->free_work);
 }
 
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+static void probe_exit(void *data, struct task_struct *task, bool group_dead)
+#else
 static void probe_exit(void *data, struct task_struct *task)
+#endif
 {
 	detach_current();
 }
@@ -178,7 +183,7 @@ int pcmalloc_slots_init(void)
 	if (!exit_tracepoint || !exec_tracepoint)
 		return -ENODEV;
 
-	free_queue = alloc_workqueue("pcmalloc", 0, 0);
+	free_queue = alloc_workqueue("pcmalloc", WQ_UNBOUND, 0);
 	if (!free_queue)
 		return -ENOMEM;
 	error = tracepoint_probe_register(exit_tracepoint, probe_exit, NULL);
