@@ -15,10 +15,12 @@ SUBJECTS := $(filter-out $(SKIP_TARGETS),$(TARGETS))
 INSTALL_PATH ?= $(BUILD)/kselftest_install
 PRODUCTS = $(wildcard $(addprefix $(BUILD)/,libpcmalloc*.so* pcmalloc pcmalloc-bench*))
 
+# $(call add_runner,DIR)
+add_runner = cp run_kselftest.sh $(1)/ && cat $(SUBJECTS:%=$(STAGE)/%/list) >$(1)/kselftest-list.txt
+
 .PHONY: all product run_tests install clean $(SUBJECTS)
 all: $(SUBJECTS)
-	@cp run_kselftest.sh $(STAGE)/
-	@cat $(SUBJECTS:%=$(STAGE)/%/list) >$(STAGE)/kselftest-list.txt
+	@$(call add_runner,$(STAGE))
 
 product:
 	@$(MAKE) -C $(TOP) O=$(O) CC=$(CC) OBJCOPY=$(OBJCOPY) $(or $(PRODUCT_GOALS),all) \
@@ -29,14 +31,15 @@ product:
 
 $(SUBJECTS): product
 	@$(MAKE) -C $@
+	@cp settings $(STAGE)/$@/
 
 run_tests: all
 	@SOURCE=$(TOP) $(STAGE)/run_kselftest.sh
 
-install: all
+install: $(SUBJECTS)
 	mkdir -p $(INSTALL_PATH)/product
-	tar -C $(STAGE) -c --exclude=objects lib run_kselftest.sh kselftest-list.txt $(SUBJECTS) | \
-		tar -C $(INSTALL_PATH) -x
+	tar -C $(STAGE) -c --exclude=objects lib $(SUBJECTS) | tar -C $(INSTALL_PATH) -x
+	$(call add_runner,$(INSTALL_PATH))
 	cp -a $(PRODUCTS) $(INSTALL_PATH)/product/
 
 clean:

@@ -39,8 +39,9 @@ for entry; do
 	title="selftests: ${entry%%:*}: ${entry#*:}"
 	echo "# $title"
 	started=$(date +%s)
+	limit=$(($(sed -n 's/^timeout=//p' "${entry%%:*}/settings") * ${KSELFTEST_SLOWDOWN:-1}))
 	{
-		(cd "${entry%%:*}" && exec timeout $((600 * ${KSELFTEST_SLOWDOWN:-1})) "./${entry#*:}")
+		(cd "${entry%%:*}" && exec timeout "$limit" "./${entry#*:}")
 		echo $? >"$log.status"
 	} 2>&1 </dev/null | tee "$log" | while IFS= read -r line; do printf '# %s\n' "$line"; done
 	echo "# $(($(date +%s) - started)) s"

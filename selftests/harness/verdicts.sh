@@ -30,6 +30,7 @@ runner_counts() {
 runner() {
 	mkdir subject product
 	cp "$HERE/../run_kselftest.sh" .
+	cp "$HERE/settings" subject
 	echo subject:program >kselftest-list.txt
 	runner_counts 'echo ok 1 a; echo "ok 2 b # SKIP c"' 0 '1 passed, 0 failed, 1 skipped'
 	runner_counts 'echo not ok 1 a' 1 '0 passed, 1 failed, 0 skipped'
