@@ -36,6 +36,7 @@ struct profile_table {
 	int64_t live_bytes;
 	/* The command's: "on" is to start a session even if the last "off" was never heard. */
 	bool restart;
+	u64 lease; /* the command's too, or 0; see lease.h */
 };
 
 static inline size_t profile_stack_size(size_t depth)
