@@ -44,6 +44,10 @@ every_workload_is_measured_and_plotted() {
 	holds 'any(.allocator == "empty-preload") and any(.allocator == "pthread_getspecific")'
 	expect_match "$(cat table)" '^glibc +time +1.00 +peak RSS +1.00$'
 	expect_match "$(cat table)" '^pcmalloc-off .* bytes a thread$'
+	expect_match "$(cat table)" '^  pcmalloc-off .*, with locks instead of rseq$'
+	expect_match "$(cat table)" '^idle RSS is not shown'
+	! grep 'idle MiB\|Idle RSS' table out/plots.gp || fail "idle RSS is shown before the decay"
+	expect_match "$(head -n 2 table)" '^  time +too few runs to call'
 	for plot in summary latency memory big-buffer threads sizes thread-memory heap; do
 		[ -s "out/$plot.png" ] || fail "no $plot.png"
 	done
@@ -56,6 +60,7 @@ calls_are_counted_and_runs_summarised() {
 	holds 'all(.metrics | (.calls_per_second.runs[0] * .seconds.runs[0] | round) == 51200)'
 	holds 'all(.metrics.seconds | (.runs | sort) == [.min, .median, .max])'
 	holds 'map(.metrics.refills.median > 0) == [true, false]'
+	expect_match "$(head -n 1 table)" '^Verdict: pcmalloc-off against the best peer'
 }
 
 # Each of 16 children shares its parent's heap, so their RSS would add up to several times this.
@@ -81,6 +86,16 @@ the_verdict_follows_from_the_results() {
 	expect_equal "$(awk '$3 " " $4 == "of glibc" { print $1, $2 }' table)" "$(
 		awk '$2 >= 1.005 { printf "%s %.2f\n", $1, $2 }' ratios
 		awk '$3 >= 1.005 { printf "%s %.2f\n", $1, $3 }' ratios
+	)"
+}
+
+plots_show_the_range_of_the_runs() {
+	need jq gnuplot
+	bench --runs 3 --only glibc sizes:16,32 >table
+	expect_match "$(cat out/plots.gp)" 'using 2:3:4:5:.* with yerrorlines'
+	expect_equal "$(grep -m 1 '^16 16 ' out/plots.gp)" "$(
+		jq -r '.results[0].metrics.calls_per_second | [.median, .min, .max] | @tsv' out/results.json |
+			awk '{ printf "16 16 %.4g %.4g %.4g", $1 / 1e6, $2 / 1e6, $3 / 1e6 }'
 	)"
 }
 
@@ -174,6 +189,7 @@ bad_arguments_are_refused() {
 
 run_tests every_workload_is_measured_and_plotted calls_are_counted_and_runs_summarised \
 	a_family_is_measured_as_one the_verdict_follows_from_the_results \
+	plots_show_the_range_of_the_runs \
 	only_outpaced_peers_are_cut_off lock_counts_are_shown_where_they_exist \
 	modes_and_peers_are_found a_library_is_measured_whatever_its_name \
 	a_library_that_is_not_in_use_is_refused a_broken_allocator_fails_alone \

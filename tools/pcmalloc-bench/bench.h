@@ -10,16 +10,14 @@
 #include <math.h>
 #include <sys/types.h>
 
-#include "base/compiler.h"
+#include "../common/allocators.h"
+#include "../common/busy.h"
+#include "../common/series.h"
+#include "../common/text.h"
 #include "metrics.h"
 #include "proc.h"
 
-#define MAX_RUNS 99
-#define MAX_CONTENDERS 24
 #define EXIT_USAGE 2
-
-/* Formats into new memory, which lasts until exit. */
-char *__printf(1, 2) format(const char *pattern, ...);
 
 extern struct settings {
 	int runs;
@@ -29,6 +27,12 @@ extern struct settings {
 	bool quick;
 	const char *only; /* names of allocators, or NULL for all */
 } settings;
+
+/* An earlier reading is kept in results.json, beside its delay, but is not shown. */
+static inline bool idle_rss_is_shown(void)
+{
+	return settings.idle_seconds >= DECAY_SECONDS;
+}
 
 /* ---- workloads.c ---- */
 
@@ -60,6 +64,7 @@ void add_default_rows(void);
 
 struct contender {
 	const char *name;
+	const char *meaning; /* of a name that does not explain itself, or NULL */
 	const char *worker;
 	const char *argument; /* given to the worker in place of the workload, if not NULL */
 	const char *preload; /* NULL for glibc */
@@ -99,12 +104,6 @@ double finish_lingering(const struct run *run);
 
 /* ---- results.c ---- */
 
-/* A metric's values, in the order they were measured. */
-struct series {
-	int count;
-	double values[MAX_RUNS];
-};
-
 struct cell {
 	struct series metrics[NR_METRICS];
 	const char *error;
@@ -121,10 +120,6 @@ struct row {
 
 extern struct row *rows;
 
-struct summary {
-	double median, min, max;
-};
-
 void add_row(const struct workload *workload, long point);
 const char *row_name(const struct row *row);
 const struct row *last_row_of_workload(const struct row *row);
@@ -134,6 +129,8 @@ int baseline_column(const struct row *row, enum metric metric);
 struct summary summarize(const struct row *row, size_t column, enum metric metric);
 double median(const struct row *row, size_t column, enum metric metric);
 double ratio_to_baseline(const struct row *row, size_t column, enum metric metric);
+struct difference difference_from_baseline(const struct row *row, size_t column,
+					   enum metric metric);
 
 /* ---- measure.c ---- */
 
@@ -143,10 +140,12 @@ size_t measure_rows(void);
 
 #define NAME_WIDTH 20
 
-void print_heading(void);
-void print_row(const struct row *row);
+void print_verdict(double busy_share);
+/* NULL if the row has no pcmalloc, or nothing to compare it with. */
+const char *row_verdict(const struct row *row);
+void print_table(void);
 void print_conclusions(void);
-void write_json(void);
+void write_json(double busy_share);
 bool write_plots(void);
 
 #endif

@@ -1,30 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Decides what is compared. Each allocator is tried once before it is admitted. */
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "bench.h"
 #include "pcmalloc.h"
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-._"
-
 static struct field allocators, starters, slot_readers;
-
-/* The workers and libpcmalloc lie beside this program, both in the build and once installed. */
-static const char *beside_us(const char *file)
-{
-	static const char *directory;
-
-	if (!directory) {
-		char *self = realpath("/proc/self/exe", NULL);
-
-		if (!self)
-			err(1, "/proc/self/exe");
-		directory = dirname(self);
-	}
-	return format("%s/%s", directory, file);
-}
 
 static void admit(struct field *field, const struct contender *contender)
 {
@@ -65,21 +47,17 @@ static bool is_admitted(const char *name)
 	return false;
 }
 
-static bool is_wanted(const char *name)
-{
-	return !settings.only || strcasestr(format(",%s,", settings.only), format(",%s,", name));
-}
-
-static void add_pcmalloc(const char *rseq, int mode)
+static void add_pcmalloc(const char *rseq, int mode, const char *meaning)
 {
 	const char *inherited = getenv("PCMALLOC_CONF");
 	struct contender contender = {
 		.name = format("pcmalloc-%s", rseq),
+		.meaning = meaning,
 		.preload = beside_us("libpcmalloc.so.1"),
 		.conf = inherited ? format("%s,rseq:%s", inherited, rseq) : format("rseq:%s", rseq),
 	};
 
-	if (!is_wanted(contender.name))
+	if (!is_wanted(settings.only, contender.name))
 		return;
 	must_work(&contender);
 	if (contender.mode == mode)
@@ -88,39 +66,18 @@ static void add_pcmalloc(const char *rseq, int mode)
 		warnx("leaving out %s: this system does not offer that mode", contender.name);
 }
 
-/* The loader does the searching, so a peer is found wherever a program would find it. */
 static void add_peer_if_installed(const char *name, const char *soname)
 {
 	struct contender contender = { .name = name, .preload = soname };
 
-	if (is_wanted(name) && !probe(&contender))
+	if (is_wanted(settings.only, name) && !probe(&contender))
 		admit(&allocators, &contender);
-}
-
-/* "/opt/libfoo.so.1" is named "foo1". Names go into gnuplot's script, so they are kept plain. */
-static const char *name_library(const char *path)
-{
-	const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-	char *name = format("%s", strncmp(file, "lib", 3) ? file : file + 3);
-	char *suffix = strstr(name, ".so");
-	const char *unique;
-
-	if (suffix && suffix > name)
-		name = format("%.*s%s", (int)(suffix - name), name,
-			      suffix + 3 + (suffix[3] == '.'));
-	unique = name;
-	for (char *c = name; *c; c++)
-		if (!strchr(NAME_CHARACTERS, *c))
-			*c = '_';
-	for (int copy = 2; is_admitted(unique); copy++)
-		unique = format("%s-%d", name, copy);
-	return unique;
 }
 
 static void add_library(const char *path)
 {
 	struct contender contender = {
-		.name = name_library(path),
+		.name = name_library(path, is_admitted),
 		.preload = strchr(path, '/') ? realpath(path, NULL) : path,
 		.conf = getenv("PCMALLOC_CONF"),
 	};
@@ -133,11 +90,10 @@ static void add_library(const char *path)
 
 static void check_wanted_were_found(void)
 {
-	char *list = settings.only ? format("%s", settings.only) : NULL;
+	const char *name = first_unavailable(settings.only, is_admitted);
 
-	for (const char *name; (name = strsep(&list, ","));)
-		if (!is_admitted(name))
-			errx(EXIT_USAGE, "--only: no allocator named '%s' is available", name);
+	if (name)
+		errx(EXIT_USAGE, "--only: no allocator named '%s' is available", name);
 }
 
 static void add_startup_contenders(void)
@@ -167,16 +123,11 @@ static void add_slot_reader(const char *name)
 
 void find_contenders(char **libraries, size_t count)
 {
-	add_pcmalloc("cid", PCMALLOC_MODE_RSEQ_CID);
-	add_pcmalloc("cpu", PCMALLOC_MODE_RSEQ_CPU);
-	add_pcmalloc("off", PCMALLOC_MODE_FALLBACK);
-	add_peer_if_installed("glibc", NULL);
-	add_peer_if_installed("jemalloc", "libjemalloc.so.2");
-	add_peer_if_installed("gperftools", "libtcmalloc_minimal.so.4");
-	add_peer_if_installed("mimalloc2", "libmimalloc.so.2");
-	add_peer_if_installed("mimalloc3", "libmimalloc.so.3");
-	add_peer_if_installed("tbbmalloc", "libtbbmalloc_proxy.so.2");
-	add_peer_if_installed("snmalloc", "libsnmallocshim.so");
+	add_pcmalloc("cid", PCMALLOC_MODE_RSEQ_CID, "rseq by concurrency id");
+	add_pcmalloc("cpu", PCMALLOC_MODE_RSEQ_CPU, "rseq by CPU");
+	add_pcmalloc("off", PCMALLOC_MODE_FALLBACK, "locks instead of rseq");
+	for (const struct peer *peer = peers; peer->name; peer++)
+		add_peer_if_installed(peer->name, peer->soname);
 	for (size_t i = 0; i < count; i++)
 		add_library(libraries[i]);
 	check_wanted_were_found();

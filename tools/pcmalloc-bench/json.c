@@ -10,23 +10,6 @@
 /* Keys may be added within a version. Removing one or changing its meaning needs the next. */
 #define FORMAT_VERSION 1
 
-static void put_string(FILE *out, const char *before, const char *text)
-{
-	fputs(before, out);
-	if (!text) {
-		fputs("null", out);
-		return;
-	}
-	fputc('"', out);
-	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-		if (*c < ' ' || *c == '"' || *c == '\\')
-			fprintf(out, "\\u%04x", *c);
-		else
-			fputc(*c, out);
-	}
-	fputc('"', out);
-}
-
 /* NULL where the kernel names no model, as on arm64. */
 static const char *cpu_model(void)
 {
@@ -49,11 +32,11 @@ static void put_machine(FILE *out)
 
 	if (uname(&system) || sched_getaffinity(0, sizeof(allowed), allowed))
 		err(1, "cannot describe this machine");
-	put_string(out, "\"machine\": {\"cpu\": ", cpu_model());
+	put_json_string(out, "\"machine\": {\"cpu\": ", cpu_model());
 	fprintf(out, ", \"cpus\": %d", CPU_COUNT_S(sizeof(allowed), allowed));
-	put_string(out, ", \"architecture\": ", system.machine);
-	put_string(out, ", \"kernel\": ", system.release);
-	put_string(out, ", \"glibc\": ", gnu_get_libc_version());
+	put_json_string(out, ", \"architecture\": ", system.machine);
+	put_json_string(out, ", \"kernel\": ", system.release);
+	put_json_string(out, ", \"glibc\": ", gnu_get_libc_version());
 	fputs("},\n", out);
 }
 
@@ -62,16 +45,10 @@ static void put_metrics(FILE *out, const struct row *row, size_t column)
 	const char *separator = "";
 
 	for (int metric = 0; metric < NR_METRICS; metric++) {
-		const struct series *series = &row->cells[column].metrics[metric];
-		struct summary summary = summarize(row, column, metric);
-
-		if (isnan(summary.median))
+		if (isnan(median(row, column, metric)))
 			continue;
-		fprintf(out, "%s\n    \"%s\": {\"median\": %.12g, \"min\": %.12g, \"max\": %.12g",
-			separator, metric_name(metric), summary.median, summary.min, summary.max);
-		for (int i = 0; i < series->count; i++)
-			fprintf(out, "%s%.12g", i ? ", " : ", \"runs\": [", series->values[i]);
-		fputs("]}", out);
+		fprintf(out, "%s\n    \"%s\": ", separator, metric_name(metric));
+		series_put_json(out, &row->cells[column].metrics[metric]);
 		separator = ",";
 	}
 }
@@ -80,18 +57,18 @@ static void put_cell(FILE *out, const struct row *row, size_t column)
 {
 	const struct contender *contender = &row->field->contenders[column];
 
-	put_string(out, "  {\"workload\": ", row->workload->name);
+	put_json_string(out, "  {\"workload\": ", row->workload->name);
 	fprintf(out, ", \"point\": %s", row->point ? format("%ld", row->point) : "null");
-	put_string(out, ", \"allocator\": ", contender->name);
-	put_string(out, ", \"library\": ", contender->library);
-	put_string(out, ", \"conf\": ", contender->ours ? contender->conf : NULL);
-	put_string(out, ", \"error\": ", row->cells[column].error);
+	put_json_string(out, ", \"allocator\": ", contender->name);
+	put_json_string(out, ", \"library\": ", contender->library);
+	put_json_string(out, ", \"conf\": ", contender->ours ? contender->conf : NULL);
+	put_json_string(out, ", \"error\": ", row->cells[column].error);
 	fputs(", \"metrics\": {", out);
 	put_metrics(out, row, column);
 	fputs("}}", out);
 }
 
-void write_json(void)
+void write_json(double busy_share)
 {
 	FILE *out = fopen("results.json", "w");
 	const char *separator = "\n";
@@ -101,6 +78,7 @@ void write_json(void)
 	fprintf(out, "{\n\"format\": %d,\n\"pcmalloc\": \"%s\",\n", FORMAT_VERSION,
 		PCMALLOC_VERSION);
 	put_machine(out);
+	fprintf(out, "\"busy_share\": %.3f,\n", busy_share);
 	fprintf(out, "\"settings\": {\"runs\": %d, \"scale\": %g, \"idle_seconds\": %g",
 		settings.runs, settings.scale, settings.idle_seconds);
 	fprintf(out, ", \"cutoff\": %s},\n",

@@ -2,7 +2,6 @@
 /* pcmalloc-bench's command line. */
 #include <errno.h>
 #include <getopt.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,24 +9,12 @@
 
 #include "bench.h"
 
-static const struct settings full = { .runs = 5, .scale = 1, .idle_seconds = 11 };
-static const struct settings quick = { .runs = 3, .scale = 0.02, .idle_seconds = 1 };
+static const struct settings full = { .runs = 5, .scale = 1, .idle_seconds = DEFAULT_IDLE_SECONDS };
+static const struct settings quick = { .runs = 3, .scale = 0.02, .idle_seconds = 0 };
 
 /* Negative until given. */
 struct settings settings = { .runs = -1, .scale = -1, .idle_seconds = -1 };
 static const char *output = "pcmalloc-bench.out";
-
-char *format(const char *pattern, ...)
-{
-	va_list arguments;
-	char *text;
-
-	va_start(arguments, pattern);
-	if (vasprintf(&text, pattern, arguments) < 0)
-		err(1, "vasprintf");
-	va_end(arguments);
-	return text;
-}
 
 static void __noreturn help(void)
 {
@@ -121,7 +108,7 @@ static void parse_options(int argc, char **argv)
 			settings.cutoff = number("cutoff", 1, 1000);
 			break;
 		case 'a':
-			settings.only = without_spaces(optarg);
+			settings.only = optarg;
 			break;
 		case 'o':
 			output = optarg;
@@ -148,6 +135,7 @@ int main(int argc, char **argv)
 {
 	char *libraries[argc];
 	size_t nr_libraries = 0, failures;
+	double busy_share;
 
 	parse_options(argc, argv);
 	for (int i = optind; i < argc; i++) {
@@ -163,15 +151,18 @@ int main(int argc, char **argv)
 	if ((mkdir(output, 0777) && errno != EEXIST) || access(format("%s/.", output), W_OK))
 		err(1, "%s", output);
 
-	print_heading();
+	busy_watch_start();
 	failures = measure_rows();
+	busy_share = busy_watch_stop();
+	print_verdict(busy_share);
+	print_table();
 	print_conclusions();
 	printf("\nresults.json and the plots are in %s\n", output);
 	fflush(stdout);
 
 	if (chdir(output))
 		err(1, "%s", output);
-	write_json();
+	write_json(busy_share);
 	if (!write_plots())
 		return 1;
 	if (failures)

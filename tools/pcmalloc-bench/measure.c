@@ -1,29 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Fills the table. Contenders take turns, so that a change in the machine's load falls on all. */
 #include <string.h>
-#include <unistd.h>
+#include <sys/prctl.h>
 
 #include "bench.h"
 
 static size_t rows_done, rows_in_all;
 
-/* On a terminal, one line that is rewritten. Elsewhere the table's rows show the progress. */
-static void show_progress(const struct row *row, const char *step)
+static void show_step(const struct row *row, const char *step)
 {
-	if (!isatty(STDERR_FILENO))
-		return;
-	fputs("\r\033[K", stderr);
-	if (step)
-		fprintf(stderr, "[%zu/%zu] %s: %s", rows_done + 1, rows_in_all, row_name(row),
-			step);
-}
-
-static void record(struct cell *cell, enum metric metric, double value)
-{
-	struct series *series = &cell->metrics[metric];
-
-	if (!isnan(value))
-		series->values[series->count++] = value;
+	show_progress(format("[%zu/%zu] %s: %s", rows_done + 1, rows_in_all, row_name(row), step));
 }
 
 /* A cell's first failure is its last run. */
@@ -35,7 +21,7 @@ static struct run run_cell(struct row *row, size_t column, const char *step, boo
 
 	if (cell->error)
 		return (struct run){ .error = cell->error };
-	show_progress(row, format("%s, %s", step, contender->name));
+	show_step(row, format("%s, %s", step, contender->name));
 	run = run_worker(contender, row->workload->name, row->point, linger);
 	if (!run.error && (isnan(run.values[SECONDS]) || run.mode != contender->mode))
 		run.error = "it gave no result, or ran in another mode";
@@ -54,7 +40,7 @@ static void measure_idle_rss(struct row *row)
 		runs[i] = run_cell(row, i, "idle RSS", true);
 		idle_since[i] = now_ns();
 	}
-	show_progress(row, "idle RSS, waiting");
+	show_step(row, "idle RSS, waiting");
 	for (size_t i = 0; i < count; i++) {
 		long due = idle_since[i] + (long)(settings.idle_seconds * 1e9);
 		struct timespec until = { due / 1000000000, due % 1000000000 };
@@ -62,7 +48,7 @@ static void measure_idle_rss(struct row *row)
 		if (!runs[i].lingers)
 			continue;
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
-		record(&row->cells[i], IDLE_RSS, finish_lingering(&runs[i]));
+		series_add(&row->cells[i].metrics[IDLE_RSS], finish_lingering(&runs[i]));
 	}
 }
 
@@ -91,24 +77,25 @@ static void measure_row(struct row *row)
 				continue;
 			run = run_cell(row, column, step, false);
 			for (int metric = 0; !run.error && metric < NR_METRICS; metric++)
-				record(&row->cells[column], metric, run.values[metric]);
+				series_add(&row->cells[column].metrics[metric], run.values[metric]);
 		}
 		if (!round && settings.cutoff)
 			mark_outpaced_peers(row);
 	}
-	show_progress(row, NULL);
+	show_progress(format("%s: %s\n", row_name(row), row_verdict(row) ?: "done"));
 }
 
-/* Prints each row as it is finished. Returns the number of cells that failed. */
+/* Returns the number of cells that failed. */
 size_t measure_rows(void)
 {
 	size_t failures = 0;
 
+	/* The CPU time of a worker's orphans must count as ours, not as a busy machine's. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	for (const struct row *row = rows; row; row = row->next)
 		rows_in_all++;
 	for (struct row *row = rows; row; row = row->next, rows_done++) {
 		measure_row(row);
-		print_row(row);
 		for (size_t i = 0; i < row->field->count; i++)
 			failures += row->cells[i].error != NULL;
 	}

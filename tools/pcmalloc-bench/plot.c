@@ -56,7 +56,7 @@ static const char *tick_label(const struct row *row)
 	return point % MiB ? format("%ldK", point / KiB) : format("%ldM", point / MiB);
 }
 
-/* Returns false if there is nothing to draw. */
+/* Each contender has three columns: its median, least and greatest. False if all are empty. */
 static bool put_data(FILE *out, const struct row *first, enum metric metric, bool as_ratio)
 {
 	bool drawable = false;
@@ -67,11 +67,16 @@ static bool put_data(FILE *out, const struct row *first, enum metric metric, boo
 			continue;
 		fprintf(out, "%s %ld", tick_label(row), row->point);
 		for (size_t i = 0; i < row->field->count; i++) {
-			double value = as_ratio ? ratio_to_baseline(row, i, metric) :
-						  median(row, i, metric) / axes[metric].unit;
+			struct summary runs = summarize(row, i, metric);
+			double unit = as_ratio ? runs.median / ratio_to_baseline(row, i, metric) :
+						 axes[metric].unit;
 
-			fprintf(out, " %s", isnan(value) ? "NaN" : format("%.4g", value));
-			drawable |= value > 0;
+			if (isnan(runs.median / unit))
+				fputs(" NaN NaN NaN", out);
+			else
+				fprintf(out, " %.4g %.4g %.4g", runs.median / unit, runs.min / unit,
+					runs.max / unit);
+			drawable |= runs.median / unit > 0;
 		}
 		fputc('\n', out);
 	}
@@ -88,7 +93,7 @@ static void put_panel(FILE *out, const struct row *first, enum metric metric,
 
 	if (!put_data(out, first, metric, ratio_title))
 		return;
-	fprintf(out, "set title '%s'\n", ratio_title ?: axes[metric].title);
+	fprintf(out, "set title '%s; whiskers span the runs'\n", ratio_title ?: axes[metric].title);
 	if (sweep)
 		fprintf(out,
 			"set logscale x 2; set xrange [%ld / 1.2:%ld * 1.2]; set xlabel '%s'\n",
@@ -103,13 +108,15 @@ static void put_panel(FILE *out, const struct row *first, enum metric metric,
 		fputs("set yrange [*:*]; set logscale y; set ytics autofreq\n", out);
 
 	for (size_t i = 0; i < field->count; i++) {
+		const struct contender *contender = &field->contenders[i];
+		size_t at = 3 + 3 * i;
+
 		fputs(i ? ", \\\n     $data using " : "plot $data using ", out);
-		if (sweep)
-			fprintf(out, "2:%zu:xtic(1) with linespoints lw 2 pt 7 ps 0.7", i + 3);
-		else
-			fprintf(out, "%zu:xtic(1) with histograms", i + 3);
-		fprintf(out, " lc rgb '%s' title '%s'", colour(field, i),
-			field->contenders[i].name);
+		fprintf(out, "%s%zu:%zu:%zu:xtic(1) with %s lc rgb '%s' title '%s%s'",
+			sweep ? "2:" : "", at, at + 1, at + 2,
+			sweep ? "yerrorlines lw 2 pt 7 ps 0.7" : "histograms", colour(field, i),
+			contender->name,
+			contender->meaning ? format(" (%s)", contender->meaning) : "");
 	}
 	fputs("\nunset key\n", out);
 }
@@ -118,7 +125,7 @@ static void begin_picture(FILE *out, const char *name)
 {
 	fprintf(out,
 		"\nunset multiplot\nset output '%s.png'\n"
-		"set multiplot layout 2,1 margins 0.07,0.98,0.15,0.94 spacing 0.14\n"
+		"set multiplot layout 2,1 margins 0.07,0.98,0.19,0.94 spacing 0.14\n"
 		"set key at screen 0.5,0.01 center bottom horizontal samplen 1 reverse Left\n",
 		name);
 }
@@ -151,7 +158,8 @@ static void put_pictures(FILE *out)
 	put_panel(out, pattern, P999_NS, NULL);
 	begin_picture(out, "memory");
 	put_panel(out, pattern, PEAK_RSS, NULL);
-	put_panel(out, pattern, IDLE_RSS, NULL);
+	if (idle_rss_is_shown())
+		put_panel(out, pattern, IDLE_RSS, NULL);
 }
 
 /* Returns false if gnuplot failed. Its absence is no failure: the script can be run elsewhere. */
@@ -165,7 +173,8 @@ bool write_plots(void)
 	if (!out)
 		err(1, SCRIPT);
 	fputs("set terminal pngcairo size 900,640 font 'sans,10' noenhanced\n"
-	      "set style fill solid noborder\nset style histogram clustered gap 2\n"
+	      "set style fill solid border lc rgb '#444444'\n"
+	      "set style histogram errorbars gap 2 lw 1\nset errorbars 0.5\n"
 	      "set border 3\nset tics nomirror\nset grid ytics lt 1 lc rgb '#dddddd'\n",
 	      out);
 	put_pictures(out);

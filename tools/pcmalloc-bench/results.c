@@ -40,26 +40,11 @@ const struct row *last_row_of_workload(const struct row *row)
 	return row;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-	double x = *(const double *)a, y = *(const double *)b;
-
-	return (x > y) - (x < y);
-}
-
 struct summary summarize(const struct row *row, size_t column, enum metric metric)
 {
-	struct series sorted = row->cells[column].metrics[metric];
-	int count = sorted.count;
-
-	if (!count || row->cells[column].error)
+	if (row->cells[column].error)
 		return (struct summary){ NAN, NAN, NAN };
-	qsort(sorted.values, count, sizeof(double), compare_doubles);
-	return (struct summary){
-		.median = (sorted.values[(count - 1) / 2] + sorted.values[count / 2]) / 2,
-		.min = sorted.values[0],
-		.max = sorted.values[count - 1],
-	};
+	return series_summary(&row->cells[column].metrics[metric]);
 }
 
 double median(const struct row *row, size_t column, enum metric metric)
@@ -91,4 +76,14 @@ double ratio_to_baseline(const struct row *row, size_t column, enum metric metri
 	int baseline = baseline_column(row, metric);
 
 	return baseline < 0 ? NAN : median(row, column, metric) / median(row, baseline, metric);
+}
+
+struct difference difference_from_baseline(const struct row *row, size_t column, enum metric metric)
+{
+	int baseline = baseline_column(row, metric);
+
+	if (baseline < 0 || row->cells[column].error)
+		return (struct difference){ NAN, NAN };
+	return series_difference(&row->cells[column].metrics[metric],
+				 &row->cells[baseline].metrics[metric]);
 }

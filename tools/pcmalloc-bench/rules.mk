@@ -6,6 +6,7 @@ BENCH_DIR := tools/pcmalloc-bench
 BENCH_PROGRAMS := $(addprefix $(O)/pcmalloc-bench,-worker -slots) $(O)/pcmalloc-bench
 BENCH_PRELOAD := $(O)/pcmalloc-bench-empty.so
 bench_objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(addprefix $(BENCH_DIR)/,$(1))))
+BENCH_COMMON := $(patsubst %.c,$(O)/command/%.o,$(wildcard tools/common/*.c))
 
 all: $(BENCH_PROGRAMS) $(BENCH_PRELOAD)
 
@@ -16,7 +17,8 @@ $(O)/$(BENCH_DIR)/%.o: $(BENCH_DIR)/%.c
 $(call bench_objects,*.c worker/*.c): BENCH_PIC := -fPIE
 $(call bench_objects,empty-preload.c): BENCH_PIC := -fPIC
 
-$(O)/pcmalloc-bench: $(filter-out %/slots.o %/empty-preload.o,$(call bench_objects,*.c))
+$(O)/pcmalloc-bench: $(filter-out %/slots.o %/empty-preload.o,$(call bench_objects,*.c)) \
+		$(BENCH_COMMON)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lm
 
 $(O)/pcmalloc-bench-worker: $(call bench_objects,worker/*.c proc.c)

@@ -124,5 +124,7 @@ double finish_lingering(const struct run *run)
 		rss = proc_bytes(format("/proc/%d/smaps_rollup", run->pid), "Rss");
 	kill(run->pid, SIGKILL);
 	waitpid(run->pid, NULL, 0);
+	for (size_t i = 0; i < run->nr_children; i++)
+		waitpid(run->children[i], NULL, 0);
 	return rss;
 }

@@ -6,11 +6,12 @@
 
 static double spread(const struct row *row, size_t column, enum metric metric)
 {
-	struct summary summary = summarize(row, column, metric);
+	return series_spread(&row->cells[column].metrics[metric]);
+}
 
-	if (row->cells[column].outpaced)
-		return NAN;
-	return (summary.max - summary.min) / summary.median;
+static double median_after_decay(const struct row *row, size_t column, enum metric metric)
+{
+	return idle_rss_is_shown() ? median(row, column, metric) : NAN;
 }
 
 static const struct figure {
@@ -28,7 +29,7 @@ static const struct figure {
 	{ "p99 ns", median, 1, P99_NS, 0 },
 	{ "p99.9 ns", median, 1, P999_NS, 0 },
 	{ "peak MiB", median, MiB, PEAK_RSS, 1 },
-	{ "idle MiB", median, MiB, IDLE_RSS, 1 },
+	{ "idle MiB", median_after_decay, MiB, IDLE_RSS, 1 },
 	{ "over MiB", median, MiB, OVERHEAD_BYTES, 1 },
 	{ "meta%", median, 0.01, METADATA_SHARE, 2 },
 	{ "refills", median, 1, REFILLS, 0 },
@@ -36,23 +37,29 @@ static const struct figure {
 	{ "restarts", median, 1, RESTARTS, 0 },
 };
 
-void print_heading(void)
+static void print_heading(void)
 {
 	const struct field *field = rows->field;
 
 	printf("pcmalloc-bench %s: medians of %d interleaved runs at scale %g\n", PCMALLOC_VERSION,
 	       settings.runs, settings.scale);
-	for (size_t i = 0; i < field->count; i++)
-		if (field->contenders[i].library)
-			printf("  %-*s%s\n", NAME_WIDTH, field->contenders[i].name,
-			       field->contenders[i].library);
+	for (size_t i = 0; i < field->count; i++) {
+		const struct contender *contender = &field->contenders[i];
+
+		if (contender->library)
+			printf("  %-*s%s%s\n", NAME_WIDTH, contender->name, contender->library,
+			       contender->meaning ? format(", with %s", contender->meaning) : "");
+	}
 	puts("spread: slowest run less fastest; ratio: time over the best peer's;\n"
 	     "over: memory beyond the live bytes");
 	if (settings.cutoff)
 		printf("no spread: run once, as it took over %g times the fastest peer's time\n",
 		       settings.cutoff);
-	if (settings.idle_seconds > 0)
+	if (idle_rss_is_shown())
 		printf("idle: RSS %g s after the last free\n", settings.idle_seconds);
+	else if (settings.idle_seconds > 0)
+		printf("idle RSS is not shown: allocators take up to %d s to give memory back\n",
+		       DECAY_SECONDS);
 }
 
 static bool was_measured(const struct row *row, const struct figure *figure)
@@ -99,11 +106,15 @@ static void print_locks(const struct row *row, size_t column)
 		putchar('\n');
 }
 
-void print_row(const struct row *row)
+static void print_row(const struct row *row)
 {
+	const char *verdict = row_verdict(row);
+
 	printf("\n%s: %s", row_name(row), row->workload->summary);
 	if (row->field->baseline)
 		printf(" (ratio to %s)", row->field->baseline->name);
+	if (verdict)
+		printf("\n%s", verdict);
 	printf("\n%*s", NAME_WIDTH, "");
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 		if (was_measured(row, &figures[i]))
@@ -120,5 +131,11 @@ void print_row(const struct row *row)
 	}
 	for (size_t i = 0; i < row->field->count; i++)
 		print_locks(row, i);
-	fflush(stdout);
+}
+
+void print_table(void)
+{
+	print_heading();
+	for (const struct row *row = rows; row; row = row->next)
+		print_row(row);
 }
