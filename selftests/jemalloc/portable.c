@@ -133,6 +133,8 @@ TEST(purge_lowers_rss)
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
 		size_t before;
 
+		/* Beside a live heap, an allocator keeps some free pages. */
+		list_grow(NULL, 32 * MiB, 1000);
 		list_free(list_grow(NULL, 3 * MiB, 1000));
 		check_eq(arena_command(all[i], "decay"), 0);
 		before = rss();

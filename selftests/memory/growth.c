@@ -101,3 +101,52 @@ TEST(shrunken_huge_blocks_add_no_mappings, .one_mode = true)
 		check(opaque(realloc(xmalloc(40 * MiB), 40000)), "realloc failed");
 	check(mapping_count() < before + 50, "%ld more mappings", mapping_count() - before);
 }
+
+TEST(a_growing_block_is_copied_for_the_last_time_at_2_mib, .one_mode = true)
+{
+	char *blocks[2] = { 0 };
+	size_t moves = 0;
+
+	for (size_t size = 64 * KiB; size < 100 * MiB; size += size / 4) {
+		for (int i = 0; i < 2; i++) {
+			uintptr_t old = (uintptr_t)blocks[i];
+
+			blocks[i] = opaque(realloc(blocks[i], size));
+			moves += size > 3 * MiB && (uintptr_t)blocks[i] != old;
+		}
+	}
+	check(moves <= 2, "two blocks moved %zu times", moves);
+}
+
+TEST(growing_blocks_take_a_bounded_number_of_mappings, .one_mode = true)
+{
+	long before = mapping_count();
+
+	for (int i = 0; i < 3000; i++)
+		check(opaque(realloc(xmalloc(100), 2 * MiB)), "realloc failed");
+	check(mapping_count() < before + 1400, "%ld more mappings", mapping_count() - before);
+}
+
+TEST(growth_needs_no_room_for_two_copies, .one_mode = true)
+{
+	char *block;
+
+	check(!setrlimit(RLIMIT_AS, &(struct rlimit){ GiB, GiB }), "setrlimit: %m");
+	block = xmalloc(600 * MiB);
+	xmalloc(40 * MiB);
+	block[0] = 1;
+	block = realloc(block, 700 * MiB);
+	check(block && block[0] == 1, "realloc failed");
+}
+
+TEST(equal_large_blocks_start_in_different_cache_sets, .one_mode = true)
+{
+	for (size_t size = 64 * KiB; size <= MiB; size *= 4) {
+		u64 sets = 0;
+
+		for (int i = 0; i < 64; i++)
+			sets |= 1UL << (uintptr_t)xmalloc(size) / 64 % 64;
+		check(__builtin_popcountl(sets) >= 16, "blocks of %zu start in %d sets", size,
+		      __builtin_popcountl(sets));
+	}
+}

@@ -66,9 +66,15 @@ static void free_twice_apart(void)
 	free_victim();
 }
 
+/* Further apart than a cache looks. */
 static void free_twice_apart_then_trim(void)
 {
-	free_twice_apart();
+	void *between[] = { xmalloc(victim_size), xmalloc(victim_size) };
+
+	free_victim();
+	free(between[0]);
+	free(between[1]);
+	free_victim();
 	malloc_trim(0);
 }
 
@@ -87,6 +93,25 @@ TEST(twice_in_a_row)
 TEST(twice_in_a_row_in_fallback, .conf = "rseq:off")
 {
 	check_twice_in_a_row();
+}
+
+static void check_one_between(void)
+{
+	pin(pthread_self(), sched_getcpu());
+	for (size_t size = 8; size < 4 * MiB; size *= 3) {
+		choose_victim(size);
+		expect_abort(free_twice_apart, "double free", victim);
+	}
+}
+
+TEST(twice_with_one_between)
+{
+	check_one_between();
+}
+
+TEST(twice_with_one_between_in_fallback, .conf = "rseq:off")
+{
+	check_one_between();
 }
 
 TEST(duplicate_reaches_its_run)

@@ -38,6 +38,7 @@ TEST(single_blocks, .conf = "rseq:cpu")
 	check_eq(rseq_push(CLASS, a), PUSH_DUPLICATE);
 	check_eq(rseq_push(CLASS, b), PUSHED);
 	check_eq(rseq_push(CLASS, b), PUSH_DUPLICATE);
+	check_eq(rseq_push(CLASS, a), PUSH_DUPLICATE);
 	check_eq(rseq_push(CLASS, new_block()), PUSH_FULL);
 	check(rseq_pop(CLASS, &popped) && popped == b, "the last block in did not come out first");
 	check(rseq_pop(CLASS, &popped) && popped == a, "the first block in did not come out last");

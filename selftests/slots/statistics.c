@@ -46,7 +46,7 @@ static void check_split(u64 source)
 	/* A second thread brings the helper, which alone purges lazily. */
 	keep_a_thread();
 	for (int i = 0; i < BLOCKS; i++)
-		blocks[i] = memset(xmalloc(BLOCK), 1, BLOCK);
+		blocks[i] = memset(valloc(BLOCK), 1, BLOCK);
 	for (int i = 0; i < BLOCKS; i += 2)
 		free(blocks[i]);
 	await(stats().lazy_held >= freed - SLACK && !stats().dirty);

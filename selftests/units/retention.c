@@ -154,12 +154,12 @@ TEST(a_quiet_time_pays_for_a_seconds_worth_of_refaults)
 	check_eq(run_jobs(10, MB(10), 0), 0);
 }
 
-TEST(without_a_helper_credit_stops_at_52_mib_for_the_process)
+TEST(without_a_helper_credit_stops_at_56_mib_for_the_process)
 {
 	run_jobs(50, MB(1024), 1);
-	check_eq(cap(), MB(53));
+	check_eq(cap(), MB(57));
 	now_is.total_credit += MB(40);
-	check_eq(cap(), MB(13));
+	check_eq(cap(), MB(17));
 }
 
 TEST(a_helper_advances_credit_at_the_first_refault_and_takes_it_along)
@@ -168,7 +168,7 @@ TEST(a_helper_advances_credit_at_the_first_refault_and_takes_it_along)
 	check_eq(run_jobs(3, MB(200), 500), 0);
 	run_jobs(20, MB(800), 1);
 	now_is.attended = false;
-	check(cap() <= MB(53), "a cap of %zu MiB", cap() / MB(1));
+	check(cap() <= MB(57), "a cap of %zu MiB", cap() / MB(1));
 }
 
 TEST(pressure_overrides_credit_and_huge_pages)
@@ -178,7 +178,7 @@ TEST(pressure_overrides_credit_and_huge_pages)
 	held.dense = held.active = MB(100);
 	now_is.pressure = true;
 	check_eq(cap(), 64);
-	check_eq(retention_huge_pages(&held, &now_is), HUGE_PAGES_NONE);
+	check_eq(retention_huge_pages(&state, &held, &now_is), HUGE_PAGES_NONE);
 }
 
 TEST(only_pages_that_sat_out_a_whole_tick_decay)
@@ -200,6 +200,7 @@ TEST(only_pages_that_sat_out_a_whole_tick_decay)
 TEST(credit_lasts_while_it_is_used_and_then_ticks_end)
 {
 	run_jobs(20, MB(10), 1);
+	check_eq(retention_empty_chunks(&state), 8);
 	for (int i = 0; i < 3; i++) {
 		tick();
 		check_eq(run_jobs(1, MB(10), 1000), 0);
@@ -207,6 +208,7 @@ TEST(credit_lasts_while_it_is_used_and_then_ticks_end)
 	for (int i = 0; i < 3; i++)
 		tick();
 	check_eq(cap(), MB(1));
+	check_eq(retention_empty_chunks(&state), 1);
 	check(!retention_needs_ticks(&state, &held), "an empty heap still wants ticks");
 }
 
@@ -240,11 +242,17 @@ TEST(a_bin_keeps_the_sparse_runs_that_it_is_drawing_on)
 TEST(huge_pages_wait_for_12_mib_of_dense_runs)
 {
 	held = (struct stock){ .active = MB(1000), .dense = MB(11) };
-	check_eq(retention_huge_pages(&held, &now_is), HUGE_PAGES_NONE);
+	check_eq(retention_huge_pages(&state, &held, &now_is), HUGE_PAGES_NONE);
 	held.dense = MB(12);
-	check_eq(retention_huge_pages(&held, &now_is), HUGE_PAGES_DENSE);
+	check_eq(retention_huge_pages(&state, &held, &now_is), HUGE_PAGES_DENSE);
+	retention_weigh_refaults(&state, &held, &now_is, clock_ms);
+	held.dense = 0;
+	check_eq(retention_huge_pages(&state, &held, &now_is), HUGE_PAGES_DENSE);
+	tick();
+	check_eq(retention_huge_pages(&state, &held, &now_is), HUGE_PAGES_NONE);
+	held.dense = MB(12);
 	now_is.huge_pages = TRISTATE_OFF;
-	check_eq(retention_huge_pages(&held, &now_is), HUGE_PAGES_NONE);
+	check_eq(retention_huge_pages(&state, &held, &now_is), HUGE_PAGES_NONE);
 	now_is.huge_pages = TRISTATE_ON;
-	check_eq(retention_huge_pages(&held, &now_is), HUGE_PAGES_ALL);
+	check_eq(retention_huge_pages(&state, &held, &now_is), HUGE_PAGES_ALL);
 }

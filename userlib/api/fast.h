@@ -5,14 +5,38 @@
 
 #include "api/general.h"
 #include "arena/chunk.h"
+#include "cache/locked.h"
 #include "cache/medium.h"
 #include "cache/rseq.h"
 #include "control/gates.h"
+#include "control/mailbox.h"
 #include "options/options.h"
 #include "profile/sampler.h"
 
 /* Refills hand out ascending addresses, so a growing heap is about to write there. */
 #define PREFETCH_DISTANCE (4L * CACHE_LINE)
+
+/* The compiler folds no atomic load into the instruction that uses it. */
+#ifdef __x86_64__
+static __always_inline bool below_gate(size_t size, const size_t *gate)
+{
+	bool below;
+
+	__asm__ volatile("cmpq %2, %1" : "=@ccb"(below) : "r"(size), "m"(*gate));
+	return below;
+}
+
+static __always_inline bool mask_by_gate(size_t *bits, const size_t *gate)
+{
+	bool any;
+
+	__asm__ volatile("andq %2, %1" : "=@ccnz"(any), "+r"(*bits) : "m"(*gate));
+	return any;
+}
+#else
+#define below_gate(size, gate) ((size) < READ_ONCE(*(gate)))
+#define mask_by_gate(bits, gate) (*(bits) &= READ_ONCE(*(gate)))
+#endif
 
 static __always_inline bool fast_pop(size_t size, void **block)
 {
@@ -25,7 +49,7 @@ static __always_inline bool fast_pop(size_t size, void **block)
 /* While sampling, the first gate is closed, and the bytes @asked for count towards a sample. */
 static __always_inline bool fast_take(size_t size, size_t asked, void **block)
 {
-	if (likely(size < READ_ONCE(gates.malloc_limit)))
+	if (likely(below_gate(size, &gates.malloc_limit)))
 		return fast_pop(size, block);
 	if (size >= READ_ONCE(gates.sampling_limit) || asked > sampler_countdown ||
 	    !fast_pop(size, block))
@@ -45,9 +69,11 @@ static __always_inline bool fast_aligned(size_t size, size_t alignment, void **b
 	       fast_take(round_up(size ?: 1, alignment), size, block);
 }
 
-/* Out of line, ahead of the general path. */
-static __always_inline bool fast_medium_alloc(size_t size, void **block)
+/* Out of line, ahead of the general path: the fallback's small blocks, and medium ones. */
+static __always_inline bool second_fast_alloc(size_t size, void **block)
 {
+	if (size < READ_ONCE(gates.fallback_limit))
+		return !READ_ONCE(mailbox.doorbell) && fallback_pop(size_to_class(size), block);
 	if (!is_medium_size(size) || !READ_ONCE(gates.malloc_limit) ||
 	    !rseq_pop(medium_class(size_to_pages(size)), block))
 		return false;
@@ -69,11 +95,13 @@ static __always_inline bool passes_free_gate(const void *block)
 /* What passes the gate is the block's offset in its chunk, which saves masking again. */
 static __always_inline bool fast_push(void *block)
 {
-	size_t offset = (uintptr_t)block & READ_ONCE(gates.free_mask);
-	const struct chunk *chunk = (void *)((char *)block - offset);
+	size_t offset = (uintptr_t)block;
+	const struct chunk *chunk;
 
-	return likely(offset) &&
-	       likely(rseq_push(chunk->class_of[offset >> PAGE_SHIFT], block) == PUSHED);
+	if (unlikely(!mask_by_gate(&offset, &gates.free_mask)))
+		return false;
+	chunk = (void *)((char *)block - offset);
+	return likely(rseq_push(chunk->class_of[offset >> PAGE_SHIFT], block) == PUSHED);
 }
 
 static __always_inline void fast_free(void *block)

@@ -139,8 +139,11 @@ void *general_alloc(const struct request *request)
 {
 	void *block;
 
-	if (suits_medium_cache(request, request->zero) && fast_medium_alloc(request->size, &block))
-		return block;
+	if (!request->alignment && !request->arena &&
+	    (!request->zero || request->size <= SMALL_MAX) &&
+	    second_fast_alloc(request->size, &block))
+		return request->zero ? zero_small_block(block, class_size(fast_class(block))) :
+				       block;
 	ensure_initialized();
 	return general_try_alloc(request) ?: out_of_memory(request->size);
 }
@@ -157,7 +160,7 @@ void *general_malloc(size_t size)
 {
 	void *block;
 
-	return fast_medium_alloc(size, &block) ? block : slow_malloc(size);
+	return second_fast_alloc(size, &block) ? block : slow_malloc(size);
 }
 
 struct block_info general_find(const void *block)
@@ -210,15 +213,23 @@ static __noinline void free_medium_on_miss(unsigned int class, void *block)
 }
 
 /* With the gate open, nothing stands between a medium block and its stack. */
-void general_free(void *block)
+static __noinline void free_medium_or_large(void *block)
 {
-	unsigned int class =
-		passes_free_gate(block) && !fast_class(block) ? medium_take_back(block) : 0;
+	unsigned int class = medium_take_back(block);
 
 	if (!class)
 		slow_free(block);
 	else if (unlikely(rseq_push(class, block) != PUSHED))
 		free_medium_on_miss(class, block);
+}
+
+void general_free(void *block)
+{
+	if (passes_free_gate(block) && !fast_class(block))
+		free_medium_or_large(block);
+	else if (!((uintptr_t)block & READ_ONCE(gates.fallback_mask)) ||
+		 !fallback_push(fast_class(block), block))
+		slow_free(block);
 }
 
 size_t general_usable_size(const void *block)

@@ -25,6 +25,9 @@ static struct pcmalloc_heap *take_heap(void)
 	struct pcmalloc_heap *heap;
 
 	lock(&heaps_lock, RANK_HEAPS);
+	/* A chunk of the parent's may still wait to be unmapped, and its source must stay lost. */
+	while (unused_heaps && source_lost(&unused_heaps->files.source))
+		unused_heaps = unused_heaps->next_unused;
 	heap = unused_heaps;
 	if (heap)
 		unused_heaps = heap->next_unused;

@@ -6,6 +6,7 @@
 #include "api/spawn.h"
 #include "api/stats.h"
 #include "arena/arena.h"
+#include "arena/purge.h"
 #include "arena/source_file.h"
 #include "base/os.h"
 #include "cache/cache.h"
@@ -64,6 +65,7 @@ static void after_fork_in_child(void)
 	process_after_fork_in_child();
 	rcu_after_fork_in_child();
 	file_sources_after_fork_in_child();
+	purge_after_fork_in_child();
 	company_after_fork_in_child();
 }
 

@@ -48,6 +48,7 @@ struct run {
 			u16 colour; /* the block's offset in the first page; if not 0, a page is added */
 			bool freed; /* but still in a cache, or waiting for the page heap */
 			bool sampled;
+			u8 medium_class; /* if the caches take it back; else 0 */
 		};
 		struct { /* free */
 			u16 kept[NR_STAGES]; /* pages */

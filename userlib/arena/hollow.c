@@ -36,6 +36,9 @@ void hollow_choose(struct arena *arena, enum hollow_reason reason)
 		struct held_bin held = bin_to_hold(arena, class);
 		struct bin *bin = held.bin;
 
+		/* In the child of a fork, parcels may wait for a holder that is gone. */
+		if (READ_ONCE(bin->parcels) && bin_lock(bin, false))
+			bin_unlock(&held);
 		if (!READ_ONCE(bin->sparse_runs) || !can_hollow(arena, class) ||
 		    !bin_lock(bin, reason == HOLLOW_ALL))
 			continue;

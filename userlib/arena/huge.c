@@ -20,11 +20,16 @@ static void account(struct arena *arena, size_t bytes, size_t blocks)
 	__atomic_add_fetch(&huge_mappings, blocks, __ATOMIC_RELAXED);
 }
 
-/* Spares only save time, so nobody sleeps for them. With "check", a use after free should fault. */
+/* With "check", a use after free should fault. */
+static bool has_spares(const struct arena *arena)
+{
+	return arena->cached && arena->source == &anonymous_source && !option(check);
+}
+
+/* Spares only save time, so nobody sleeps for them. */
 static bool lock_spares(struct arena *arena)
 {
-	return arena->cached && arena->source == &anonymous_source && !option(check) &&
-	       page_heap_lock_or_give_up(&arena->pages, false);
+	return has_spares(arena) && page_heap_lock_or_give_up(&arena->pages, false);
 }
 
 /* Of @size bytes that are needed, takes what @spare has. Drops the lock, and returns that part. */
@@ -52,7 +57,8 @@ static void give_up(struct arena *arena, char *start, size_t size)
 	struct conditions now = purge_conditions();
 	size_t pages = 0;
 
-	if (lock_spares(arena)) {
+	/* glibc unmaps blocks this large, so programs free them with guard pages still in place. */
+	if (has_spares(arena) && os_make_plain(start, size) && lock_spares(arena)) {
 		pages = retention_keep_of_huge(&heap->retention, &heap->held, &now, PAGES(size));
 		pages = round_down(pages, PAGES(os_page_size));
 		if (pages && !spares_add(&heap->spares, start, pages, ++heap->clock))

@@ -29,7 +29,9 @@ static __noinline void take_in_deferred(struct page_heap *heap)
 	       repaired(heap, trylock(&heap->lock, RANK_PAGES))) {
 		struct run *run = __atomic_exchange_n(&heap->deferred, NULL, __ATOMIC_ACQUIRE);
 
-		WRITE_ONCE(heap->deferred_pages, 0);
+		__atomic_add_fetch(&heap->unpaid,
+				   __atomic_exchange_n(&heap->deferred_pages, 0, __ATOMIC_RELAXED),
+				   __ATOMIC_RELAXED);
 		for (struct run *next; run; run = next) {
 			next = (struct run *)run->link.next;
 			page_heap_release(heap, run);
@@ -97,7 +99,8 @@ void page_heap_forget(struct page_heap *heap)
 	WRITE_ONCE(heap->large_runs, 0);
 	WRITE_ONCE(heap->resident_runs, 0);
 	heap->reserve = heap->purging = NULL;
-	heap->growing = heap->empty = NULL;
+	heap->growing = NULL;
+	memset(heap->empty, 0, sizeof(heap->empty));
 	heap->retention = (struct retention){ 0 };
 	page_heap_update_totals(heap);
 	memset(heap->by_age, 0, sizeof(heap->by_age));

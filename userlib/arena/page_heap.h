@@ -32,12 +32,13 @@ struct page_heap {
 	/* Runs that were freed while the lock was stalled, for its holder to take in. */
 	struct run *deferred;
 	size_t deferred_pages;
+	size_t unpaid; /* freed by threads that could not see to the cap themselves */
 
 	struct lock grow_lock;
 	struct lock purge_lock;
 	struct run *purging; /* off the lists while the kernel works on it */
 	struct chunk *growing;
-	struct chunk *empty; /* kept mapped although it was last seen empty */
+	struct chunk *empty[EMPTY_CHUNKS_MAX]; /* kept mapped although they were last seen empty */
 	struct spares spares;
 
 	struct free_runs resident; /* with dirty or lazy pages, and so preferred */
@@ -51,7 +52,7 @@ extern __hidden struct page_totals {
 
 /* Unless @may_sleep, gives up on a lock that is stalled. */
 enum lock_outcome page_heap_lock_or_give_up(struct page_heap *heap, bool may_sleep);
-/* May take in deferred runs, and so exceed the cap. */
+/* May take in deferred runs, which then count as unpaid. */
 void page_heap_unlock(struct page_heap *heap);
 
 static inline enum lock_outcome page_heap_lock(struct page_heap *heap)

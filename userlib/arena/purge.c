@@ -2,10 +2,11 @@
 #include "arena/hollow.h"
 #include "arena/placement.h"
 #include "arena/purge.h"
+#include "arena/usage.h"
 #include "base/os.h"
 
-/* Without a helper, a thread waits for another's purge rather than leave this much behind. */
-#define BACKLOG_MAX PAGES(4 * MiB)
+/* With a helper to do the rest, a free gives back no more than the largest run is long. */
+#define OWN_SHARE_MAX PAGES(LARGE_MAX)
 /* For work that a tick had no effort left for. */
 #define RESUME_MS 10
 
@@ -22,11 +23,9 @@ static bool left_unattended;
 
 void purge_set_attended(bool attended)
 {
-	u32 generation = process_generation();
-
-	if (!attended && READ_ONCE(purge_attended_in) == generation)
+	if (!attended && READ_ONCE(purge_attended_in))
 		WRITE_ONCE(left_unattended, true);
-	WRITE_ONCE(purge_attended_in, attended ? generation : 0);
+	WRITE_ONCE(purge_attended_in, attended ? process_generation() : 0);
 }
 
 static size_t discard_oldest(struct page_heap *heap, size_t pages, struct effort *effort)
@@ -44,27 +43,32 @@ static void enforce_cap(struct page_heap *heap, const struct conditions *now, st
 	release_pages(heap, STAGE_DIRTY, order.make_lazy, true, effort);
 }
 
-/* Freed pages add to those kept, and lower the cap as well. */
+/*
+ * Nobody waits for the purge lock. Whoever finds it taken leaves the pages unpaid, and its holder
+ * looks for those after unlocking. With a helper, they can wait for the next free or tick.
+ */
 void purge_after_free(struct arena *arena, size_t pages)
 {
 	struct page_heap *heap = &arena->pages;
 	struct conditions now = purge_conditions();
-	struct effort effort = { pages + pages * now.ratio / 100, EFFORT_EXTRA };
-	bool far_behind = false;
 
-	if (!release_begin(heap, false)) {
-		if (!now.attended && page_heap_lock_or_give_up(heap, false)) {
-			far_behind =
-				retention_after_free(&heap->retention, &heap->held, &now).discard >
-				BACKLOG_MAX;
-			page_heap_unlock(heap);
-		}
-		if (!far_behind)
+	__atomic_add_fetch(&heap->unpaid, pages, __ATOMIC_SEQ_CST);
+	while (release_begin(heap, false)) {
+		pages = __atomic_exchange_n(&heap->unpaid, 0, __ATOMIC_SEQ_CST);
+		/* Freed pages add to those kept, and lower the cap as well. */
+		pages = min_size(pages + pages * now.ratio / 100,
+				 now.attended ? OWN_SHARE_MAX : SIZE_MAX);
+		enforce_cap(heap, &now, &(struct effort){ pages, EFFORT_EXTRA });
+		release_end(heap);
+		if (now.attended || !__atomic_load_n(&heap->unpaid, __ATOMIC_SEQ_CST))
 			return;
-		release_begin(heap, true);
 	}
-	enforce_cap(heap, &now, &effort);
-	release_end(heap);
+}
+
+static void unlock_purge(struct arena *arena)
+{
+	unlock(&arena->pages.purge_lock, RANK_PURGE);
+	purge_settle(arena);
 }
 
 void purge_after_growth(struct arena *arena)
@@ -93,7 +97,7 @@ void purge_after_growth(struct arena *arena)
 		hollow_choose(arena, HOLLOW_FOR_GROWTH);
 		hollow_chosen(arena, &(struct effort){ min_size(hollow, GROWTH_PER_LOOK), hollow });
 	}
-	unlock(&heap->purge_lock, RANK_PURGE);
+	unlock_purge(arena);
 }
 
 struct tick {
@@ -127,14 +131,14 @@ static bool tick_arena(struct arena *arena, struct tick *tick)
 	enforce_cap(heap, &tick->now, &tick->effort);
 	page_heap_update_totals(heap);
 	busy = retention_needs_ticks(state, &heap->held) || heap->reserve;
-	if (!busy && arena != &first_arena && !READ_ONCE(arena->cpus))
-		release_empty_chunks(heap);
+	if (!busy)
+		release_empty_chunks(heap, arena == &first_arena || READ_ONCE(arena->cpus));
 	page_heap_unlock(heap);
 
 	if (tick->due[STAGE_DIRTY])
 		hollow_choose(arena, HOLLOW_FOR_DECAY);
 	hollow_chosen(arena, &tick->effort);
-	unlock(&heap->purge_lock, RANK_PURGE);
+	unlock_purge(arena);
 	return busy || hollow_estimate(arena);
 }
 
@@ -197,8 +201,27 @@ bool purge_all(struct arena *arena)
 				 &effort);
 	heap->retention = (struct retention){ 0 };
 	page_heap_update_totals(heap);
-	release_empty_chunks(heap);
+	release_empty_chunks(heap, 0);
 	release_end(heap);
+	purge_settle(arena);
 	arena_unpin(arena);
 	return purged;
+}
+
+/* The child would have to unmap these pages at its exit or exec anyway. */
+void purge_after_fork_in_child(void)
+{
+	struct conditions now = purge_conditions();
+	struct usage usage = { 0 };
+	struct arena *arena;
+
+	if (!READ_ONCE(purge_attended_in))
+		return;
+	for (unsigned int i = 0; (arena = arena_at(i)); i++)
+		usage_add_pages(&usage, arena);
+	if (PAGES(usage.dirty + usage.lazy) <=
+	    PAGES(usage.active) * now.ratio / 100 + CREDIT_UNATTENDED_MAX)
+		return;
+	purge_set_attended(false);
+	purge_tick(os_now_ms());
 }

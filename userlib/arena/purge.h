@@ -34,6 +34,16 @@ static inline struct conditions purge_conditions(void)
 void purge_after_free(struct arena *arena, size_t pages);
 void purge_after_growth(struct arena *arena);
 
+/* After dropping a lock of the page heap: others may have left frees for its holder to pay for. */
+static inline void purge_settle(struct arena *arena)
+{
+	if (unlikely(__atomic_load_n(&arena->pages.unpaid, __ATOMIC_SEQ_CST)))
+		purge_after_free(arena, 0);
+}
+
+/* Cuts what a parent with a helper kept down to the bound for a process without. */
+void purge_after_fork_in_child(void);
+
 #define PURGE_NOTHING_KEPT UINT64_MAX
 
 /*

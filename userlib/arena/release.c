@@ -40,12 +40,21 @@ static void retire(struct page_heap *heap, struct chunk *chunk)
 /* The growing chunk stays, since the grower uses it without the lock. */
 static void retire_or_keep(struct page_heap *heap, struct chunk *chunk)
 {
-	if (chunk == heap->growing || chunk == heap->empty)
+	struct chunk **place = NULL;
+
+	if (chunk == heap->growing)
 		return;
-	if (heap->empty && is_empty(heap->empty))
-		retire(heap, chunk);
+	for (size_t i = 0; i < ARRAY_SIZE(heap->empty); i++) {
+		if (heap->empty[i] == chunk)
+			return;
+		if (i < retention_empty_chunks(&heap->retention) &&
+		    !(heap->empty[i] && is_empty(heap->empty[i])))
+			place = &heap->empty[i];
+	}
+	if (place)
+		*place = chunk;
 	else
-		heap->empty = chunk;
+		retire(heap, chunk);
 }
 
 static void retire_if_empty(struct page_heap *heap, struct chunk **kept)
@@ -58,10 +67,11 @@ static void retire_if_empty(struct page_heap *heap, struct chunk **kept)
 	}
 }
 
-void release_empty_chunks(struct page_heap *heap)
+void release_empty_chunks(struct page_heap *heap, size_t keep)
 {
-	retire_if_empty(heap, &heap->empty);
-	if (trylock(&heap->grow_lock, RANK_GROW)) {
+	for (size_t i = keep; i < ARRAY_SIZE(heap->empty); i++)
+		retire_if_empty(heap, &heap->empty[i]);
+	if (!keep && trylock(&heap->grow_lock, RANK_GROW)) {
 		retire_if_empty(heap, &heap->growing);
 		unlock(&heap->grow_lock, RANK_GROW);
 	}

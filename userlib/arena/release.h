@@ -41,8 +41,8 @@ void release_end(struct page_heap *heap);
 /* Moves about @pages out of @stage, to lazy or to clean. Returns how many. */
 size_t release_pages(struct page_heap *heap, enum stage stage, size_t pages, bool lazily,
 		     struct effort *effort);
-/* The empty chunks that are otherwise kept. */
-void release_empty_chunks(struct page_heap *heap);
+/* Unmaps the empty chunks beyond @keep; with 0, the growing one too. */
+void release_empty_chunks(struct page_heap *heap, size_t keep);
 void release_reserve(struct page_heap *heap);
 
 /* With no lock, for whole kernel pages that are the caller's. Returns their new state. */

@@ -10,10 +10,10 @@
 #define AFFORDABLE_REFAULTS_PER_MS 64
 /* A quiet time pays for later refaults, up to a second's worth. */
 #define SAVINGS_MAX (1000L * AFFORDABLE_REFAULTS_PER_MS)
-/* A debt of so many times the heap is a habit, and not a burst of a few jobs; within these. */
+/* A debt of so many times the heap is a habit, and not a burst of a few jobs. */
 #define HABIT_CYCLES 4
 #define HABIT_MIN PAGES(16 * MiB)
-#define HABIT_MAX PAGES(64 * MiB)
+#define HABIT_UNATTENDED PAGES(64 * MiB)
 /* Credit is a quarter more than the refaults, since a cycle is never quite the same size. */
 #define CREDIT_MARGIN_SHARE 4
 /* Besides the pages that went unused, so that a rare need does not keep it for ever. */
@@ -100,16 +100,19 @@ static size_t with_margin(size_t refaults)
 	return refaults + refaults / CREDIT_MARGIN_SHARE;
 }
 
-/* Filling a large heap once is no habit either. */
-static size_t habit_of(size_t cycle)
+/* With no advance to bridge the time, a large cycle gets its answer sooner: after one refill. */
+static size_t habit_of(size_t cycle, bool attended)
 {
-	return max_size(max_size(HABIT_MIN, cycle), min_size(HABIT_CYCLES * cycle, HABIT_MAX));
+	size_t habit = max_size(HABIT_MIN, HABIT_CYCLES * cycle);
+
+	return attended ? habit : min_size(habit, max_size(HABIT_UNATTENDED, cycle));
 }
 
 void retention_weigh_refaults(struct retention *state, const struct stock *held,
 			      const struct conditions *now, u64 now_ms)
 {
-	ptrdiff_t habit = (ptrdiff_t)habit_of(max_size(held->active, state->refaults));
+	ptrdiff_t habit =
+		(ptrdiff_t)habit_of(max_size(held->active, state->refaults), now->attended);
 	size_t elapsed_ms = state->debt_ms ? less(now_ms, state->debt_ms) : 0, habitual;
 
 	state->debt -= (ptrdiff_t)(elapsed_ms * AFFORDABLE_REFAULTS_PER_MS);
@@ -119,6 +122,7 @@ void retention_weigh_refaults(struct retention *state, const struct stock *held,
 	habitual = state->debt > habit ? min_size(state->debt - habit, state->refaults) : 0;
 	state->debt -= (ptrdiff_t)habitual;
 	state->debt_ms = now_ms;
+	state->dense_peak = max_size(state->dense_peak, held->dense);
 
 	if (now->attended) {
 		state->credit += with_margin(habitual);
@@ -162,6 +166,7 @@ void retention_tick(struct retention *state, const struct stock *held, enum stag
 		state->credit = state->advance = state->owed = state->reused = 0;
 	state->credit = faded(state->credit, less(unused, state->advance));
 	state->advance = faded(state->advance, unused);
+	state->dense_peak = state->in_use ? state->dense_peak / 2 : 0;
 	state->owed /= 2;
 	state->reused /= 2;
 	state->in_use = false;
@@ -185,11 +190,13 @@ size_t retention_spare_runs(size_t sparse, size_t drawn_since, bool for_growth)
 	return less(sparse, SPARSE_TICKS_AHEAD * drawn_since);
 }
 
-enum huge_page_use retention_huge_pages(const struct stock *held, const struct conditions *now)
+enum huge_page_use retention_huge_pages(const struct retention *state, const struct stock *held,
+					const struct conditions *now)
 {
 	if (now->pressure || now->huge_pages == TRISTATE_OFF)
 		return HUGE_PAGES_NONE;
 	if (now->huge_pages == TRISTATE_ON)
 		return HUGE_PAGES_ALL;
-	return held->dense >= HUGE_PAGES_FROM ? HUGE_PAGES_DENSE : HUGE_PAGES_NONE;
+	return max_size(held->dense, state->dense_peak) >= HUGE_PAGES_FROM ? HUGE_PAGES_DENSE :
+									     HUGE_PAGES_NONE;
 }

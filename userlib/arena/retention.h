@@ -23,8 +23,10 @@
 #define FLOOR_ATTENDED PAGES(4 * MiB)
 #define FLOOR_UNATTENDED PAGES(1 * MiB)
 #define CAP_UNDER_PRESSURE PAGES(256 * KiB)
-/* For the whole process. With the floors and a huge page, this keeps the promise of 64 MiB. */
-#define CREDIT_UNATTENDED_MAX PAGES(52 * MiB)
+/* For the whole process. With the floors, a huge page and empty chunks, this keeps the promise of 64 MiB. */
+#define CREDIT_UNATTENDED_MAX PAGES(56 * MiB)
+/* While pages cycle, mapping chunks anew would cost more than the refaults. */
+#define EMPTY_CHUNKS_MAX 8
 #define GROWTH_PER_LOOK PAGES(1 * MiB)
 
 enum stage {
@@ -60,6 +62,7 @@ struct retention {
 	ptrdiff_t debt; /* refaults beyond the rate that can be afforded */
 	u64 debt_ms; /* when that was */
 	size_t reused; /* kept pages that were handed out again lately */
+	size_t dense_peak; /* lately */
 	bool in_use; /* pages were taken since the last tick */
 	size_t grown; /* fresh pages since the last look */
 	size_t unused[NR_STAGES]; /* the fewest pages kept since the last tick */
@@ -159,6 +162,12 @@ bool retention_decays_lazily(const struct conditions *now);
 /* False if further ticks would change nothing. */
 bool retention_needs_ticks(const struct retention *state, const struct stock *held);
 
+/* How many chunks stay mapped although they are empty. */
+static inline size_t retention_empty_chunks(const struct retention *state)
+{
+	return state->credit || state->advance ? EMPTY_CHUNKS_MAX : 1;
+}
+
 /* Of the @sparse runs that a bin had at the last look, how many it can do without. */
 size_t retention_spare_runs(size_t sparse, size_t drawn_since, bool for_growth);
 
@@ -168,6 +177,7 @@ enum huge_page_use {
 	HUGE_PAGES_ALL,
 };
 
-enum huge_page_use retention_huge_pages(const struct stock *held, const struct conditions *now);
+enum huge_page_use retention_huge_pages(const struct retention *state, const struct stock *held,
+					const struct conditions *now);
 
 #endif

@@ -17,6 +17,8 @@
 struct chores {
 	size_t written_from, written_to; /* the pages that may not be zero */
 	struct run *on_huge_page; /* its last page is in a step that is to be one */
+	bool all_huge; /* the whole chunk is to ask for huge pages */
+	bool look; /* retention wants a look at the growth */
 	bool fresh; /* some pages were not resident */
 };
 
@@ -70,7 +72,7 @@ static enum huge_page_use huge_page_use(const struct arena *arena)
 
 	if (!arena->source->anonymous || os_page_size != PAGE_BYTES || option(check))
 		return HUGE_PAGES_NONE;
-	return retention_huge_pages(&arena->pages.held, &now);
+	return retention_huge_pages(&arena->pages.retention, &arena->pages.held, &now);
 }
 
 /* Whether the first @pages of a loose run reach into a step that is clean, and should be huge. */
@@ -134,11 +136,21 @@ static size_t colour_of(const struct run *run)
 	return (1 + ((u64)hash * (PAGE_BYTES / CACHE_LINE - 1) >> 32)) * CACHE_LINE;
 }
 
+/* Aligned blocks are not cached: they leave a hole that only the page heap can give to the next. */
+static void set_medium_class(struct run *run)
+{
+	bool cached = run->colour && is_medium_size(large_pages(run) * PAGE_BYTES) &&
+		      chunk_of(run)->arena->cached;
+
+	run->medium_class = cached ? medium_class(large_pages(run)) : 0;
+}
+
 static void give_kind(struct page_heap *heap, struct run *run, const struct wish *wish)
 {
 	run->class = wish->class;
 	run->colour = wish->coloured ? colour_of(run) : 0;
 	run->freed = run->sampled = false;
+	set_medium_class(run);
 	order_for_fork();
 	WRITE_ONCE(run->kind, wish->class ? RUN_SMALL : RUN_LARGE);
 	page_heap_count(heap, run, 1);
@@ -167,15 +179,25 @@ static void zero_run(struct run *run, const struct chores *chores)
 	zero_sparsely(page_address(chunk, from), pages * PAGE_BYTES, chunk->source->anonymous);
 }
 
-/* @look is retention_wants_a_look(), from under the lock. */
+/* Drops the lock. */
+static void unlock_after_taking(struct arena *arena, struct chores *chores)
+{
+	if (unlikely(chores->fresh)) {
+		chores->look = retention_wants_a_look(&arena->pages.retention);
+		chores->all_huge = huge_page_use(arena) == HUGE_PAGES_ALL;
+	}
+	page_heap_unlock(&arena->pages);
+	purge_settle(arena);
+}
+
 static __noinline void prepare_fresh_pages(struct arena *arena, struct run *run,
-					   const struct chores *chores, bool look)
+					   const struct chores *chores)
 {
 	if (chores->on_huge_page)
 		thp_fault_in(chunk_of(chores->on_huge_page), run_end(chores->on_huge_page) - 1);
-	if (look)
+	if (chores->look)
 		purge_after_growth(arena);
-	if (option(huge_pages) == TRISTATE_ON && huge_page_use(arena) == HUGE_PAGES_ALL)
+	if (chores->all_huge)
 		thp_advise(chunk_of(run));
 }
 
@@ -186,18 +208,16 @@ size_t runs_try_alloc(struct arena *arena, const struct wish *wish, struct run *
 	enum lock_outcome outcome = page_heap_lock_or_give_up(heap, may_sleep);
 	struct chores chores = { 0 };
 	size_t taken = 0;
-	bool look;
 
 	if (unlikely(outcome == LOCK_BUSY))
 		return STALLED;
 	while (taken < count && (runs[taken] = take_pages(arena, wish, &chores)))
 		give_kind(heap, runs[taken++], wish);
-	look = retention_wants_a_look(&heap->retention);
-	page_heap_unlock(heap);
+	unlock_after_taking(arena, &chores);
 
 	placement_note(arena, outcome);
 	if (unlikely(chores.fresh))
-		prepare_fresh_pages(arena, runs[0], &chores, look);
+		prepare_fresh_pages(arena, runs[0], &chores);
 	if (unlikely(wish->zero) && taken)
 		zero_run(runs[0], &chores);
 	for (size_t i = 0; wish->class && i < taken; i++)
@@ -225,6 +245,8 @@ static void unlock_after_free(struct arena *arena, size_t pages)
 	page_heap_unlock(&arena->pages);
 	if (unlikely(too_many))
 		purge_after_free(arena, pages);
+	else
+		purge_settle(arena);
 }
 
 /* Frees the leading runs that are of one arena. Returns how many: at least one. */
@@ -235,8 +257,10 @@ static size_t free_to_arena(struct arena *arena, struct run **runs, size_t count
 	size_t done = 0, pages = 0;
 
 	if (unlikely(outcome == LOCK_BUSY)) {
-		if (page_heap_defer(heap, runs[0]))
+		if (page_heap_defer(heap, runs[0])) {
+			purge_settle(arena);
 			return 1;
+		}
 		outcome = page_heap_lock(heap);
 	}
 	do {
@@ -262,6 +286,7 @@ static void shrink(struct arena *arena, struct run *run, size_t pages)
 {
 	struct run *tail = page_heap_split(run, pages);
 
+	set_medium_class(run);
 	pages = tail->pages;
 	poison_freed(run_address(tail), run_bytes(tail));
 	counter_sub(arena->pages.large, pages);
@@ -284,7 +309,7 @@ static bool expand(struct arena *arena, struct run *run, size_t extra)
 	struct chunk *chunk = chunk_of(run);
 	size_t room = free_pages_after(run);
 	struct chores chores = { 0 };
-	bool fits, look;
+	bool fits;
 
 	if (room < extra && run_end(run) + room == chunk->mapped_pages &&
 	    run_end(run) + extra <= CHUNK_PAGES)
@@ -298,13 +323,13 @@ static bool expand(struct arena *arena, struct run *run, size_t extra)
 		chunk_put_descriptor(next);
 		order_for_fork();
 		counter_add(run->pages, extra);
+		set_medium_class(run);
 		chunk->run_of[run_end(run) - 1] = run - chunk->runs;
 		counter_add(heap->large, extra);
 	}
-	look = retention_wants_a_look(&heap->retention);
-	page_heap_unlock(heap);
+	unlock_after_taking(arena, &chores);
 	if (chores.fresh)
-		prepare_fresh_pages(arena, run, &chores, look);
+		prepare_fresh_pages(arena, run, &chores);
 	return fits;
 }
 

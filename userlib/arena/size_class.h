@@ -64,6 +64,11 @@ static inline bool class_is_medium(unsigned int class)
 	return class >= NR_CLASSES;
 }
 
+static inline bool is_medium_size(size_t size)
+{
+	return size > SMALL_MAX && size <= MEDIUM_MAX;
+}
+
 static inline unsigned int medium_class(size_t pages)
 {
 	return NR_CLASSES + pages - (SMALL_MAX >> PAGE_SHIFT) - 1;

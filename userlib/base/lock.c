@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include <linux/futex.h>
+#include <time.h>
 
 #include "base/lock.h"
 #include "base/syscall.h"
 
 /* A few microseconds: longer than any holder that is running needs. */
 #define SPINS 200
+/* A preempted holder is not back much sooner. */
+#define POLL_NS 500000
 
 struct lock_counts directory_lock_counts, other_lock_counts;
 
@@ -48,6 +51,20 @@ enum lock_outcome lock_contended(struct lock *mutex, struct lock_counts *counts,
 		counter_add_racy(counts->slept, 1);
 		raw_syscall(SYS_futex, &mutex->word, FUTEX_WAIT_PRIVATE, stamp, NULL);
 		outcome = LOCK_SLEPT;
+	}
+	return outcome;
+}
+
+enum lock_outcome lock_by_polling(struct lock *mutex, enum lock_rank rank)
+{
+	const struct timespec nap = { .tv_nsec = POLL_NS };
+	struct lock_counts *counts = lock_counts_of(mutex, rank);
+	enum lock_outcome outcome;
+
+	while (!(outcome = lock_or_give_up(mutex, rank, false))) {
+		counter_add_racy(counts->slept, 1);
+		raw_syscall(SYS_futex, &mutex->word, FUTEX_WAIT_PRIVATE,
+			    process_generation() << 1 | LOCK_STALLED, &nap);
 	}
 	return outcome;
 }

@@ -150,4 +150,30 @@ static inline void unlock(struct lock *mutex, enum lock_rank rank)
 		lock_wake(mutex);
 }
 
+/*
+ * For a lock that is taken very often and hardly ever waited for. Those who wait poll, so unlocking
+ * is a plain store. Such a lock is never used with lock() or unlock().
+ */
+enum lock_outcome lock_by_polling(struct lock *mutex, enum lock_rank rank);
+
+static inline void unlock_polled(struct lock *mutex, enum lock_rank rank)
+{
+	if (PCMALLOC_DEBUG)
+		lock_count(rank, -1);
+	store_release(mutex->word, 0);
+}
+
+/* Makes no call, and so leaves to trylock() an orphan or a generation that is not yet known. */
+static __always_inline bool quick_trylock(struct lock *mutex, enum lock_rank rank)
+{
+	u32 stamp, seen = 0;
+
+	if (!process_never_threaded()) {
+		stamp = READ_ONCE(*load_acquire(process_generation_word)) << 1;
+		if (unlikely(!stamp || !lock_replace(mutex, &seen, stamp)))
+			return false;
+	}
+	return lock_counted(mutex, rank, LOCK_TAKEN);
+}
+
 #endif

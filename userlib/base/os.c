@@ -174,6 +174,12 @@ bool os_advise(void *address, size_t size, int advice)
 	return !raw_syscall(SYS_madvise, address, size, advice);
 }
 
+bool os_make_plain(void *address, size_t size)
+{
+	return !raw_syscall(SYS_mprotect, address, size, READ_WRITE) &&
+	       os_advise(address, size, MADV_DOFORK);
+}
+
 bool os_discard(void *address, size_t size)
 {
 	bool accepted = os_advise(address, size, MADV_DONTNEED);

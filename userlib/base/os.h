@@ -28,6 +28,8 @@ int os_resize(void *address, size_t size, size_t new_size);
 /* Moves a mapping onto one of @new_size at @target. Failure unmaps the target. */
 bool os_move(void *address, size_t size, void *target, size_t new_size);
 bool os_advise(void *address, size_t size, int advice);
+/* Undoes mprotect() and MADV_DONTFORK. */
+bool os_make_plain(void *address, size_t size);
 /* MADV_DONTNEED. */
 bool os_discard(void *address, size_t size);
 /* Whether all that was discarded so far reads as zero. Some emulators only pretend to discard. */

@@ -22,6 +22,7 @@ size_t cache_restarts;
 /* Both keep a thread off the sequences. The second says that there is no use in trying again. */
 static const int no_id = -1, never_an_id = -2;
 __tls const int *cache_id = &no_id;
+__tls struct cache *fallback_cache;
 
 void caches_init(void)
 {
@@ -62,7 +63,7 @@ static struct cache *lock_fallback_cache(void)
 		struct cache *cache = cache_get((first + way) % MAX_CPUS);
 
 		if (cache && cache_trylock(cache))
-			return cache;
+			return fallback_cache = cache;
 	}
 	return NULL;
 }
@@ -92,11 +93,7 @@ static __always_inline size_t pop_batch(struct cache *cache, bool locked, unsign
 static __always_inline enum push_result push(struct cache *cache, bool locked, unsigned int class,
 					     void *block)
 {
-	if (!locked)
-		return rseq_push(class, block);
-	if (*cache_slot(cache, cache->stacks[class].top) == block)
-		return PUSH_DUPLICATE;
-	return locked_push_batch(cache, class, &block, 1) ? PUSHED : PUSH_FULL;
+	return locked ? locked_push(cache, class, block) : rseq_push(class, block);
 }
 
 static size_t flush(struct cache *cache, bool locked, unsigned int class, size_t count)
@@ -165,7 +162,7 @@ static __always_inline void *alloc_from_cache(unsigned int class, bool locked)
 
 	if (unlikely(!cache))
 		return backing_alloc(class, &block, 1) ? block : NULL;
-	if (!(locked ? locked_pop_batch(cache, class, &block, 1) : rseq_pop(class, &block)))
+	if (!(locked ? locked_pop(cache, class, &block) : rseq_pop(class, &block)))
 		block = refill(cache, locked, class);
 	if (locked)
 		cache_unlock(cache);

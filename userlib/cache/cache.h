@@ -18,8 +18,13 @@ enum cache_mode {
 };
 
 /*
- * Positions count pointers from the start of the cache. The one at "bottom" is always NULL, which
- * is how a pop finds the stack empty. All zeros is a stack that is both empty and full.
+ * Positions count pointers from the second word of the cache. Those at "bottom" and just below are
+ * always NULL: a pop finds the stack empty, and a push, which looks at the top two for a double free,
+ * does not see into the stack before. All zeros is a stack that is both empty and full.
+ *
+ *	            bottom           top         limit
+ *	              v               v            v
+ *	... | NULL | NULL | block | block |  |  |  |  ... | NULL | NULL | the next class ...
  */
 struct stack {
 	u16 top; /* the commit of every sequence stores this */
@@ -95,7 +100,7 @@ void caches_drain(void);
 
 static inline void **cache_slot(struct cache *cache, size_t position)
 {
-	return (void **)cache + position;
+	return (void **)cache + 1 + position;
 }
 
 static inline size_t stack_depth(const struct stack *stack)

@@ -4,6 +4,7 @@
 #define CACHE_LOCKED_H
 
 #include "cache/capacity.h"
+#include "cache/rseq.h"
 
 static inline size_t locked_pop_batch(struct cache *cache, size_t class, void **blocks,
 				      size_t count)
@@ -28,6 +29,60 @@ static inline size_t locked_push_batch(struct cache *cache, size_t class, void *
 	/* The slots first, for the child of a fork. */
 	store_release(stack->top, top);
 	return count - left;
+}
+
+static inline bool locked_pop(struct cache *cache, size_t class, void **block)
+{
+	struct stack *stack = &cache->stacks[class];
+
+	*block = *cache_slot(cache, stack->top);
+	if (likely(*block))
+		counter_sub(stack->top, 1);
+	return *block;
+}
+
+static inline enum push_result locked_push(struct cache *cache, size_t class, void *block)
+{
+	struct stack *stack = &cache->stacks[class];
+	void **top = cache_slot(cache, stack->top);
+
+	if (unlikely(top[0] == block || top[-1] == block))
+		return PUSH_DUPLICATE;
+	if (unlikely(stack->top >= stack->limit))
+		return PUSH_FULL;
+	top[1] = block;
+	store_release(stack->top, stack->top + 1);
+	return PUSHED;
+}
+
+/*
+ * The fallback's own quick paths. A thread stays with the cache that it used last, since asking for
+ * its CPU may be a system call. The next miss or collision makes it ask.
+ */
+extern __hidden __tls struct cache *fallback_cache;
+
+static __always_inline bool fallback_pop(size_t class, void **block)
+{
+	struct cache *cache = fallback_cache;
+	bool found;
+
+	if (unlikely(!cache || !quick_trylock(&cache->lock, RANK_CACHE)))
+		return false;
+	found = locked_pop(cache, class, block);
+	unlock_polled(&cache->lock, RANK_CACHE);
+	return found;
+}
+
+static __always_inline bool fallback_push(size_t class, void *block)
+{
+	struct cache *cache = fallback_cache;
+	enum push_result result;
+
+	if (unlikely(!cache || !quick_trylock(&cache->lock, RANK_CACHE)))
+		return false;
+	result = locked_push(cache, class, block);
+	unlock_polled(&cache->lock, RANK_CACHE);
+	return result == PUSHED;
 }
 
 #endif

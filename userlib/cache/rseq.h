@@ -24,7 +24,7 @@
 enum push_result {
 	PUSHED,
 	PUSH_FULL,
-	PUSH_DUPLICATE, /* the block is on top already */
+	PUSH_DUPLICATE, /* the block is one of the top two already */
 };
 
 /* Wraps each instruction of a critical section. selftests/restarts has a STEP() that can stop. */

@@ -13,7 +13,7 @@
 /*
  * Emits the abort handler, which must follow glibc's signature, and stays in this section to be
  * within reach of a branch. It ends with @miss. Then arms the sequence, and leaves the addresses of
- * the cache and the stack in "cache" and "stack", and the stack's top in "top".
+ * the cache's position 0 and of the stack in "cache" and "stack", and the stack's top in "top".
  */
 #define RSEQ_BEGIN(miss)						\
 	RSEQ_DESCRIPTOR							\
@@ -38,6 +38,7 @@
 	STEP("ldr %[cache], [%[cache], %c[offsets]]")			\
 	STEP("add %[cache], %[table], %[cache]")			\
 	STEP("add %[stack], %[cache], %[class], lsl #3")		\
+	STEP("add %[cache], %[cache], #8")				\
 	STEP("ldrh %w[top], [%[stack]]")
 
 #define RSEQ_COMMIT							\
@@ -82,6 +83,10 @@ static __always_inline enum push_result rseq_push(size_t class, void *block)
 	__asm__ volatile goto(
 		RSEQ_BEGIN("b %l[full]\n")
 		STEP("ldr %[seen], [%[cache], %[top], lsl #3]")
+		STEP("cmp %[seen], %[block]")
+		STEP("b.eq %l[duplicate]")
+		STEP("sub %[seen], %[top], #1")
+		STEP("ldr %[seen], [%[cache], %[seen], lsl #3]")
 		STEP("cmp %[seen], %[block]")
 		STEP("b.eq %l[duplicate]")
 		STEP("ldrh %w[seen], [%[stack], %c[limit]]")

@@ -46,7 +46,7 @@ static __always_inline bool rseq_pop(size_t class, void **block)
 
 	__asm__ volatile goto(
 		RSEQ_BEGIN("jmp %l[empty]\n")
-		STEP("movq (%[cache], %[top], 8), %[popped]")
+		STEP("movq 8(%[cache], %[top], 8), %[popped]")
 		STEP("testq %[popped], %[popped]")
 		STEP("jz %l[empty]")
 		STEP("decl %k[top]")
@@ -67,12 +67,14 @@ static __always_inline enum push_result rseq_push(size_t class, void *block)
 
 	__asm__ volatile goto(
 		RSEQ_BEGIN("jmp %l[full]\n")
+		STEP("cmpq %[block], 8(%[cache], %[top], 8)")
+		STEP("je %l[duplicate]")
 		STEP("cmpq %[block], (%[cache], %[top], 8)")
 		STEP("je %l[duplicate]")
 		STEP("cmpw %c[limit](%[cache], %[class], 8), %w[top]")
 		STEP("jae %l[full]")
 		STEP("incl %k[top]")
-		STEP("movq %[block], (%[cache], %[top], 8)")
+		STEP("movq %[block], 8(%[cache], %[top], 8)")
 		RSEQ_COMMIT
 		: RSEQ_SCRATCH
 		: RSEQ_INPUTS, [block] "r"(block)
@@ -94,7 +96,7 @@ static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)
 	__asm__ volatile(
 		RSEQ_BEGIN("xorl %k[moved], %k[moved]\n" "jmp .Lcommitted%=\n")
 		STEP("xorl %k[moved], %k[moved]")
-		STEP("movq (%[cache], %[top], 8), %[block]")
+		STEP("movq 8(%[cache], %[top], 8), %[block]")
 		STEP("testq %[block], %[block]")
 		STEP("jz .Lcommitted%=")
 		".Lnext%=:\n"
@@ -103,7 +105,7 @@ static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)
 		STEP("incq %[moved]")
 		STEP("cmpq %[count], %[moved]")
 		STEP("jae .Ldone%=")
-		STEP("movq (%[cache], %[top], 8), %[block]")
+		STEP("movq 8(%[cache], %[top], 8), %[block]")
 		STEP("testq %[block], %[block]")
 		STEP("jnz .Lnext%=")
 		".Ldone%=:\n"
@@ -128,7 +130,7 @@ static inline size_t rseq_push_batch(size_t class, void **blocks, size_t count)
 		".Lnext%=:\n"
 		STEP("movq -8(%[blocks], %[left], 8), %[block]")
 		STEP("incl %k[top]")
-		STEP("movq %[block], (%[cache], %[top], 8)")
+		STEP("movq %[block], 8(%[cache], %[top], 8)")
 		STEP("decq %[left]")
 		STEP("jz .Ldone%=")
 		STEP("cmpl %k[end], %k[top]")

@@ -15,7 +15,7 @@ static size_t lay_out(struct cache *cache)
 	for_each_stack(class) {
 		if (cache)
 			cache->stacks[class] = (struct stack){ position, position, position, 0 };
-		position += 1 + capacity_max(class);
+		position += 2 + capacity_max(class);
 	}
 	ASSERT(position <= UINT16_MAX);
 	return position * sizeof(void *);
@@ -79,10 +79,10 @@ bool cache_trylock(struct cache *cache)
 
 void cache_lock(struct cache *cache)
 {
-	took_lock(cache, lock(&cache->lock, RANK_CACHE));
+	took_lock(cache, lock_by_polling(&cache->lock, RANK_CACHE));
 }
 
 void cache_unlock(struct cache *cache)
 {
-	unlock(&cache->lock, RANK_CACHE);
+	unlock_polled(&cache->lock, RANK_CACHE);
 }

@@ -13,13 +13,15 @@ void gates_update(void)
 {
 	static struct lock gates_lock;
 	size_t limit;
-	bool plain;
+	bool plain, locked = cache_mode == CACHE_FALLBACK;
 
 	lock(&gates_lock, RANK_GATES);
-	plain = cache_mode != CACHE_FALLBACK && !option(junk) && !option(check) && !hooks_active();
+	plain = !option(junk) && !option(check) && !hooks_active();
 	limit = plain && !option(zero) && !option(sysv) ? SMALL_MAX + 1 : 0;
-	store_release(gates.malloc_limit, sampler_active() ? 0 : limit);
-	store_release(gates.sampling_limit, sampler_active() ? limit : 0);
-	store_release(gates.free_mask, plain ? CHUNK_BYTES - 1 : 0);
+	store_release(gates.malloc_limit, !locked && !sampler_active() ? limit : 0);
+	store_release(gates.sampling_limit, !locked && sampler_active() ? limit : 0);
+	store_release(gates.free_mask, !locked && plain ? CHUNK_BYTES - 1 : 0);
+	store_release(gates.fallback_limit, locked && !sampler_active() ? limit : 0);
+	store_release(gates.fallback_mask, locked && plain ? CHUNK_BYTES - 1 : 0);
 	unlock(&gates_lock, RANK_GATES);
 }

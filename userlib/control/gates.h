@@ -18,6 +18,8 @@ struct gates {
 	size_t malloc_limit; /* the fast path takes sizes below it */
 	size_t sampling_limit; /* the same while sampling, for a second path that counts bytes */
 	size_t free_mask; /* and addresses that have one of these bits */
+	size_t fallback_limit,
+		fallback_mask; /* the same for the fallback, which hears the doorbell */
 } __cacheline_aligned;
 
 #define GATES_DOORBELL_BYTES (2 * sizeof(size_t))

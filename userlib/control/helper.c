@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
+#include "arena/purge.h"
 #include "base/os.h"
 #include "base/rcu.h"
 #include "base/report.h"
@@ -127,6 +128,7 @@ static void *helper_main(void *unused)
 		return unused;
 	set_up();
 	WRITE_ONCE(helper_generation, process_generation());
+	purge_set_attended(true);
 	store_release(ready, true);
 	wake_all(&ready);
 
