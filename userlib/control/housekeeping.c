@@ -3,15 +3,19 @@
 #include "arena/purge.h"
 #include "base/os.h"
 #include "cache/cache.h"
+#include "control/gates.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
 #include "control/mailbox.h"
 #include "profile/dump.h"
+#include "profile/lease.h"
 #include "stats/anchor.h"
 
 #define MIN_PERIOD_MS 10
 /* While there is work, the limit, the mailbox and the profile are looked at this often. */
 #define BUSY_PERIOD_MS 500
+/* Gates that an option keeps closed are looked at in vain, so not often. */
+#define TIDY_PERIOD_MS 250
 
 __tls u8 housekeeping_polls;
 
@@ -33,12 +37,26 @@ static u64 sweep_if_due(u64 now)
 	return caches_in_use ? period - (now - last_sweep) : HOUSEKEEPING_IDLE;
 }
 
+/* A command that is killed leaves its lease behind, or the gates closed and no doorbell rung. */
+static void tidy_after_commands(u64 now)
+{
+	static u64 last_look;
+
+	if (now - last_look < TIDY_PERIOD_MS)
+		return;
+	last_look = now;
+	if (lease_lapse(now) ||
+	    (!READ_ONCE(gates.malloc_limit) && !READ_ONCE(gates.sampling_limit)))
+		WRITE_ONCE(mailbox.doorbell, 1);
+}
+
 static u64 do_what_is_due(bool in_helper)
 {
 	u64 now = os_now_ms(), wait, purge_wait;
 
 	anchor_show_threads();
 	purge_set_attended(helper_running());
+	tidy_after_commands(now);
 	limit_tick(now, in_helper);
 	wait = sweep_if_due(now);
 	purge_wait = purge_tick(now);
