@@ -17,7 +17,8 @@ RELEASE := pcmalloc-$(VERSION)
 SHARED_LIBRARIES := libpcmalloc.so.1 libpcmalloc-jemalloc.so
 STATIC_LIBRARIES := libpcmalloc.a libpcmalloc-prefixed.a
 COMMANDS := pcmalloc pcmalloc-bench
-COMMAND_HELPERS := pcmalloc-bench-worker pcmalloc-bench-slots pcmalloc-bench-empty.so
+COMMAND_HELPERS := pcmalloc-bench-worker pcmalloc-bench-slots pcmalloc-bench-empty.so \
+	pcmalloc-compare-witness.so
 HEADERS := pcmalloc.h linux/pcmalloc.h
 PKGCONFIG_FILES := $(notdir $(basename $(wildcard packaging/*.pc.in)))
 MAN_PAGES := $(notdir $(wildcard packaging/man/*.[1-8]))

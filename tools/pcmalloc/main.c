@@ -26,6 +26,21 @@ static const struct command commands[] = {
 	  "  -o, --option NAME:VALUE  add to PCMALLOC_CONF; see 'pcmalloc help options'\n"
 	  "  --stats                  print the summary to stderr at exit\n\n"
 	  "Example: pcmalloc run -o dirty_decay:500ms --stats -- sort big.txt\n" },
+	{ "compare", cmd_compare, "[--load SCRIPT] -- COMMAND...",
+	  "Measure a program on pcmalloc, glibc and other allocators",
+	  "Runs COMMAND once untimed, then several times on each installed allocator, and\n"
+	  "compares the time and memory of all its processes. Each run gets the same input.\n\n"
+	  "  -r, --runs N      timed runs on each allocator (default 5)\n"
+	  "  --only A,B        these allocators alone, as the table names them\n"
+	  "  --with LIBRARY    one more allocator\n"
+	  "  --ignore-failure  accept any exit status, if it is always the same\n"
+	  "  --json            print JSON\n"
+	  "  --load SCRIPT     COMMAND is a server: start it, time SCRIPT, and stop it\n"
+	  "  --ready SCRIPT    the server is ready once this succeeds; by default, once\n"
+	  "                    it listens on a socket and has gone quiet\n"
+	  "  --wait SECONDS    how long it may take to be ready (default 60)\n"
+	  "  --idle SECONDS    when to read its memory after the load (default 11; 0 skips)\n\n"
+	  "Example: pcmalloc compare --load 'redis-benchmark -q -t set' -- redis-server\n" },
 	{ "stats", cmd_stats, "PID [--json | --prometheus] [--watch]",
 	  "Show where a process's memory is",
 	  "The process is never paused.\n\n"
@@ -133,13 +148,13 @@ static bool is_help_flag(const char *argument)
 	return !strcmp(argument, "--help") || !strcmp(argument, "-h");
 }
 
-/* What follows the flags of "run" belongs to the program. */
+/* What follows the flags of "run" and "compare" belongs to the program. */
 static bool asks_for_help(int argc, char **argv)
 {
 	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
 		if (is_help_flag(argv[i]))
 			return true;
-		if (running->run == cmd_run && argv[i][0] != '-')
+		if ((running->run == cmd_run || running->run == cmd_compare) && argv[i][0] != '-')
 			break;
 	}
 	return false;
