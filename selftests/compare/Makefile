@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0
+
+LIBRARY := none
+TEST_GEN_PROGS := verdicts
+TEST_GEN_FILES := subject static_subject
+
+include ../lib.mk
+
+vpath %.c $(TOP)/tools/common
+
+$(OUTPUT)/verdicts: $(OBJECTS)/series.o $(OBJECTS)/text.o $(OBJECTS)/busy.o
+$(OUTPUT)/verdicts: TEST_LDLIBS := -lm
+$(OUTPUT)/static_subject: TEST_LDLIBS := -static
