@@ -96,7 +96,7 @@ static long context_switches(void)
 
 static void prepare_trial(void)
 {
-	check(cache_get(READ_ONCE(*cache_id)), "no memory for a cache");
+	check(cache_of_thread(), "no memory for a cache");
 	for_each_cache(cache)
 		stock(cache, CAPACITY, STOCKED);
 	while (trial.victim_hand.count < trial.sequence->held_before)
@@ -143,6 +143,7 @@ static void intrude(void)
 {
 	struct hand *hand = &trial.intruder_hand;
 
+	cache_of_thread();
 	pop_batch(hand);
 	if (hand->count == BATCH) {
 		void *first = hand->blocks[0];
@@ -254,7 +255,7 @@ static void interrupt_each_step(const struct sequence *sequence, bool (*interrup
 {
 	long steps = 1, trials = 0;
 
-	/* A sequence that misses, on a cache that was made after the stocking, ends early. */
+	/* A sequence that misses, because the thread has a new id since the stocking, ends early. */
 	do {
 		trials++;
 		if (run_trial(sequence, steps, interrupt)) {

@@ -10,21 +10,22 @@ static struct cache *own_cache(size_t capacity)
 
 	check(pin(pthread_self(), sched_getcpu()), "cannot set the affinity");
 	attach();
-	cache = cache_get(*cache_id);
+	cache = cache_of_thread();
 	stock(cache, capacity, 0);
 	return cache;
 }
 
 static void check_all_miss(void)
 {
-	static const struct stack untouched[NR_CLASSES];
+	struct stack before = cache_guess->stacks[CLASS];
 	void *blocks[] = { new_block(), new_block() };
 
 	check(!rseq_pop(CLASS, &blocks[0]), "a pop found a block");
 	check_eq(rseq_push(CLASS, blocks[1]), PUSH_FULL);
 	check_eq(rseq_push_batch(CLASS, blocks, 2), 0);
 	check_eq(rseq_pop_batch(CLASS, blocks, 2), 0);
-	check(!memcmp(cache_table.closed, untouched, sizeof(untouched)), "a closed stack changed");
+	check(!memcmp(&cache_guess->stacks[CLASS], &before, sizeof(before)),
+	      "a closed stack changed");
 }
 
 TEST(single_blocks, .conf = "rseq:cpu")
@@ -81,6 +82,13 @@ TEST(closed_cache_misses, .conf = "rseq:cpu")
 	stock(cache, 4, 2);
 	cache_lock(cache);
 	cache_close(cache);
+	check_all_miss();
+}
+
+TEST(another_ids_cache_misses, .conf = "rseq:cpu")
+{
+	cache_guess = cache_get(own_cache(0)->id + 1);
+	stock(cache_guess, 4, 2);
 	check_all_miss();
 }
 

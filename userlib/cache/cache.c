@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Refill and flush. In an rseq mode the thread may move at any time, so the cache that it looks up
- * serves only to pick capacities and batch sizes; blocks go to and from whichever cache the
- * sequence finds. In the fallback the thread holds the cache's lock throughout, which nobody who
+ * Refill and flush. In an rseq mode the thread may move at any time, and its sequences then miss:
+ * blocks that the cache does not take go back to their bin.
+ * In the fallback the thread holds the cache's lock throughout, which nobody who
  * allocates ever waits for.
  */
 #include "arena/poison.h"
@@ -19,10 +19,17 @@
 enum cache_mode cache_mode;
 size_t cache_restarts;
 
-/* Both keep a thread off the sequences. The second says that there is no use in trying again. */
-static const int no_id = -1, never_an_id = -2;
-__tls const int *cache_id = &no_id;
-__tls struct cache *fallback_cache;
+ptrdiff_t cache_id_offset;
+
+static struct cache always_closed = { .open_for = CACHE_CLOSED };
+
+__tls struct cache *cache_guess = &always_closed, *fallback_cache;
+
+static __tls enum {
+	DETACHED,
+	ATTACHED,
+	NEVER_ATTACHED
+} thread_state;
 
 void caches_init(void)
 {
@@ -32,11 +39,15 @@ void caches_init(void)
 		cache_mode = CACHE_RSEQ_CPU;
 	else
 		cache_mode = CACHE_RSEQ_CID;
+	cache_id_offset = rseq_area_offset + (cache_mode == CACHE_RSEQ_CID ?
+						      offsetof(struct rseq_area, mm_cid) :
+						      offsetof(struct rseq_area, cpu_id));
 }
 
 void cache_detach_thread(void)
 {
-	cache_id = &no_id;
+	thread_state = DETACHED;
+	cache_guess = &always_closed;
 }
 
 static __noinline void attach_thread(void)
@@ -47,12 +58,23 @@ static __noinline void attach_thread(void)
 	if (process_thread_lost_rseq())
 		return;
 	if (cache_mode == CACHE_FALLBACK)
-		cache_id = &never_an_id;
+		thread_state = NEVER_ATTACHED;
 	if (cache_mode == CACHE_FALLBACK || !area)
 		return;
 	/* Pairs with the barrier in fence(): it sees this thread, or we see the cache closed. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	cache_id = cache_mode == CACHE_RSEQ_CID ? &area->mm_cid : &area->cpu_id;
+	thread_state = ATTACHED;
+}
+
+struct cache *cache_of_thread(void)
+{
+	const int *id = (void *)((char *)__builtin_thread_pointer() + cache_id_offset);
+	int now = thread_state == ATTACHED ? READ_ONCE(*id) : -1;
+	struct cache *cache = now < 0 ? NULL : cache_get(now);
+
+	if (cache)
+		cache_guess = cache;
+	return cache;
 }
 
 static struct cache *lock_fallback_cache(void)
@@ -71,16 +93,11 @@ static struct cache *lock_fallback_cache(void)
 /* NULL if the block must go straight to or from its bin. */
 static __always_inline struct cache *enter(unsigned int class, bool locked)
 {
-	int id;
-
-	if (unlikely(cache_id == &no_id))
+	if (unlikely(thread_state == DETACHED))
 		attach_thread();
 	if (!option(cache) || class_size(class) > option(cache_max_size))
 		return NULL;
-	if (locked)
-		return lock_fallback_cache();
-	id = READ_ONCE(*cache_id);
-	return id < 0 ? NULL : cache_get(id);
+	return locked ? lock_fallback_cache() : cache_of_thread();
 }
 
 static __always_inline size_t pop_batch(struct cache *cache, bool locked, unsigned int class,
@@ -121,8 +138,7 @@ static __noinline void flush_excess(struct cache *cache, bool locked)
 static void adapt_to_miss(struct cache *cache, bool locked, unsigned int class, bool overflow)
 {
 	/* Taking the lock also opens a cache that is closed for no reason. */
-	if ((capacity_may_change(cache, class, overflow) ||
-	     !READ_ONCE(cache_table.offsets[cache->id])) &&
+	if ((capacity_may_change(cache, class, overflow) || !cache_is_open(cache)) &&
 	    (locked || cache_trylock(cache))) {
 		struct surroundings around = { READ_ONCE(page_totals.active) * PAGE_BYTES,
 					       os_now_us };
@@ -141,7 +157,7 @@ static __noinline void *refill(struct cache *cache, bool locked, unsigned int cl
 	size_t count, spare;
 
 	adapt_to_miss(cache, locked, class, false);
-	count = READ_ONCE(cache_table.offsets[cache->id]) ? capacity_refill(cache, class) : 1;
+	count = cache_is_open(cache) ? capacity_refill(cache, class) : 1;
 	count = backing_alloc(class, blocks, count);
 	counter_add_racy(cache->refills, 1);
 	if (!count)

@@ -33,8 +33,13 @@ struct stack {
 	u16 top_at_sweep;
 };
 
+/* Unlike anything that the kernel or libc puts in an rseq area. */
+#define CACHE_CLOSED INT32_MIN
+
 struct cache {
 	struct stack stacks[NR_STACKS];
+	/* The id while sequences may use the cache; CACHE_CLOSED while it is drained. */
+	int open_for;
 
 	/* Guards limits and opening or closing; in the fallback, the stacks too. */
 	struct lock lock __cacheline_aligned;
@@ -56,26 +61,19 @@ struct cache {
 	void *slots[];
 };
 
-/*
- * How a sequence finds its cache: at the table's address plus offsets[id]. Zero leads to the closed
- * stacks, so a cache that does not exist or is being drained just misses. Threads that must not
- * use a cache have a negative id.
- */
-struct cache_table {
-	struct stack closed[NR_STACKS];
-	ptrdiff_t no_id[2];
-	ptrdiff_t offsets[MAX_CPUS];
-};
-
-extern __hidden struct cache_table cache_table;
 /* Fixed at start-up. */
 extern __hidden enum cache_mode cache_mode;
 /* Every cache, newest first. They are never freed. */
 extern __hidden struct cache *cache_list;
 extern __hidden size_t cache_restarts;
 
-/* Where sequences read this thread's id: in its rseq area, or else from a negative constant. */
-extern __hidden __tls const int *cache_id;
+/* From the thread pointer to this thread's id, in its rseq area. */
+extern __hidden ptrdiff_t cache_id_offset;
+/*
+ * The cache that this thread used last, or one that is always closed. A sequence takes its addresses
+ * from this guess and only checks it against the id, so its loads need not wait for one another.
+ */
+extern __hidden __tls struct cache *cache_guess;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument */
 #define for_each_cache(cache) \
@@ -83,6 +81,8 @@ extern __hidden __tls const int *cache_id;
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 void caches_init(void);
+/* Points cache_guess at the cache of this thread's id, and returns that; NULL if it has none. */
+struct cache *cache_of_thread(void);
 /* Keeps this thread off the caches until its next miss. */
 void cache_detach_thread(void);
 

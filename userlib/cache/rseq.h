@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The four restartable sequences. Each finds the cache of the thread's current id, works on one
- * stack, and commits with a single store to its top. If the thread is preempted, migrated or
+ * The four restartable sequences. Each checks that cache_guess is open for the thread's id, works on
+ * one stack, and commits with a single store to its top. If the thread is preempted, migrated or
  * signalled before that store, the kernel sends it to the abort handler. Slots above the top mean
  * nothing, so writing them before the commit is harmless.
  *

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The sequences of rseq.h for arm64. They need no barrier. A cache passes between threads by a
- * context switch and to the drainer by membarrier(), and both are full barriers. It comes back by
- * the store-release in cache_open(), which is enough as long as the address of every access to the
- * cache is computed from the offset that the sequence loaded.
+ * The sequences of rseq.h for arm64. A cache passes between threads by a context switch and to the
+ * drainer by membarrier(), and both are full barriers. It comes back by the store-release in
+ * cache_open(), which pairs with the load-acquire here.
  */
 #ifndef CACHE_RSEQ_ARM64_H
 #define CACHE_RSEQ_ARM64_H
@@ -27,18 +26,20 @@
 	"add %[top], %[top], #1\n"					\
 	"stxr %w[stack], %[top], [%[cache]]\n"				\
 	"cbnz %w[stack], .Lcount%=\n"					\
+	".Lmiss%=:\n"							\
 	miss								\
 	".subsection 0\n"						\
 	"adrp %[cache], .Ldescriptor%=\n"				\
 	"add %[cache], %[cache], :lo12:.Ldescriptor%=\n"		\
 	"str %[cache], [%[area], %c[rseq_cs]]\n"			\
 	".Lstart%=:\n"							\
-	STEP("ldrsw %[cache], [%[id]]")					\
-	STEP("add %[cache], %[table], %[cache], lsl #3")		\
-	STEP("ldr %[cache], [%[cache], %c[offsets]]")			\
-	STEP("add %[cache], %[table], %[cache]")			\
-	STEP("add %[stack], %[cache], %[class], lsl #3")		\
-	STEP("add %[cache], %[cache], #8")				\
+	STEP("ldr %w[top], [%[id]]")					\
+	STEP("add %[cache], %[guess], %c[open_for]")			\
+	STEP("ldar %w[cache], [%[cache]]")				\
+	STEP("cmp %w[top], %w[cache]")					\
+	STEP("b.ne .Lmiss%=")						\
+	STEP("add %[stack], %[guess], %[class], lsl #3")		\
+	STEP("add %[cache], %[guess], #8")				\
 	STEP("ldrh %w[top], [%[stack]]")
 
 #define RSEQ_COMMIT							\
@@ -48,11 +49,12 @@
 #define RSEQ_SCRATCH [cache] "=&r"(cache), [stack] "=&r"(stack), [top] "=&r"(top)
 
 #define RSEQ_INPUTS							\
-	[class] "r"(class), [id] "r"(cache_id), [table] "r"(&cache_table), \
+	[class] "r"(class), [guess] "r"(cache_guess),			\
+	[id] "r"((char *)__builtin_thread_pointer() + cache_id_offset), \
 	[area] "r"((char *)__builtin_thread_pointer() + rseq_area_offset), \
 	[restarts] "S"(&cache_restarts),				\
 	[rseq_cs] "i"(offsetof(struct rseq_area, rseq_cs)),		\
-	[offsets] "i"(offsetof(struct cache_table, offsets)),		\
+	[open_for] "i"(offsetof(struct cache, open_for)),		\
 	[limit] "i"(offsetof(struct stack, limit))
 
 static __always_inline bool rseq_pop(size_t class, void **block)
@@ -106,7 +108,6 @@ full:
 	return PUSH_FULL;
 }
 
-/* With nothing popped there is no commit: the closed stacks are shared. */
 static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)
 {
 	size_t cache, stack, top, moved;

@@ -7,7 +7,7 @@
 
 /*
  * Emits the abort handler, which must follow glibc's signature and ends with @miss. Then arms the
- * sequence, and leaves the cache's address in "cache" and the stack's top in "top".
+ * sequence, checks the cache, and leaves the stack's top in "top".
  */
 #define RSEQ_BEGIN(miss)						\
 	RSEQ_DESCRIPTOR							\
@@ -16,32 +16,33 @@
 	".long 0x53053053\n"						\
 	".Labort%=:\n"							\
 	"lock incq %[restarts]\n"					\
+	".Lmiss%=:\n"							\
 	miss								\
 	".popsection\n"							\
-	"leaq .Ldescriptor%=(%%rip), %[cache]\n"			\
-	"movq %[cache], %%fs:%c[rseq_cs](%[area])\n"			\
+	"leaq .Ldescriptor%=(%%rip), %[top]\n"				\
+	"movq %[top], %%fs:%c[rseq_cs](%[area])\n"			\
 	".Lstart%=:\n"							\
-	STEP("movslq (%[id]), %[cache]")				\
-	STEP("movq %c[offsets](%[table], %[cache], 8), %[cache]")	\
-	STEP("addq %[table], %[cache]")					\
+	STEP("movl %%fs:(%[id]), %k[top]")				\
+	STEP("cmpl %k[top], %c[open_for](%[cache])")			\
+	STEP("jne .Lmiss%=")						\
 	STEP("movzwl (%[cache], %[class], 8), %k[top]")
 
 #define RSEQ_COMMIT							\
 	STEP("movw %w[top], (%[cache], %[class], 8)")			\
 	".Lcommitted%=:\n"
 
-#define RSEQ_SCRATCH [cache] "=&r"(cache), [top] "=&r"(top)
+#define RSEQ_SCRATCH [top] "=&r"(top)
 
 #define RSEQ_INPUTS							\
-	[class] "r"(class), [id] "r"(cache_id), [table] "r"(&cache_table), \
+	[class] "r"(class), [id] "r"(cache_id_offset), [cache] "r"(cache_guess), \
 	[area] "r"(rseq_area_offset), [restarts] "m"(cache_restarts),	\
 	[rseq_cs] "i"(offsetof(struct rseq_area, rseq_cs)),		\
-	[offsets] "i"(offsetof(struct cache_table, offsets)),		\
+	[open_for] "i"(offsetof(struct cache, open_for)),		\
 	[limit] "i"(offsetof(struct stack, limit))
 
 static __always_inline bool rseq_pop(size_t class, void **block)
 {
-	size_t cache, top;
+	size_t top;
 	void *popped;
 
 	__asm__ volatile goto(
@@ -63,7 +64,7 @@ empty:
 
 static __always_inline enum push_result rseq_push(size_t class, void *block)
 {
-	size_t cache, top;
+	size_t top;
 
 	__asm__ volatile goto(
 		RSEQ_BEGIN("jmp %l[full]\n")
@@ -87,10 +88,9 @@ full:
 	return PUSH_FULL;
 }
 
-/* With nothing popped there is no commit: the closed stacks are shared. */
 static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)
 {
-	size_t cache, top, moved;
+	size_t top, moved;
 	void *block;
 
 	__asm__ volatile(
@@ -118,7 +118,7 @@ static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)
 
 static inline size_t rseq_push_batch(size_t class, void **blocks, size_t count)
 {
-	size_t cache, top, left, end;
+	size_t top, left, end;
 	void *block;
 
 	__asm__ volatile(

@@ -3,7 +3,6 @@
 #include "cache/capacity.h"
 #include "cache/table.h"
 
-struct cache_table cache_table __sparse __cacheline_aligned;
 struct cache *caches_by_id[MAX_CPUS] __sparse;
 struct cache *cache_list;
 
@@ -30,6 +29,7 @@ struct cache *cache_create(unsigned int id)
 		return NULL;
 	lay_out(cache);
 	cache->id = id;
+	cache->open_for = CACHE_CLOSED;
 	if (!__atomic_compare_exchange_n(&caches_by_id[id], &existing, cache, false,
 					 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
 		meta_free(cache, size);
@@ -45,14 +45,14 @@ struct cache *cache_create(unsigned int id)
 void cache_open(struct cache *cache)
 {
 	assert_locked(&cache->lock, RANK_CACHE);
-	/* Pairs with the address dependency of a sequence's loads on the offset. */
-	store_release(cache_table.offsets[cache->id], (char *)cache - (char *)&cache_table);
+	/* Pairs with the load that a sequence begins with. */
+	store_release(cache->open_for, cache->id);
 }
 
 void cache_close(struct cache *cache)
 {
 	assert_locked(&cache->lock, RANK_CACHE);
-	WRITE_ONCE(cache_table.offsets[cache->id], 0);
+	WRITE_ONCE(cache->open_for, CACHE_CLOSED);
 }
 
 /*
@@ -67,7 +67,7 @@ static bool took_lock(struct cache *cache, enum lock_outcome outcome)
 		capacity_recount(cache);
 		cache->draining = false;
 	}
-	if (unlikely(!cache_table.offsets[cache->id]))
+	if (unlikely(!cache_is_open(cache)))
 		cache_open(cache);
 	return true;
 }

@@ -19,6 +19,11 @@ bool cache_trylock(struct cache *cache);
 void cache_lock(struct cache *cache);
 void cache_unlock(struct cache *cache);
 
+static inline bool cache_is_open(const struct cache *cache)
+{
+	return READ_ONCE(cache->open_for) != CACHE_CLOSED;
+}
+
 /* Under the lock. Sequences that have begun may still commit to a closed cache until a fence. */
 void cache_open(struct cache *cache);
 void cache_close(struct cache *cache);
