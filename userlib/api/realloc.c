@@ -88,7 +88,7 @@ static bool still_fits(const struct block_info *old, size_t size)
 /* With these options the usable size must follow the size asked for. */
 static bool needs_exact_size(const struct request *request)
 {
-	return option(check) || option(junk) || option(zero) || request->zero;
+	return option(check) || option(junk) || option(zero) || request->zero || request->exact;
 }
 
 static void *realloc_without_copy(void *block, const struct block_info *old,
