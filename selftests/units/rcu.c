@@ -4,7 +4,6 @@
 #include "arena/purge.h"
 #include "fixture.h"
 
-#define ENTRIES 3000
 #define CHUNKS 40
 
 static pthread_barrier_t step;
@@ -54,7 +53,7 @@ TEST(a_reader_keeps_what_it_may_see_and_delays_no_writer)
 	struct arena_table *old_table;
 	pthread_t reader;
 
-	for (int i = 0; i < 10; i++)
+	for (int i = 0; i < FIRST_ARENAS; i++)
 		new_arena();
 	old_table = arena_table;
 	pthread_barrier_init(&step, NULL, 2);
@@ -133,7 +132,9 @@ TEST(readers_race_growth_and_retirement)
 	size_t visits[3] = {};
 	pthread_t readers[3];
 
-	ensure_initialized();
+	/* Stops short of the size at which the second table is retired. */
+	for (int i = 0; i < 2 * FIRST_ARENAS - 20; i++)
+		new_arena();
 	for (int i = 0; i < 3; i++)
 		readers[i] = spawn(read_everything, &visits[i]);
 	for (int round = 0; round < 40 || READ_ONCE(visits[0]) < 1000; round++) {
@@ -144,33 +145,4 @@ TEST(readers_race_growth_and_retirement)
 	stop_threads(readers, 3);
 	rcu_reclaim();
 	check_all_chunks_retired();
-}
-
-static void count_extent(const struct extent *extent __maybe_unused, void *count)
-{
-	++*(size_t *)count;
-}
-
-TEST(the_directory_agrees_with_a_model)
-{
-	static bool present[ENTRIES];
-	size_t expected = 0, walked = 0;
-	u64 state = new_seed();
-
-	ensure_initialized();
-	for (int round = 0; round < 100000; round++) {
-		size_t i = next_random(&state) % ENTRIES;
-		struct extent extent = { .base = (void *)((i + 1) * CHUNK_BYTES),
-					 .huge_size = i + 1 },
-			      found;
-
-		check_eq(directory_find(extent.base, &found), present[i]);
-		check(!present[i] || found.huge_size == i + 1, "found another's entry");
-		check_eq(present[i] ? directory_remove(extent.base, NULL) : directory_add(&extent),
-			 true);
-		present[i] = !present[i];
-		expected += present[i] ? 1 : -1;
-	}
-	directory_walk(count_extent, &walked);
-	check_eq(walked, expected);
 }

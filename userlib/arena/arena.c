@@ -7,8 +7,6 @@
 #include "base/meta.h"
 #include "options/options.h"
 
-#define FIRST_SLOTS 4
-
 struct arena_table *arena_table;
 unsigned int nr_cpu_arenas, nr_arenas;
 struct lock arenas_lock;
@@ -19,7 +17,7 @@ static struct lock vacate_lock;
 struct arena first_arena __sparse;
 static union {
 	struct arena_table table;
-	char room[sizeof(struct arena_table) + FIRST_SLOTS * sizeof(struct arena *)];
+	char room[sizeof(struct arena_table) + FIRST_ARENAS * sizeof(struct arena *)];
 } first;
 
 static size_t table_bytes(size_t slots)
@@ -130,12 +128,20 @@ void arena_unpin(struct arena *arena)
 		unlock(&vacate_lock, RANK_VACATE);
 }
 
+static struct arena *entry_of(const struct arena_table *table, unsigned int index)
+{
+	return index < load_acquire(table->count) ? table->arenas[index] : NULL;
+}
+
+/* The first table is never retired, and stays right as far as it goes. */
 struct arena *arena_at(unsigned int index)
 {
 	struct arena *arena;
 
+	if (likely(index < FIRST_ARENAS))
+		return entry_of(&first.table, index);
 	lock(&arenas_lock, RANK_ARENAS);
-	arena = index < arena_table->count ? arena_table->arenas[index] : NULL;
+	arena = entry_of(arena_table, index);
 	unlock(&arenas_lock, RANK_ARENAS);
 	return arena;
 }
@@ -147,7 +153,7 @@ void arenas_init(struct source *source)
 	first_arena.source = source;
 	first_arena.cached = true;
 	first_arena.node = current_node(&cpu);
-	first.table.slots = FIRST_SLOTS;
+	first.table.slots = FIRST_ARENAS;
 	store_release(arena_table, &first.table);
 	publish(&first_arena);
 }

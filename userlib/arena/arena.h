@@ -55,7 +55,10 @@ void arena_occupy(struct arena *arena, struct source *source);
 bool arena_pin(struct arena *arena);
 void arena_unpin(struct arena *arena);
 
-/* NULL past the last. It takes the table's lock; a read section can use arena_table instead. */
+/* The size of the first table: only a program with many explicit heaps has more arenas. */
+#define FIRST_ARENAS 128
+
+/* NULL past the last. From FIRST_ARENAS on it takes the table's lock, which readers need not. */
 struct arena *arena_at(unsigned int index);
 
 /* Whether its pages are anonymous memory, and not a file's. */

@@ -6,10 +6,20 @@
 #include "base/os.h"
 
 #define MIN_SLOTS 120
+/* A huge block has a shortcut if one of a few places is vacant: nearly always, up to a thousand. */
+#define SHORTCUTS 2048
+#define SHORTCUT_WAYS 4
 
 struct directory *directory;
 /* Each change takes effect by one store, so an orphaned lock needs no repair. */
 static struct lock directory_lock;
+/*
+ * Copies of the entries of huge blocks, for realloc(), which may not enter a read section. This
+ * array is never retired and nothing is evicted, so a copy changes only when the block's owner
+ * resizes or frees it, and the owner can read it without the lock. A copy is made after its entry
+ * and dropped before, so a fork leaves none behind.
+ */
+static struct extent shortcuts[SHORTCUTS + SHORTCUT_WAYS - 1] __sparse;
 
 static size_t table_bytes(size_t slots)
 {
@@ -21,10 +31,56 @@ static bool is_live(const void *base)
 	return base && base != EXTENT_REMOVED;
 }
 
+static size_t hash(const void *base)
+{
+	return (uintptr_t)base / CHUNK_BYTES * 0x9e3779b97f4a7c15 >> 32;
+}
+
+/* Among the places for @base, the one that holds @wanted; or NULL. */
+static struct extent *shortcut_holding(const void *base, const void *wanted)
+{
+	struct extent *first = &shortcuts[hash(base) % SHORTCUTS];
+
+	for (struct extent *shortcut = first; shortcut < first + SHORTCUT_WAYS; shortcut++)
+		if (load_acquire(shortcut->base) == wanted)
+			return shortcut;
+	return NULL;
+}
+
+static struct extent *shortcut_to(const void *base)
+{
+	return base ? shortcut_holding(base, base) : NULL;
+}
+
+static void write_extent(struct extent *slot, const struct extent *extent)
+{
+	WRITE_ONCE(slot->huge_size, extent->huge_size);
+	WRITE_ONCE(slot->arena, extent->arena);
+	/* Pairs with the loads of those who read without the lock. */
+	store_release(slot->base, extent->base);
+}
+
+static void add_shortcut(const struct extent *extent)
+{
+	struct extent *vacant = extent->huge_size ? shortcut_holding(extent->base, NULL) : NULL;
+
+	if (vacant)
+		write_extent(vacant, extent);
+}
+
+static void drop_shortcut(const void *base)
+{
+	struct extent *shortcut = shortcut_to(base);
+
+	if (shortcut)
+		WRITE_ONCE(shortcut->base, NULL);
+	order_for_fork();
+}
+
 /* The slot that holds @base, or else the empty one where it belongs. */
 static struct extent *probe(struct directory *table, const void *base)
 {
-	size_t slot = ((uintptr_t)base / CHUNK_BYTES * 0x9e3779b97f4a7c15 >> 32) % table->slots;
+	size_t slot = hash(base) % table->slots;
 
 	while (table->extents[slot].base && table->extents[slot].base != base)
 		slot = (slot + 1) % table->slots;
@@ -37,10 +93,7 @@ static void fill(struct directory *table, const struct extent *extent)
 
 	ASSERT(!slot->base);
 	counter_add(table->filled, 1);
-	slot->huge_size = extent->huge_size;
-	slot->arena = extent->arena;
-	/* Pairs with the load in directory_walk(). */
-	store_release(slot->base, extent->base);
+	write_extent(slot, extent);
 }
 
 static void free_table(struct rcu_retiree *retiree)
@@ -90,8 +143,10 @@ bool directory_add(const struct extent *extent)
 {
 	bool room = lock_with_room();
 
-	if (room)
+	if (room) {
 		fill(directory, extent);
+		add_shortcut(extent);
+	}
 	unlock(&directory_lock, RANK_DIRECTORY);
 	return room;
 }
@@ -99,13 +154,16 @@ bool directory_add(const struct extent *extent)
 /* The lock keeps a thread that is given the old addresses from meeting the old entry. */
 bool directory_move(const struct extent *from, const struct extent *to)
 {
-	bool room = lock_with_room();
-	bool moved = room && os_move(from->base, from->huge_size, to->base, to->huge_size);
+	bool room = lock_with_room(), moved;
+	struct extent *old = probe(directory, from->base);
 
+	drop_shortcut(from->base);
+	moved = room && os_move(from->base, from->huge_size, to->base, to->huge_size);
 	if (moved) {
-		WRITE_ONCE(probe(directory, from->base)->base, EXTENT_REMOVED);
+		WRITE_ONCE(old->base, EXTENT_REMOVED);
 		fill(directory, to);
 	}
+	add_shortcut(moved ? to : old);
 	unlock(&directory_lock, RANK_DIRECTORY);
 	if (!room)
 		os_unmap(to->base, to->huge_size);
@@ -128,8 +186,15 @@ static struct extent *lock_entry(const void *base, struct extent *found)
 
 bool directory_find(const void *base, struct extent *found)
 {
-	struct extent *slot = lock_entry(base, found);
+	struct extent *slot = shortcut_to(base);
 
+	if (slot) {
+		if (found)
+			*found = (struct extent){ (void *)base, READ_ONCE(slot->huge_size),
+						  READ_ONCE(slot->arena) };
+		return true;
+	}
+	slot = lock_entry(base, found);
 	unlock(&directory_lock, RANK_DIRECTORY);
 	return slot;
 }
@@ -138,6 +203,7 @@ bool directory_remove(const void *base, struct extent *found)
 {
 	struct extent *slot = lock_entry(base, found);
 
+	drop_shortcut(base);
 	if (slot)
 		WRITE_ONCE(slot->base, EXTENT_REMOVED);
 	unlock(&directory_lock, RANK_DIRECTORY);
@@ -146,10 +212,12 @@ bool directory_remove(const void *base, struct extent *found)
 
 void directory_set_size(const void *base, size_t huge_size)
 {
-	struct extent *slot = lock_entry(base, NULL);
+	struct extent *slot = lock_entry(base, NULL), *shortcut = shortcut_to(base);
 
 	if (slot)
 		WRITE_ONCE(slot->huge_size, huge_size);
+	if (shortcut)
+		WRITE_ONCE(shortcut->huge_size, huge_size);
 	unlock(&directory_lock, RANK_DIRECTORY);
 }
 

@@ -25,7 +25,10 @@ extern __hidden struct directory *directory;
 
 /* Fails only for lack of memory. */
 bool directory_add(const struct extent *extent);
-/* These copy the entry to @found unless that is NULL, and return false if there is none. */
+/*
+ * These copy the entry to @found unless that is NULL, and return false if there is none. Finding a
+ * huge block seldom takes the lock, so its entry is sure to be whole only for the block's owner.
+ */
 bool directory_find(const void *base, struct extent *found);
 bool directory_remove(const void *base, struct extent *found);
 void directory_set_size(const void *base, size_t huge_size);
