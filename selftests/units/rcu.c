@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Readers of the arena table and the directory, against growth and retirement. */
+#include <semaphore.h>
+
+#include "arena/contents.h"
 #include "arena/directory.h"
 #include "arena/purge.h"
+#include "control/helper.h"
 #include "fixture.h"
 
 #define CHUNKS 40
+/* Together they take three seconds, if nothing is reclaimed. */
+#define SLOW_LEGS 15
 
 static pthread_barrier_t step;
 
@@ -101,6 +107,95 @@ TEST(a_grace_period_waits_for_the_reader)
 	end_reader(reader);
 	pthread_join(reclaimer, NULL);
 	check(released, "never released");
+}
+
+struct runner {
+	pthread_t thread;
+	sem_t inside, may_leave;
+};
+
+static void *run_a_leg(void *arg)
+{
+	struct runner *runner = arg;
+	struct rcu_section section;
+
+	rcu_read_begin(&section);
+	sem_post(&runner->inside);
+	sem_wait(&runner->may_leave);
+	rcu_read_end(&section);
+	return NULL;
+}
+
+static void start_leg(struct runner *runner)
+{
+	sem_init(&runner->inside, 0, 0);
+	sem_init(&runner->may_leave, 0, 0);
+	runner->thread = spawn(run_a_leg, runner);
+	sem_wait(&runner->inside);
+}
+
+/*
+ * Retires a chunk under a reader, who is then relieved up to @legs times, each by one that is inside
+ * already. From the leg @slow_from on, each takes twice as long as the last.
+ */
+static void reclaim_during_relay(int legs, int slow_from)
+{
+	struct runner runners[legs + 1];
+	struct arena *arena = new_arena();
+	void *chunk = chunk_of(take_pages(arena, 100));
+	int leg = 0;
+
+	start_leg(&runners[0]);
+	arena_empty(arena);
+	check(is_mapped(chunk), "something was unmapped under a reader");
+	for (; leg < legs && is_mapped(chunk); leg++) {
+		helper_wake();
+		usleep(100 << less(leg, slow_from));
+		start_leg(&runners[leg + 1]);
+		sem_post(&runners[leg].may_leave);
+	}
+	check(!is_mapped(chunk), "nothing was reclaimed while readers overlapped");
+	sem_post(&runners[leg].may_leave);
+	for (int i = 0; i <= leg; i++)
+		pthread_join(runners[i].thread, NULL);
+}
+
+/* Twice, since the count of overlaps must start afresh. */
+TEST(overlapping_readers_reclaim_for_themselves, .conf = "purge_thread:off")
+{
+	for (int i = 0; i < 2; i++)
+		reclaim_during_relay(RCU_OVERLAPS_MAX + SLOW_LEGS, RCU_OVERLAPS_MAX);
+}
+
+/* With too few legs for a reader to do it. */
+TEST(the_helper_reclaims_behind_overlapping_readers, .conf = "purge_thread:always")
+{
+	ensure_initialized();
+	await(helper_running());
+	reclaim_during_relay(min_size(SLOW_LEGS, RCU_OVERLAPS_MAX - 1), 0);
+}
+
+/* A wait would be a deadlock. */
+TEST(a_few_overlaps_make_no_reader_wait, .conf = "purge_thread:off", .timeout = 10)
+{
+	static struct rcu_retiree retiree;
+
+	pthread_barrier_init(&step, NULL, 2);
+	for (int round = 0; round < 2; round++) {
+		pthread_t reader = start_reader();
+
+		released = false;
+		rcu_retire(&retiree, note_release);
+		for (int i = 0; i < RCU_OVERLAPS_MAX - 1; i++) {
+			struct rcu_section section;
+
+			rcu_read_begin(&section);
+			rcu_read_end(&section);
+		}
+		check(!released, "released under a reader");
+		end_reader(reader);
+		check(released, "the last reader did not release it");
+	}
 }
 
 /* Yields between finding a chunk and reading it, to let the chunk be retired. */

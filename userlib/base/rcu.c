@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * A census counts the threads that are inside liburcu. A count of zero proves that there is no
- * reader, so most retirements need no grace period. fork() waits for a count of zero so
- * that the child inherits none of liburcu's mutexes. The wait is bounded, as another fork handler
- * may depend on a user; a child born with users inside keeps away from liburcu for good, and
- * releases memory only when the count is zero.
+ * A census counts the threads that are inside liburcu. A count of no readers proves that nobody can
+ * see what was retired, so malloc and free can release it without liburcu. While readers overlap,
+ * that moment never comes, and only a grace period can tell the old readers from the new.
+ *
+ * fork() waits for an empty census so that the child inherits none of liburcu's mutexes. The wait is
+ * bounded, as another fork handler may depend on a user; a child born with users inside keeps away
+ * from liburcu for good, and releases memory only when there is no reader.
  */
+#include <pthread.h>
 #include <urcu/urcu-mb.h>
 #include <urcu/static/urcu-common.h>
 
@@ -17,42 +20,49 @@
 
 extern __thread struct urcu_reader urcu_mb_reader;
 
-/* The count of users, a flag, and in the high half the generation that the count belongs to. */
+/* The count of readers, two flags, and in the high half the generation that they belong to. */
 static u64 census;
-#define CENSUS_USERS 0x7fffffffUL
+#define CENSUS_READERS 0x3fffffffUL
+#define CENSUS_WAITER 0x40000000UL /* a thread waits for a grace period */
+#define CENSUS_USERS (CENSUS_READERS | CENSUS_WAITER)
 #define CENSUS_NO_LIBURCU 0x80000000UL
 
 static unsigned int forks_under_way;
 static struct rcu_retiree *retired;
+/* Readers that have left since the last release, and found others in the way of the next. */
+static unsigned int overlaps;
 
-/* A full barrier. Returns the new state. */
-static u64 census_add(int users)
+/* A full barrier. Adds @change unless a flag in @unless is set, and returns the state before. */
+static u64 census_add_unless(long change, u64 unless)
 {
 	u64 generation = process_never_threaded() ? 0 : process_generation();
-	u64 old = READ_ONCE(census), new;
+	u64 old = READ_ONCE(census), before;
 
 	do {
-		new = old;
+		before = old;
 		/* Without threads there is no generation, and the only user is the caller. */
 		if (old >> 32 != generation)
-			new = generation << 32 | ((u32)old ? CENSUS_NO_LIBURCU : 0);
-		new += users;
-	} while (!__atomic_compare_exchange_n(&census, &old, new, false, __ATOMIC_SEQ_CST,
-					      __ATOMIC_RELAXED));
-	return new;
+			before = generation << 32 | ((u32)old ? CENSUS_NO_LIBURCU : 0);
+	} while (!__atomic_compare_exchange_n(&census, &old,
+					      before & unless ? before : before + change, false,
+					      __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));
+	return before;
 }
 
-static bool nobody_inside(void)
+static u64 census_add(long change)
 {
-	return !(census_add(0) & CENSUS_USERS);
+	return census_add_unless(change, 0);
 }
 
-/* Returns whether the caller may use liburcu. */
-static bool census_enter(void)
+static bool census_has(u64 users)
+{
+	return census_add(0) & users;
+}
+
+static void give_way_to_forks(void)
 {
 	for (int waited = 0; READ_ONCE(forks_under_way) && waited < FORK_PATIENCE_MS; waited++)
 		os_sleep_ms(1);
-	return !(census_add(1) & CENSUS_NO_LIBURCU);
 }
 
 static void defer(struct rcu_retiree *retiree)
@@ -68,14 +78,10 @@ static struct rcu_retiree *take_retired(void)
 	return __atomic_exchange_n(&retired, NULL, __ATOMIC_SEQ_CST);
 }
 
-/*
- * The barrier in nobody_inside() pairs with the one in census_enter(): either we see the reader, or
- * the reader sees that the objects are unpublished.
- */
-static void release_or_defer(struct rcu_retiree *list, bool grace_period_passed)
+static void release_or_defer(struct rcu_retiree *list, bool unseen)
 {
-	bool unseen = grace_period_passed || nobody_inside();
-
+	if (unseen)
+		WRITE_ONCE(overlaps, 0);
 	while (list) {
 		struct rcu_retiree *retiree = list;
 
@@ -87,11 +93,51 @@ static void release_or_defer(struct rcu_retiree *list, bool grace_period_passed)
 	}
 }
 
+/*
+ * Returns false if retirees are left waiting for a reader, who will come here in its turn. The
+ * barriers of the census pair up: either we see a reader, or it sees that the list is unpublished.
+ */
+static bool release_if_unread(void)
+{
+	while (__atomic_load_n(&retired, __ATOMIC_SEQ_CST)) {
+		struct rcu_retiree *list;
+
+		if (census_has(CENSUS_READERS))
+			return false;
+		list = take_retired();
+		release_or_defer(list, !census_has(CENSUS_READERS));
+	}
+	return true;
+}
+
+/* One waiter is enough, so a reader that stays inside holds up one thread at most. */
+static void release_after_grace_period(void)
+{
+	const u64 obstacles = CENSUS_WAITER | CENSUS_NO_LIBURCU;
+	struct rcu_retiree *list;
+	int cancel_state;
+
+	/* Inside the program's own read section, a grace period would never end. */
+	if (urcu_mb_read_ongoing())
+		return;
+	give_way_to_forks();
+	if (census_add_unless(CENSUS_WAITER, obstacles) & obstacles)
+		return;
+	list = take_retired();
+	/* liburcu may sleep in poll(). */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	urcu_mb_synchronize_rcu();
+	census_add(-(long)CENSUS_WAITER);
+	release_or_defer(list, true);
+	pthread_setcancelstate(cancel_state, NULL);
+}
+
 void rcu_read_begin(struct rcu_section *section)
 {
 	/* Before being counted, as the first access to liburcu's thread-local data may allocate. */
 	section->registered_here = !urcu_mb_reader.registered;
-	section->in_liburcu = census_enter();
+	give_way_to_forks();
+	section->in_liburcu = !(census_add(1) & CENSUS_NO_LIBURCU);
 	if (!section->in_liburcu)
 		return;
 	if (section->registered_here)
@@ -106,38 +152,29 @@ void rcu_read_end(struct rcu_section *section)
 		if (section->registered_here)
 			urcu_mb_unregister_thread();
 	}
-	if (!(census_add(-1) & CENSUS_USERS) && READ_ONCE(retired))
-		release_or_defer(take_retired(), false);
+	census_add(-1);
+	if (!release_if_unread() &&
+	    __atomic_add_fetch(&overlaps, 1, __ATOMIC_RELAXED) >= RCU_OVERLAPS_MAX)
+		release_after_grace_period();
 }
 
 void rcu_retire(struct rcu_retiree *retiree, void (*release)(struct rcu_retiree *retiree))
 {
 	retiree->release = release;
 	defer(retiree);
-	if (nobody_inside())
-		release_or_defer(take_retired(), false);
+	release_if_unread();
 }
 
 void rcu_reclaim(void)
 {
-	struct rcu_retiree *list;
-	bool waited;
-
-	/* Inside the program's own read section, a grace period would never end. */
-	if (!READ_ONCE(retired) || urcu_mb_read_ongoing())
-		return;
-	list = take_retired();
-	waited = census_enter();
-	if (waited)
-		urcu_mb_synchronize_rcu();
-	census_add(-1);
-	release_or_defer(list, waited);
+	if (!release_if_unread())
+		release_after_grace_period();
 }
 
 void rcu_before_fork(void)
 {
 	__atomic_add_fetch(&forks_under_way, 1, __ATOMIC_SEQ_CST);
-	for (int waited = 0; !nobody_inside() && waited < FORK_PATIENCE_MS; waited++)
+	for (int waited = 0; census_has(CENSUS_USERS) && waited < FORK_PATIENCE_MS; waited++)
 		os_sleep_ms(1);
 }
 

@@ -22,7 +22,13 @@ struct rcu_retiree {
 	void (*release)(struct rcu_retiree *retiree);
 };
 
-/* In between, do not allocate, print or call the program. */
+/*
+ * Retirees usually go when the last reader leaves, or in the helper thread's next round. Once this
+ * many readers in a row have had to leave them behind, the one that leaves waits for a grace period.
+ */
+#define RCU_OVERLAPS_MAX 16
+
+/* In between, do not allocate, print or call the program. Hold no ranked lock at the end. */
 void rcu_read_begin(struct rcu_section *section);
 void rcu_read_end(struct rcu_section *section);
 
@@ -33,7 +39,10 @@ void rcu_read_end(struct rcu_section *section);
  */
 void rcu_retire(struct rcu_retiree *retiree, void (*release)(struct rcu_retiree *retiree));
 
-/* Waits for a grace period, if anything needs one, and releases what was retired before it. */
+/*
+ * Waits for a grace period, if anything needs one and no other thread is waiting already, and
+ * releases what was retired before it.
+ */
 void rcu_reclaim(void);
 
 void rcu_before_fork(void);
