@@ -53,5 +53,33 @@ chunk_unmapped_without_a_grace_period() {
 		userlib/arena/chunk.c 's/rcu_retire(&chunk->retiree, unmap)/unmap(\&chunk->retiree)/'
 }
 
+reclaiming_by_the_count_of_readers_alone() {
+	expect_caught units/rcu overlapping_readers_reclaim_for_themselves \
+		'nothing was reclaimed while readers overlapped' userlib/base/rcu.c \
+		'/urcu_mb_synchronize_rcu()/d; s/(list, true)/(list, !census_has(CENSUS_READERS))/'
+}
+
+grace_period_that_does_not_wait() {
+	expect_caught units/rcu a_grace_period_waits_for_the_reader 'released under a reader' \
+		userlib/base/rcu.c '/urcu_mb_synchronize_rcu()/d'
+}
+
+deferred_run_lost() {
+	expect_caught units/placement nobody_sleeps_behind_a_stalled_page_heap 'allocated is [1-9]' \
+		userlib/arena/page_heap.c 's/run->link.next = (struct list_node \*)first/run->link.next = NULL/'
+}
+
+parcel_lost() {
+	expect_caught units/bins a_batch_that_finds_its_bin_stalled_is_left_for_the_holder \
+		'blocks_out is 10, not 0' userlib/arena/bin.c '/^\tpost_parcel(held, index);/d'
+}
+
+page_of_a_live_block_hollowed() {
+	expect_caught units/bins hollowing_gives_back_just_the_pages_between_survivors \
+		'blank is|a survivor was harmed' \
+		userlib/arena/hollow.c 's/min_size(last + 1, /min_size(last, /'
+}
+
 run_tests commit_store_outside_its_section drain_without_the_fence \
-	chunk_unmapped_without_a_grace_period
+	chunk_unmapped_without_a_grace_period reclaiming_by_the_count_of_readers_alone \
+	grace_period_that_does_not_wait deferred_run_lost parcel_lost page_of_a_live_block_hollowed
