@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The rare paths all at once, on the shadow heap: stalled locks, parcels, deferred runs, detours,
+ * hollowing, spares and forks. It runs until each has been seen, and for at least STORM_SECONDS.
+ */
+#include "arena/shelves.h"
+#include "fixture.h"
+#include "pcmalloc.h"
+#include "shadow.h"
+
+#define STALL_US 500
+#define SIEVE_BLOCKS 1200
+#define SURVIVOR_EVERY 8
+/* Freeing this puts an arena far above its cap, just as runs become empty. */
+#define BALLAST_BYTES (24 * MiB)
+#define SIGHTINGS 3
+
+/* Blocks that share pages, that straddle them, and that have several. */
+static const size_t sieve_sizes[] = { 640, 5000, 14000 };
+
+enum event {
+	PARCEL,
+	DEFERRED_RUN,
+	DETOUR,
+	HOLLOW_PAGE,
+	SPARE,
+	ORPHANED_LOCK,
+	NR_EVENTS
+};
+
+static const char *const event_names[NR_EVENTS] = {
+	"parcels", "deferred runs", "detours", "hollow pages", "spares", "orphaned locks",
+};
+
+static unsigned int sightings[NR_EVENTS];
+static bool stalling;
+
+static void saw(enum event event, bool seen)
+{
+	__atomic_add_fetch(&sightings[event], seen, __ATOMIC_RELAXED);
+}
+
+static void stall(void)
+{
+	WRITE_ONCE(stalling, true);
+	usleep(STALL_US);
+	WRITE_ONCE(stalling, false);
+}
+
+static void stall_bin(struct arena *arena, size_t size)
+{
+	struct held_bin held = bin_to_hold(arena, size_to_class(size));
+
+	bin_lock(held.bin, true);
+	stall();
+	saw(PARCEL, READ_ONCE(held.bin->parcels));
+	saw(HOLLOW_PAGE, held.bin->hollow_pages);
+	bin_unlock(&held);
+}
+
+static void stall_page_heap(struct arena *arena)
+{
+	page_heap_lock(&arena->pages);
+	stall();
+	saw(DEFERRED_RUN, READ_ONCE(arena->pages.deferred));
+	saw(SPARE, spares_pages(&arena->pages.spares));
+	/* No CPU has it for its own. */
+	saw(DETOUR, !READ_ONCE(arena->cpus) && arena->pages.held.active);
+	page_heap_unlock(&arena->pages);
+}
+
+/* Acts like a thread that is preempted again and again with a lock in hand. */
+static void *stall_locks(void *arg)
+{
+	u64 state = new_seed();
+
+	while (running()) {
+		struct arena *arena = arena_at(next_random(&state) % READ_ONCE(nr_cpu_arenas));
+		size_t choice = next_random(&state) % (ARRAY_SIZE(sieve_sizes) + 1);
+
+		if (!arena)
+			continue;
+		if (choice < ARRAY_SIZE(sieve_sizes))
+			stall_bin(arena, sieve_sizes[choice]);
+		else
+			stall_page_heap(arena);
+		usleep(STALL_US / 4);
+	}
+	return arg;
+}
+
+static void *filled(size_t size, int byte)
+{
+	void *block = pcmalloc_calloc(1, size);
+
+	check(block && filled_with(block, 0, size), "calloc(1, %zu) failed or is not zero", size);
+	return memset(block, byte, size);
+}
+
+static void free_filled(void *block, size_t size, int byte)
+{
+	check(filled_with(block, byte, size), "the live block %p was overwritten", block);
+	pcmalloc_free(block);
+}
+
+/* Leaves sparse runs, and then empties them while others hollow them. */
+static void sieve(size_t size, u64 *state)
+{
+	int byte = 1 + next_random(state) % 255;
+	void *blocks[SIEVE_BLOCKS], *ballast = pcmalloc_malloc(BALLAST_BYTES);
+
+	for (int i = 0; i < SIEVE_BLOCKS; i++)
+		blocks[i] = filled(size, byte);
+	for (int i = 0; i < SIEVE_BLOCKS; i++)
+		if (i % SURVIVOR_EVERY)
+			free_filled(blocks[i], size, byte);
+	usleep(next_random(state) % (8 * STALL_US));
+	pcmalloc_free(ballast);
+	for (int i = 0; i < SIEVE_BLOCKS; i += SURVIVOR_EVERY)
+		free_filled(blocks[i], size, byte);
+}
+
+/* A block that grows this far is huge, and short enough to be kept as a spare. */
+static void grow_a_buffer(void)
+{
+	char *block = pcmalloc_realloc(filled(100, 1), 2 * MiB);
+
+	check(block, "realloc failed");
+	block[2 * MiB - 1] = 1;
+	free_filled(block, 100, 1);
+}
+
+static void *sieve_on(void *arg)
+{
+	u64 state = new_seed();
+
+	while (running()) {
+		sieve(sieve_sizes[next_random(&state) % ARRAY_SIZE(sieve_sizes)], &state);
+		grow_a_buffer();
+	}
+	return arg;
+}
+
+static void *shadow_on(void *arg)
+{
+	while (running())
+		shadow_run_shared(2, 1000);
+	return arg;
+}
+
+static void *trim_on(void *arg)
+{
+	while (running()) {
+		pcmalloc_trim();
+		usleep(10 * STALL_US);
+	}
+	return arg;
+}
+
+/* The child goes on with the forking thread's blocks, in whatever state the others left the heap. */
+static void fork_and_work(struct shadow *shadow)
+{
+	bool orphans;
+	u64 state = new_seed();
+	pid_t pid;
+
+	shadow_run(shadow, state, 100);
+	orphans = READ_ONCE(stalling);
+	pid = fork();
+	check(pid >= 0, "fork: %m");
+	if (!pid) {
+		shadow_run(shadow, state + 1, 200);
+		sieve(sieve_sizes[next_random(&state) % ARRAY_SIZE(sieve_sizes)], &state);
+		grow_a_buffer();
+		pcmalloc_trim();
+		shadow_clear(shadow);
+		_exit(0);
+	}
+	saw(ORPHANED_LOCK, orphans);
+	reap(pid);
+}
+
+static const char *missing_event(void)
+{
+	for (int event = 0; event < NR_EVENTS; event++)
+		if (READ_ONCE(sightings[event]) < SIGHTINGS)
+			return event_names[event];
+	return NULL;
+}
+
+static void check_nothing_is_left(void)
+{
+	struct arena *arena;
+
+	pcmalloc_trim();
+	for (unsigned int i = 0; (arena = arena_at(i)); i++) {
+		const struct page_heap *heap = &arena->pages;
+
+		for_each_class(class) {
+			check_eq(arena->bins[class].blocks_out, 0);
+			check_eq(arena->bins[class].runs, 0);
+			check_eq(arena->bins[class].sparse_runs, 0);
+			check_eq(arena->bins[class].hollow_pages, 0);
+		}
+		check_eq(arena->parcels_in_use, 0);
+		check_eq(arena->huge_bytes, 0);
+		check_eq(heap->held.active, 0);
+		check_eq(heap->held.dense, 0);
+		check_eq(heap->large, 0);
+		check_eq(heap->held.kept[STAGE_DIRTY] + heap->held.kept[STAGE_LAZY], 0);
+		check_eq(spares_pages(&heap->spares), 0);
+	}
+}
+
+static void storm(void)
+{
+	void *(*const jobs[])(void *) = { stall_locks, sieve_on, sieve_on, shadow_on, trim_on };
+	const char *seconds = getenv("STORM_SECONDS");
+	double end = now() + (seconds ? atof(seconds) : 1);
+	pthread_t threads[ARRAY_SIZE(jobs)];
+	static struct shadow shadow;
+
+	ensure_initialized();
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		threads[i] = spawn(jobs[i], NULL);
+	while (now() < end || missing_event()) {
+		check(now() < end + 40 * slowdown() || !missing_event(), "too few %s",
+		      missing_event());
+		fork_and_work(&shadow);
+	}
+	stop_threads(threads, ARRAY_SIZE(threads));
+	shadow_clear(&shadow);
+	check_nothing_is_left();
+	for (int event = 0; event < NR_EVENTS; event++)
+		note("%s: %u", event_names[event], sightings[event]);
+}
+
+#define HASTY "dirty_decay:20ms,lazy_decay:20ms,cache_sweep:10ms"
+
+TEST(with_the_helper, .conf = HASTY, .timeout = 180)
+{
+	storm();
+}
+
+TEST(without_the_helper, .conf = HASTY ",purge_thread:off", .timeout = 180)
+{
+	storm();
+}
+
+TEST(in_the_fallback, .conf = "rseq:off,purge_thread:off", .timeout = 180)
+{
+	storm();
+}
