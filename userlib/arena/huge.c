@@ -54,7 +54,7 @@ static size_t take_spare(struct arena *arena, struct spare *spare, size_t size)
 static void give_up(struct arena *arena, char *start, size_t size)
 {
 	struct page_heap *heap = &arena->pages;
-	struct conditions now = purge_conditions();
+	struct conditions now = purge_conditions(arena);
 	size_t pages = 0;
 
 	/* glibc unmaps blocks this large, so programs free them with guard pages still in place. */

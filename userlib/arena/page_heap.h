@@ -27,6 +27,9 @@ struct page_heap {
 		by_age[NR_STAGES]; /* runs with pages in that stage, least recently freed first */
 	struct run *reserve; /* the rest of the latest huge page, for dense runs only; active */
 	struct retention retention;
+	bool has_own_decay; /* so that the options dirty_decay and lazy_decay do not apply */
+	u32 own_decay_ms[NR_STAGES];
+	u64 ticked_ms[NR_STAGES]; /* belongs to the caller of purge_tick() */
 	size_t active_in_total, credit_in_total; /* this heap's part of page_totals */
 
 	/* Runs that were freed while the lock was stalled, for its holder to take in. */

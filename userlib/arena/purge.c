@@ -9,6 +9,8 @@
 #define OWN_SHARE_MAX PAGES(LARGE_MAX)
 /* For work that a tick had no effort left for. */
 #define RESUME_MS 10
+/* Without a helper, calls come often. This is how soon they notice a shorter decay time. */
+#define UNATTENDED_SKIP_MAX_MS 100
 
 bool purge_under_pressure;
 u32 purge_attended_in;
@@ -26,6 +28,14 @@ void purge_set_attended(bool attended)
 	if (!attended && READ_ONCE(purge_attended_in))
 		WRITE_ONCE(left_unattended, true);
 	WRITE_ONCE(purge_attended_in, attended ? process_generation() : 0);
+}
+
+void purge_set_decay(struct arena *arena, enum stage stage, u32 ms)
+{
+	for (int each = 0; each < NR_STAGES && !READ_ONCE(arena->pages.has_own_decay); each++)
+		WRITE_ONCE(arena->pages.own_decay_ms[each], purge_decay_ms(arena, each));
+	WRITE_ONCE(arena->pages.own_decay_ms[stage], ms);
+	WRITE_ONCE(arena->pages.has_own_decay, true);
 }
 
 static size_t discard_oldest(struct page_heap *heap, size_t pages, struct effort *effort)
@@ -50,7 +60,7 @@ static void enforce_cap(struct page_heap *heap, const struct conditions *now, st
 void purge_after_free(struct arena *arena, size_t pages)
 {
 	struct page_heap *heap = &arena->pages;
-	struct conditions now = purge_conditions();
+	struct conditions now = purge_conditions(arena);
 
 	__atomic_add_fetch(&heap->unpaid, pages, __ATOMIC_SEQ_CST);
 	while (release_begin(heap, false)) {
@@ -75,7 +85,7 @@ void purge_after_growth(struct arena *arena)
 {
 	struct page_heap *heap = &arena->pages;
 	struct retention *state = &heap->retention;
-	struct conditions now = purge_conditions();
+	struct conditions now = purge_conditions(arena);
 	size_t fresh, discarded, hollow, idle = hollow_estimate(arena);
 	u64 now_ms = os_now_ms();
 	struct effort effort;
@@ -142,44 +152,52 @@ static bool tick_arena(struct arena *arena, struct tick *tick)
 	return busy || hollow_estimate(arena);
 }
 
-static u64 wait_for_ticks(struct tick *tick, u64 now_ms)
+/* Finds the stages of @heap that are due, and returns the time until the next one is. */
+static u64 wait_for_ticks(struct page_heap *heap, struct tick *tick, u64 now_ms)
 {
-	static u64 ticked_ms[NR_STAGES];
 	u64 wait = PURGE_NOTHING_KEPT;
 
 	for (int stage = 0; stage < NR_STAGES; stage++) {
 		u64 period = retention_period_ms(&tick->now, stage);
 
-		tick->due[stage] = now_ms - ticked_ms[stage] >= period;
+		tick->due[stage] = now_ms - heap->ticked_ms[stage] >= period;
 		if (tick->due[stage])
-			ticked_ms[stage] = now_ms;
-		wait = min_size(wait, period - (now_ms - ticked_ms[stage]));
+			heap->ticked_ms[stage] = now_ms;
+		wait = min_size(wait, period - (now_ms - heap->ticked_ms[stage]));
 	}
 	return wait;
 }
 
 u64 purge_tick(u64 now_ms)
 {
-	static bool unfinished, needed;
-	struct tick tick = { .now = purge_conditions(), .effort = { 0, EFFORT_EXTRA } };
-	u64 wait = wait_for_ticks(&tick, now_ms);
+	static u64 skip_until_ms;
+	struct tick tick = { .now = purge_conditions(&first_arena), .effort = { 0, EFFORT_EXTRA } };
+	u64 wait = PURGE_NOTHING_KEPT;
 	struct arena *arena;
+	bool reviewing;
 
 	if (__atomic_exchange_n(&left_unattended, false, __ATOMIC_RELAXED) || tick.now.attended)
 		tick.effort = EFFORT_UNLIMITED;
-	else if (needed && !unfinished && !tick.due[STAGE_DIRTY] && !tick.due[STAGE_LAZY])
-		return wait;
-	needed = placement_review(now_ms);
+	else if (now_ms < skip_until_ms)
+		return skip_until_ms - now_ms;
+	reviewing = placement_review(now_ms);
 	for (unsigned int i = 0; (arena = arena_at(i)); i++) {
+		u64 own_wait;
+
 		if (!arena_pin(arena))
 			continue;
-		needed |= tick_arena(arena, &tick);
+		tick.now = purge_conditions(arena);
+		own_wait = wait_for_ticks(&arena->pages, &tick, now_ms);
+		if (tick_arena(arena, &tick) || (reviewing && arena->cached))
+			wait = min_size(wait, own_wait);
 		arena_unpin(arena);
 	}
-	unfinished = !effort_left(&tick.effort);
-	if (unfinished)
+	skip_until_ms = 0;
+	if (!effort_left(&tick.effort))
 		return RESUME_MS;
-	return needed ? wait : PURGE_NOTHING_KEPT;
+	if (wait != PURGE_NOTHING_KEPT)
+		skip_until_ms = now_ms + min_size(wait, UNATTENDED_SKIP_MAX_MS);
+	return wait;
 }
 
 bool purge_all(struct arena *arena)
@@ -211,7 +229,6 @@ bool purge_all(struct arena *arena)
 /* The child would have to unmap these pages at its exit or exec anyway. */
 void purge_after_fork_in_child(void)
 {
-	struct conditions now = purge_conditions();
 	struct usage usage = { 0 };
 	struct arena *arena;
 
@@ -220,7 +237,7 @@ void purge_after_fork_in_child(void)
 	for (unsigned int i = 0; (arena = arena_at(i)); i++)
 		usage_add_pages(&usage, arena);
 	if (PAGES(usage.dirty + usage.lazy) <=
-	    PAGES(usage.active) * now.ratio / 100 + CREDIT_UNATTENDED_MAX)
+	    PAGES(usage.active) * option(dirty_ratio) / 100 + CREDIT_UNATTENDED_MAX)
 		return;
 	purge_set_attended(false);
 	purge_tick(os_now_ms());

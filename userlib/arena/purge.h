@@ -15,13 +15,24 @@ extern __hidden u32 purge_attended_in;
 /* Whether a helper thread calls purge_tick(). A child of fork() starts out without. */
 void purge_set_attended(bool attended);
 
-static inline struct conditions purge_conditions(void)
+static inline u64 purge_decay_ms(const struct arena *arena, enum stage stage)
+{
+	if (unlikely(READ_ONCE(arena->pages.has_own_decay)))
+		return READ_ONCE(arena->pages.own_decay_ms[stage]);
+	return stage == STAGE_DIRTY ? option(dirty_decay) : option(lazy_decay);
+}
+
+/* From then on, neither of the arena's times follows the options. */
+void purge_set_decay(struct arena *arena, enum stage stage, u32 ms);
+
+static inline struct conditions purge_conditions(const struct arena *arena)
 {
 	u32 attended_in = READ_ONCE(purge_attended_in);
 
 	return (struct conditions){
 		.ratio = option(dirty_ratio),
-		.decay_ms = { option(dirty_decay), option(lazy_decay) },
+		.decay_ms = { purge_decay_ms(arena, STAGE_DIRTY),
+			      purge_decay_ms(arena, STAGE_LAZY) },
 		.huge_pages = option(huge_pages),
 		.attended = attended_in && attended_in == process_generation(),
 		.pressure = READ_ONCE(purge_under_pressure),

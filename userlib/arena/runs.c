@@ -68,7 +68,7 @@ static void find_written_pages(const struct run *run, size_t pages, struct chore
 
 static enum huge_page_use huge_page_use(const struct arena *arena)
 {
-	struct conditions now = purge_conditions();
+	struct conditions now = purge_conditions(arena);
 
 	if (!arena->source->anonymous || os_page_size != PAGE_BYTES || option(check))
 		return HUGE_PAGES_NONE;
@@ -239,7 +239,7 @@ size_t runs_alloc(struct arena *arena, const struct wish *wish, struct run **run
 /* Drops the lock, having freed @pages. */
 static void unlock_after_free(struct arena *arena, size_t pages)
 {
-	struct conditions now = purge_conditions();
+	struct conditions now = purge_conditions(arena);
 	bool too_many = retention_may_order(&arena->pages.retention, &arena->pages.held, &now);
 
 	page_heap_unlock(&arena->pages);
