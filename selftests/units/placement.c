@@ -59,6 +59,22 @@ TEST(the_threshold_is_for_each_cpu)
 	check_eq(home->cpus, 64);
 }
 
+TEST(a_cpu_leaves_a_saturated_lock_however_slowly_it_turns)
+{
+	struct arena *home = seat(0);
+
+	for (int i = 0; i < 3000; i++) {
+		home->pages.lock.counts.taken += 2 * 10;
+		wait_often(1, LOCK_COLLIDED, 1, 1);
+	}
+	check_eq(seat(1), home);
+	for (int i = 0; i < 3000; i++) {
+		home->pages.lock.counts.taken += 2 * 7;
+		wait_often(1, LOCK_COLLIDED, 1, 1);
+	}
+	check(seat(1) != home, "it stayed");
+}
+
 TEST(a_sleep_counts_for_four_collisions)
 {
 	struct arena *home = seat(0);

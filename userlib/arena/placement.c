@@ -7,6 +7,8 @@
 /* This many collisions in this time cost a CPU about a hundredth of it. */
 #define WAITS_TO_MOVE 1024
 #define WAIT_WINDOW_MS 25
+/* Behind a saturated lock waits are long and so few: then it is enough that one try in 8 waits. */
+#define SATURATED_SHARE 8
 /* A sleep takes two system calls, and as long as several collisions. */
 #define WAITS_PER_SLEEP 4
 /* CPUs this far apart share a count, which at worst moves one of them early. */
@@ -23,7 +25,7 @@ static unsigned int cpus_seen; /* one more than the highest */
 
 static struct waits {
 	u64 count;
-	u64 since_ms;
+	u64 since_ms, locks; /* when the count began, and the locks taken in the arena until then */
 } __cacheline_aligned waits[WAIT_COUNTS] __sparse;
 
 /* The first arena made for @node, or NULL. */
@@ -113,12 +115,31 @@ struct arena *arena_choose(void)
 	return load_acquire(cpu_arenas[cpu]) ?: choose_first_time(cpu);
 }
 
+static u64 locks_taken(const struct arena *arena)
+{
+	u64 taken = READ_ONCE(arena->pages.lock.counts.taken);
+
+	for_each_class(class)
+		taken += READ_ONCE(arena->bins[class].lock.counts.taken);
+	return taken;
+}
+
+/* For a CPU that has just counted WAITS_TO_MOVE waits. */
+static bool waits_too_much(struct waits *own, const struct arena *arena, u64 now_ms)
+{
+	u64 locks = locks_taken(arena);
+	u64 elapsed_ms = now_ms - __atomic_exchange_n(&own->since_ms, now_ms, __ATOMIC_RELAXED);
+	u64 taken = locks - __atomic_exchange_n(&own->locks, locks, __ATOMIC_RELAXED);
+
+	return elapsed_ms <= WAIT_WINDOW_MS ||
+	       (taken && taken <= (u64)WAITS_TO_MOVE * SATURATED_SHARE * READ_ONCE(arena->cpus));
+}
+
 /* A wait to free into another CPU's arena does not count, since moving would not end it. */
 void placement_note_wait(unsigned int cpu, struct arena *arena, enum lock_outcome outcome,
 			 u64 (*clock_ms)(void))
 {
 	struct waits *own = &waits[cpu % WAIT_COUNTS];
-	u64 since, now;
 
 	if (READ_ONCE(cpu_arenas[cpu]) != arena || READ_ONCE(arena->cpus) < 2)
 		return;
@@ -126,9 +147,7 @@ void placement_note_wait(unsigned int cpu, struct arena *arena, enum lock_outcom
 	if (READ_ONCE(own->count) < WAITS_TO_MOVE)
 		return;
 	WRITE_ONCE(own->count, 0);
-	now = clock_ms();
-	since = __atomic_exchange_n(&own->since_ms, now, __ATOMIC_RELAXED);
-	if (now - since > WAIT_WINDOW_MS || !trylock(&arenas_lock, RANK_ARENAS))
+	if (!waits_too_much(own, arena, clock_ms()) || !trylock(&arenas_lock, RANK_ARENAS))
 		return;
 	if (cpu_arenas[cpu] == arena)
 		move_off(cpu, arena);
@@ -138,15 +157,6 @@ void placement_note_wait(unsigned int cpu, struct arena *arena, enum lock_outcom
 void placement_note_own_wait(struct arena *arena, enum lock_outcome outcome)
 {
 	placement_note_wait(current_cpu(), arena, outcome, os_now_ms);
-}
-
-static u64 locks_taken(const struct arena *arena)
-{
-	u64 taken = READ_ONCE(arena->pages.lock.counts.taken);
-
-	for_each_class(class)
-		taken += READ_ONCE(arena->bins[class].lock.counts.taken);
-	return taken;
 }
 
 /* Its CPUs would stay at home even if they collided every time that they took a lock. */

@@ -52,6 +52,9 @@ struct lock_counts {
 struct lock {
 	u32 word; /* zero when free, else the holder's generation above LOCK_STALLED */
 	struct lock_counts counts;
+#ifdef PCMALLOC_LOCK_TIMES
+	u64 taken_at, held_for;
+#endif
 };
 
 /* Somebody has given up spinning, and may be asleep. */
@@ -69,6 +72,14 @@ static inline struct lock_counts *lock_counts_of(struct lock *mutex, enum lock_r
 
 enum lock_outcome lock_contended(struct lock *mutex, struct lock_counts *counts, bool may_sleep);
 void lock_wake(struct lock *mutex);
+
+#ifdef PCMALLOC_LOCK_TIMES
+void lock_time_begin(struct lock *mutex);
+void lock_time_end(struct lock *mutex, enum lock_rank rank);
+#else
+#define lock_time_begin(mutex) ((void)0)
+#define lock_time_end(mutex, rank) ((void)0)
+#endif
 
 /* Debug builds only. */
 void lock_check_order(enum lock_rank rank);
@@ -108,6 +119,7 @@ static inline enum lock_outcome lock_counted(struct lock *mutex, enum lock_rank 
 	if (PCMALLOC_DEBUG)
 		lock_count(rank, 1);
 	counter_add_racy(counts->taken, 1);
+	lock_time_begin(mutex);
 	return outcome;
 }
 
@@ -145,6 +157,7 @@ static inline void unlock(struct lock *mutex, enum lock_rank rank)
 {
 	if (PCMALLOC_DEBUG)
 		lock_count(rank, -1);
+	lock_time_end(mutex, rank);
 	if (!process_never_threaded() &&
 	    unlikely(__atomic_exchange_n(&mutex->word, 0, __ATOMIC_SEQ_CST) & LOCK_STALLED))
 		lock_wake(mutex);
