@@ -154,12 +154,12 @@ TEST(a_quiet_time_pays_for_a_seconds_worth_of_refaults)
 	check_eq(run_jobs(10, MB(10), 0), 0);
 }
 
-TEST(without_a_helper_credit_stops_at_56_mib_for_the_process)
+TEST(without_a_helper_credit_stops_at_58_mib_for_the_process)
 {
 	run_jobs(50, MB(1024), 1);
-	check_eq(cap(), MB(57));
+	check_eq(cap(), MB(59));
 	now_is.total_credit += MB(40);
-	check_eq(cap(), MB(17));
+	check_eq(cap(), MB(19));
 }
 
 TEST(a_helper_advances_credit_at_the_first_refault_and_takes_it_along)
@@ -168,7 +168,7 @@ TEST(a_helper_advances_credit_at_the_first_refault_and_takes_it_along)
 	check_eq(run_jobs(3, MB(200), 500), 0);
 	run_jobs(20, MB(800), 1);
 	now_is.attended = false;
-	check(cap() <= MB(57), "a cap of %zu MiB", cap() / MB(1));
+	check(cap() <= MB(59), "a cap of %zu MiB", cap() / MB(1));
 }
 
 TEST(pressure_overrides_credit_and_huge_pages)

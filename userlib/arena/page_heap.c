@@ -72,6 +72,11 @@ static void update_total(size_t *total, size_t *part, size_t now)
 	*part = now;
 }
 
+void page_totals_lend(ptrdiff_t bytes)
+{
+	__atomic_add_fetch(&page_totals.credit, bytes / (ptrdiff_t)PAGE_BYTES, __ATOMIC_RELAXED);
+}
+
 void page_heap_update_totals(struct page_heap *heap)
 {
 	update_total(&page_totals.active, &heap->active_in_total, heap->held.active);

@@ -53,6 +53,9 @@ extern __hidden struct page_totals {
 	size_t active, credit;
 } page_totals;
 
+/* What the caches may hold comes out of the same bound as credit. @bytes may be negative. */
+void page_totals_lend(ptrdiff_t bytes);
+
 /* Unless @may_sleep, gives up on a lock that is stalled. */
 enum lock_outcome page_heap_lock_or_give_up(struct page_heap *heap, bool may_sleep);
 /* May take in deferred runs, which then count as unpaid. */

@@ -24,7 +24,7 @@
 #define FLOOR_UNATTENDED PAGES(1 * MiB)
 #define CAP_UNDER_PRESSURE PAGES(256 * KiB)
 /* For the whole process. With the floors, a huge page and empty chunks, this keeps the promise of 64 MiB. */
-#define CREDIT_UNATTENDED_MAX PAGES(56 * MiB)
+#define CREDIT_UNATTENDED_MAX PAGES(58 * MiB)
 /* While pages cycle, mapping chunks anew would cost more than the refaults. */
 #define EMPTY_CHUNKS_MAX 8
 #define GROWTH_PER_LOOK PAGES(1 * MiB)
@@ -50,7 +50,7 @@ struct conditions {
 	bool attended; /* a helper thread will come by */
 	bool pressure; /* the memory limit is near */
 	unsigned int arenas;
-	size_t total_credit; /* of all arenas, this one included */
+	size_t total_credit; /* of all arenas, this one included, and the caches' budgets */
 };
 
 /* All zeros to begin with. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "arena/bin.h"
+#include "arena/page_heap.h"
 #include "arena/runs.h"
 #include "cache/capacity.h"
 #include "options/options.h"
@@ -22,6 +23,8 @@
 /* A miss takes some 100 ns, so more of them than this in this time are worth a larger budget. */
 #define OVERFLOWS_TO_EARN 512
 #define EARNING_WINDOW_US 2000
+/* So that one streak of flushes cannot earn a budget by itself. */
+#define OVERFLOW_COST_MAX 12
 /* With the budget spent, this many misses make room without waiting for a sweep. */
 #define DENIALS_TO_REBALANCE 2048
 
@@ -107,9 +110,11 @@ static void cut_by_a_quarter(struct cache *cache)
 
 static void set_budget(struct cache *cache, size_t bytes)
 {
+	bytes = round_down(bytes, PAGE_BYTES);
 	if (bytes == cache->budget)
 		return;
 	__atomic_add_fetch(&budgets.bytes, bytes - cache->budget, __ATOMIC_RELAXED);
+	page_totals_lend((ptrdiff_t)(bytes - cache->budget));
 	__atomic_add_fetch(&budgets.caches, (size_t) !!bytes - !!cache->budget, __ATOMIC_RELAXED);
 	cache->budget = bytes;
 	while (cache->capacity > bytes)
@@ -127,11 +132,20 @@ static void ask_for_budget(struct cache *cache, size_t wanted, const struct surr
 	set_budget(cache, min_size(min_size(wanted, option(cache_budget)), max_size(share, left)));
 }
 
-static void note_denial(struct cache *cache, bool avoidable, const struct surroundings *around)
+/* In misses: each run that a flush empties goes through the page heap, and back. */
+static size_t overflow_cost(const struct cache *cache, unsigned int class)
+{
+	size_t runs = half_a_stack(cache, class) / (size_classes[class].blocks ?: 1);
+
+	return only_overflows(cache, class) ? 0 : min_size(1 + runs, OVERFLOW_COST_MAX);
+}
+
+static void note_denial(struct cache *cache, size_t cost, const struct surroundings *around)
 {
 	size_t before = cache->budget;
 
-	if (avoidable && ++cache->overflows_denied == OVERFLOWS_TO_EARN) {
+	cache->overflows_denied += cost;
+	if (cache->overflows_denied >= OVERFLOWS_TO_EARN) {
 		u64 now = around->clock_us(), elapsed = now - cache->clock_us;
 
 		cache->overflows_denied = 0;
@@ -168,7 +182,7 @@ void capacity_adapt(struct cache *cache, unsigned int class, bool overflow,
 	wanted = min_size(wanted, useful_capacity(cache, class, overflow));
 	capacity_set(cache, class, min_size(wanted, affordable));
 	if (wanted > affordable)
-		note_denial(cache, overflow && !only_overflows(cache, class), around);
+		note_denial(cache, overflow ? overflow_cost(cache, class) : 0, around);
 }
 
 /* The fast path counts nothing, so "unused" is a guess; a wrong one costs a refill. */
