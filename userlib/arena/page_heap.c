@@ -106,7 +106,7 @@ void page_heap_forget(struct page_heap *heap)
 	heap->reserve = heap->purging = NULL;
 	heap->growing = NULL;
 	memset(heap->empty, 0, sizeof(heap->empty));
-	heap->retention = (struct retention){ 0 };
+	retention_reset(&heap->retention);
 	page_heap_update_totals(heap);
 	memset(heap->by_age, 0, sizeof(heap->by_age));
 	memset(&heap->resident, 0, sizeof(heap->resident));

@@ -217,7 +217,7 @@ bool purge_all(struct arena *arena)
 	release_reserve(heap);
 	purged += discard_oldest(heap, heap->held.kept[STAGE_DIRTY] + heap->held.kept[STAGE_LAZY],
 				 &effort);
-	heap->retention = (struct retention){ 0 };
+	retention_reset(&heap->retention);
 	page_heap_update_totals(heap);
 	release_empty_chunks(heap, 0);
 	release_end(heap);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
+
 #include "arena/retention.h"
 #include "options/options.h"
 
@@ -125,11 +127,12 @@ void retention_weigh_refaults(struct retention *state, const struct stock *held,
 	state->dense_peak = max_size(state->dense_peak, held->dense);
 
 	if (now->attended) {
-		state->credit += with_margin(habitual);
-		state->advance += with_margin(state->refaults - habitual);
+		counter_add(state->credit, with_margin(habitual));
+		counter_add(state->advance, with_margin(state->refaults - habitual));
 	} else {
-		state->credit += min_size(with_margin(habitual),
-					  less(CREDIT_UNATTENDED_MAX, now->total_credit));
+		counter_add(state->credit,
+			    min_size(with_margin(habitual),
+				     less(CREDIT_UNATTENDED_MAX, now->total_credit)));
 	}
 	state->refaults = 0;
 }
@@ -148,6 +151,20 @@ u64 retention_period_ms(const struct conditions *now, enum stage stage)
 	return max_size(now->decay_ms[stage] / 2, PERIOD_MIN_MS);
 }
 
+static void set_credit(struct retention *state, size_t credit, size_t advance)
+{
+	WRITE_ONCE(state->credit, credit);
+	WRITE_ONCE(state->advance, advance);
+}
+
+void retention_reset(struct retention *state)
+{
+	const size_t rest = offsetof(struct retention, owed);
+
+	set_credit(state, 0, 0);
+	memset((char *)state + rest, 0, sizeof(*state) - rest);
+}
+
 static size_t faded(size_t credit, size_t unused)
 {
 	return less(credit, unused + credit / CREDIT_FADE_SHARE);
@@ -162,10 +179,12 @@ void retention_tick(struct retention *state, const struct stock *held, enum stag
 	if (stage != STAGE_DIRTY)
 		return;
 	/* The cycle is over, and ticks are about to stop: there is no time to fade. */
-	if (!all_kept(held) && !state->in_use)
-		state->credit = state->advance = state->owed = state->reused = 0;
-	state->credit = faded(state->credit, less(unused, state->advance));
-	state->advance = faded(state->advance, unused);
+	if (!all_kept(held) && !state->in_use) {
+		set_credit(state, 0, 0);
+		state->owed = state->reused = 0;
+	}
+	set_credit(state, faded(state->credit, less(unused, state->advance)),
+		   faded(state->advance, unused));
 	state->dense_peak = state->in_use ? state->dense_peak / 2 : 0;
 	state->owed /= 2;
 	state->reused /= 2;

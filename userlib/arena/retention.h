@@ -53,7 +53,7 @@ struct conditions {
 	size_t total_credit; /* of all arenas, this one included, and the caches' budgets */
 };
 
-/* All zeros to begin with. */
+/* All zeros to begin with. Statistics read the first two fields without the lock. */
 struct retention {
 	size_t credit; /* earned by refaults that went on and on */
 	size_t advance; /* earned by the first refault; it counts only while attended */
@@ -68,6 +68,8 @@ struct retention {
 	size_t unused[NR_STAGES]; /* the fewest pages kept since the last tick */
 	size_t due[NR_STAGES]; /* to move on by one stage */
 };
+
+void retention_reset(struct retention *state);
 
 static inline size_t retention_credit(const struct retention *state, const struct conditions *now)
 {
