@@ -3,6 +3,7 @@
  * The rare paths all at once, on the shadow heap: stalled locks, parcels, deferred runs, detours,
  * hollowing, spares and forks. It runs until each has been seen, and for at least STORM_SECONDS.
  */
+#include "arena/purge.h"
 #include "arena/shelves.h"
 #include "fixture.h"
 #include "pcmalloc.h"
@@ -250,4 +251,32 @@ TEST(without_the_helper, .conf = HASTY ",purge_thread:off", .timeout = 180)
 TEST(in_the_fallback, .conf = "rseq:off,purge_thread:off", .timeout = 180)
 {
 	storm();
+}
+
+/* The storm seldom gets here: a parcel empties a run under a hollower, far above the cap. */
+TEST(a_hollower_does_not_wait_for_its_own_purge_lock, .conf = "purge_thread:off,dirty_ratio:10000",
+     .timeout = 10)
+{
+	struct arena *arena = new_arena();
+	unsigned int class = size_to_class(sieve_sizes[1]);
+	size_t per_run = size_classes[class].blocks;
+	void *blocks[2][BATCH_MAX];
+
+	become_threaded();
+	for (int run = 0; run < 2; run++)
+		check_eq(bin_alloc(arena, class, blocks[run], per_run), per_run);
+	bin_free(class, blocks[0], per_run - 1);
+	take_pages(arena, PAGES(MiB));
+	give_pages(take_pages(arena, PAGES(BALLAST_BYTES)));
+	check_eq(pcmalloc_ctl("dirty_ratio", NULL, "1"), 0);
+
+	lock(&arena->bins[class].lock, RANK_BIN);
+	lock_count(RANK_BIN, -1);
+	bin_free(class, blocks[1], per_run);
+	lock_count(RANK_BIN, 1);
+	unlock(&arena->bins[class].lock, RANK_BIN);
+	check(arena->bins[class].parcels, "no parcel was left");
+	purge_all(arena);
+	check_eq(arena->bins[class].runs, 1);
+	check_eq(arena->pages.held.kept[STAGE_DIRTY], 0);
 }
