@@ -13,7 +13,7 @@ TARGETS ?= $(patsubst %/Makefile,%,$(wildcard */Makefile))
 SKIP_TARGETS ?= $(if $(CROSS_COMPILE),fuzz tsan ubsan)
 SUBJECTS := $(filter-out $(SKIP_TARGETS),$(TARGETS))
 INSTALL_PATH ?= $(BUILD)/kselftest_install
-PRODUCTS = $(wildcard $(addprefix $(BUILD)/,libpcmalloc*.so* pcmalloc pcmalloc-bench*))
+PRODUCTS = $(wildcard $(addprefix $(BUILD)/,libpcmalloc*.so* pcmalloc pcmalloc-bench* pcmalloc-compare*))
 
 # $(call add_runner,DIR)
 add_runner = cp run_kselftest.sh $(1)/ && cat $(SUBJECTS:%=$(STAGE)/%/list) >$(1)/kselftest-list.txt
