@@ -45,6 +45,7 @@ static size_t take_spare(struct arena *arena, struct spare *spare, size_t size)
 	retention_note_fresh(&heap->retention, PAGES(size) - pages);
 	look = retention_wants_a_look(&heap->retention);
 	page_heap_unlock(heap);
+	purge_settle(arena);
 	if (look)
 		purge_after_growth(arena);
 	return pages * PAGE_BYTES;

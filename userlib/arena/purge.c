@@ -7,6 +7,8 @@
 
 /* With a helper to do the rest, a free gives back no more than the largest run is long. */
 #define OWN_SHARE_MAX PAGES(LARGE_MAX)
+/* If others are still freeing after so many, one of them will take over. */
+#define ROUNDS_FOR_OTHERS 4
 /* For work that a tick had no effort left for. */
 #define RESUME_MS 10
 /* Without a helper, calls come often. This is how soon they notice a shorter decay time. */
@@ -63,7 +65,7 @@ void purge_after_free(struct arena *arena, size_t pages)
 	struct conditions now = purge_conditions(arena);
 
 	__atomic_add_fetch(&heap->unpaid, pages, __ATOMIC_SEQ_CST);
-	while (release_begin(heap, false)) {
+	for (int round = 0; round < ROUNDS_FOR_OTHERS && release_begin(heap, false); round++) {
 		pages = __atomic_exchange_n(&heap->unpaid, 0, __ATOMIC_SEQ_CST);
 		/* Freed pages add to those kept, and lower the cap as well. */
 		pages = min_size(pages + pages * now.ratio / 100,
