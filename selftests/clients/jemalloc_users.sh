@@ -38,8 +38,9 @@ anonymous_rss() {
 	awk '$1 == "Anonymous:" { printf "%.0f", $2 * 1024 }' "/proc/$server/smaps_rollup"
 }
 
+# Valkey answers to the same commands.
 redis() {
-	redis-cli -s socket "$@"
+	"$cli" -s socket "$@"
 }
 
 redis_info() {
@@ -50,30 +51,36 @@ redis_saved() {
 	[ "$(redis_info rdb_bgsave_in_progress)" = 0 ]
 }
 
-redis_serves_saves_reports_and_purges() {
-	need redis-check-rdb redis-benchmark
+# serves_saves_and_reports PREFIX: of the programs' paths, such as /usr/bin/redis.
+serves_saves_and_reports() {
+	cli=$1-cli
 	# One program under two names. The package that has the other starts a service.
-	ln -s "$(command -v redis-check-rdb)" redis-server
-	# Free pages stay until Redis asks.
+	ln -s "$1-check-rdb" "${1##*/}-server"
+	# Free pages stay until the server asks.
 	export MALLOC_CONF=dirty_decay_ms:-1 PCMALLOC_CONF=dirty_ratio:10000
-	serve ./redis-server --port 0 --unixsocket socket --save ''
+	serve "./${1##*/}-server" --port 0 --unixsocket socket --save ''
 	await redis ping
-	redis-benchmark -s socket -q -n 10000 -r 10000 -P 16 -d 100 \
+	"$1-benchmark" -s socket -q -n 10000 -r 10000 -P 16 -d 100 \
 		-t set,get,incr,lpush,rpop,sadd,hset,spop,zadd,zpopmin,lrange_100,mset >benchmark
 	redis -n 1 eval 'for i = 1, 50000 do redis.call("set", i, string.rep("x", 1000)) end' 0
 	redis bgsave
 	await redis_saved
 	expect_equal "$(redis_info rdb_last_bgsave_status)" ok
-	redis-check-rdb dump.rdb >/dev/null
+	"$1-check-rdb" dump.rdb >/dev/null
 
-	# Redis reads the allocator's figures ten times a second.
-	sleep 0.5
+	await figures_are_fresh
 	redis info memory | grep -E '^(used_memory|used_memory_rss|allocator_.*):'
-	within 3 "$(redis_info allocator_allocated)" "$(redis_info used_memory)"
 	within 10 "$(redis_info allocator_active)" "$(redis_info used_memory)"
 	within 10 "$(redis_info allocator_resident)" "$(anonymous_rss)"
 	expect_match "$(redis memory malloc-stats)" '^mode: '
+}
 
+# The server reads the allocator's figures ten times a second.
+figures_are_fresh() {
+	(within 3 "$(redis_info allocator_allocated)" "$(redis_info used_memory)")
+}
+
+purges_and_ends() {
 	# Not FLUSHDB, which purges by itself.
 	redis -n 1 eval 'for i = 1, 50000 do redis.call("del", i) end' 0
 	before=$(anonymous_rss)
@@ -81,6 +88,37 @@ redis_serves_saves_reports_and_purges() {
 	echo "MEMORY PURGE: from $before to $(anonymous_rss) bytes"
 	[ "$(anonymous_rss)" -lt $((before / 2)) ] || fail "too little was purged"
 	ends_cleanly
+}
+
+redis_serves_saves_reports_and_purges() {
+	need redis-check-rdb redis-benchmark redis-cli
+	serves_saves_and_reports "$(dirname "$(command -v redis-check-rdb)")/redis"
+	purges_and_ends
+}
+
+# frag_bytes_near BYTES. Valkey adds this figure up from those of the bins.
+frag_bytes_near() {
+	(within 15 "$(redis_info allocator_frag_bytes)" "$1")
+}
+
+valkey_serves_saves_reports_and_purges() {
+	if command -v valkey-check-rdb >/dev/null; then
+		programs=$(dirname "$(command -v valkey-check-rdb)")
+	else
+		need_source
+		programs=$("$SOURCE/scripts/fetch" valkey)/usr/bin
+	fi
+	serves_saves_and_reports "$programs/valkey"
+	redis info server | grep valkey_version
+	expect_equal "$(redis_info allocator_muzzy)" 0
+
+	# Every other value of 1 KiB goes, which frees no page.
+	before=$(redis_info allocator_frag_bytes)
+	[ "$before" -lt $(($(redis_info used_memory) / 20)) ] || fail "$before bytes are fragmented"
+	redis -n 1 eval 'for i = 1, 50000, 2 do redis.call("del", i) end' 0
+	await frag_bytes_near $((before + 25000 * 1024))
+	redis info memory | grep ^allocator_frag
+	purges_and_ends
 }
 
 unused_port() {
@@ -149,5 +187,5 @@ rocksdb_runs_128_threads() {
 	expect_match "$(cat log)" '^mode: '
 }
 
-run_tests redis_serves_saves_reports_and_purges bind_answers_under_load \
-	mariadb_names_its_allocator rocksdb_runs_128_threads
+run_tests redis_serves_saves_reports_and_purges valkey_serves_saves_reports_and_purges \
+	bind_answers_under_load mariadb_names_its_allocator rocksdb_runs_128_threads

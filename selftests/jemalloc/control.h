@@ -2,6 +2,8 @@
 #ifndef SELFTESTS_JEMALLOC_CONTROL_H
 #define SELFTESTS_JEMALLOC_CONTROL_H
 
+#include <stdarg.h>
+
 #include "load.h"
 #include "process.h"
 
@@ -22,18 +24,79 @@ static inline int command(const char *name)
 	return mallctl(name, NULL, NULL, NULL, 0);
 }
 
+/* The name lasts until this thread's next call. */
+__printf(1, 2) static inline const char *named(const char *format, ...)
+{
+	static __thread char name[96];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(name, sizeof(name), format, args);
+	va_end(args);
+	return name;
+}
+
 static inline int arena_command(unsigned int arena, const char *verb)
 {
-	char name[64];
+	return command(named("arena.%u.%s", arena, verb));
+}
 
-	snprintf(name, sizeof(name), "arena.%u.%s", arena, verb);
-	return command(name);
+/* As of the last epoch. */
+static inline size_t arena_figure(unsigned int arena, const char *figure)
+{
+	return READ(size_t, named("stats.arenas.%u.%s", arena, figure));
+}
+
+static inline int flags_for(unsigned int arena)
+{
+	return MALLOCX_ARENA(arena) | MALLOCX_TCACHE_NONE;
+}
+
+static inline void refresh(void)
+{
+	check_eq(WRITE(u64, "epoch", 1), 0);
+}
+
+/* Leaves @arena with about @size bytes of dirty pages, if it keeps them. */
+static inline void soil(unsigned int arena, size_t size)
+{
+	dallocx(opaque(memset(mallocx(size, flags_for(arena)), 1, size)), flags_for(arena));
+}
+
+static inline size_t free_pages_now(unsigned int arena)
+{
+	refresh();
+	return arena_figure(arena, "pdirty") + arena_figure(arena, "pmuzzy");
 }
 
 static inline size_t allocated_now(void)
 {
-	check_eq(WRITE(u64, "epoch", 1), 0);
+	refresh();
 	return READ(size_t, "stats.allocated");
+}
+
+static inline size_t bin_figure(unsigned int arena, unsigned int bin, const char *figure)
+{
+	return READ(size_t, named("stats.arenas.%u.bins.%u.%s", arena, bin, figure));
+}
+
+/* The sums and differences that Redis and Valkey take. */
+static inline void check_sums(unsigned int arena)
+{
+	size_t small = 0, active = arena_figure(arena, "pactive") * READ(size_t, "arenas.page");
+
+	for (unsigned int bin = 0; bin < READ(unsigned int, "arenas.nbins"); bin++) {
+		size_t size = READ(size_t, named("arenas.bin.%u.size", bin));
+		u32 each = READ(u32, named("arenas.bin.%u.nregs", bin));
+		size_t blocks = bin_figure(arena, bin, "curregs");
+
+		check_eq(READ(size_t, named("arenas.bin.%u.slab_size", bin)) / size, each);
+		check(blocks <= each * bin_figure(arena, bin, "curslabs"), "bin %u overflows", bin);
+		small += blocks * size;
+	}
+	check_eq(arena_figure(arena, "small.allocated"), small);
+	check(small + arena_figure(arena, "large.allocated") <= active, "too few pages are active");
+	check(active <= arena_figure(arena, "resident"), "too little is resident");
 }
 
 #endif

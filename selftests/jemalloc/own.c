@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How jemalloc's names map onto pcmalloc's. */
+#include <linux/filter.h>
 #include <pcmalloc.h>
+#include <sys/prctl.h>
 
-#include "../statistics/confine.h"
 #include "control.h"
 
 #pragma weak pcmalloc_ctl
@@ -21,12 +22,34 @@ static u64 own_value(const char *name)
 TEST(figures_are_pcmallocs)
 {
 	list_mixed(8 * MiB);
+	free(xmalloc(100 * KiB));
 	check_eq(allocated_now(), own_value("bytes.allocated"));
 	check_eq(READ(size_t, "stats.metadata"), own_value("bytes.metadata"));
 	check_eq(READ(size_t, "stats.mapped") + READ(size_t, "stats.retained"),
 		 own_value("bytes.mapped"));
+	check_eq(arena_figure(0, "tcache_bytes"), own_value("bytes.cached"));
+	check_eq(READ(size_t, "stats.active") - READ(size_t, "stats.allocated"),
+		 own_value("bytes.cached") + own_value("bytes.fragmented"));
 	check_eq(command("thread.allocated"), ENOENT);
 	check_eq(command("stats.arenas.0.small.nmalloc"), ENOENT);
+}
+
+static void *trade_blocks(void *unused __maybe_unused)
+{
+	while (running())
+		list_free(list_mixed(256 * KiB));
+	return NULL;
+}
+
+TEST(sums_hold_while_threads_allocate)
+{
+	pthread_t threads[] = { spawn(trade_blocks, NULL), spawn(trade_blocks, NULL) };
+
+	for (int i = 0; i < 300; i++) {
+		refresh();
+		check_sums(MALLCTL_ARENAS_ALL);
+	}
+	stop_threads(threads, ARRAY_SIZE(threads));
 }
 
 static void append(void *text, const char *more)
@@ -34,16 +57,108 @@ static void append(void *text, const char *more)
 	snprintf((char *)text + strlen(text), 16 * KiB - strlen(text), "%s", more);
 }
 
-/* As Redis's MEMORY MALLOC-STATS does, in a unit of systemd's. */
-TEST(statistics_work_in_a_service)
+/* As Redis's MEMORY MALLOC-STATS does, in a sandbox that was made for jemalloc. */
+TEST(statistics_work_under_a_strict_filter)
 {
+	static const int calls[] = { SYS_mmap, SYS_munmap, SYS_write, SYS_exit_group };
 	static char text[16 * KiB];
+	const char *resident;
 
 	list_mixed(8 * MiB);
-	confine_to_statistics_calls();
-	malloc_stats_print(append, text, NULL);
-	check(strstr(text, "source: pagemap") || strstr(text, "source: module"), "%s", text);
+	filter_calls(calls, ARRAY_SIZE(calls), SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+	malloc_stats_print(append, text, "J");
+	resident = strstr(text, "\"resident\":");
+	check(resident && strtoul(strchr(resident, ':') + 1, NULL, 10) >= 8 * MiB, "%s", text);
 	check(allocated_now() >= 8 * MiB, "too little is allocated");
+}
+
+static void fill_heap_or_die_of_huge_pages(void)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, MADV_HUGEPAGE, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(code), code };
+
+	check_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+	check_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+	list_grow(NULL, 32 * MiB, 200);
+	xmalloc(64 * MiB);
+}
+
+static bool asks_for_huge_pages(void)
+{
+	struct outcome outcome;
+
+	if (getpagesize() != 4096)
+		skip("huge pages are used only over pages of 4 KiB");
+	capture(fill_heap_or_die_of_huge_pages, &outcome);
+	check(!outcome.status || WTERMSIG(outcome.status) == SIGSYS, "%s", outcome.output);
+	return outcome.status;
+}
+
+static void set_thp_default(void)
+{
+	setenv("MALLOC_CONF", "thp:always,thp:default", 1);
+}
+
+static void set_thp_always(void)
+{
+	setenv("MALLOC_CONF", "thp:always", 1);
+}
+
+TEST(no_huge_pages_by_default)
+{
+	check(!asks_for_huge_pages(), "it asked for them");
+}
+
+TEST(no_huge_pages_with_thp_default, .before_exec = set_thp_default)
+{
+	check(!asks_for_huge_pages(), "it asked for them");
+}
+
+TEST(huge_pages_with_thp_always, .before_exec = set_thp_always)
+{
+	check(asks_for_huge_pages(), "it asked for none");
+	check(!strcmp(READ(char *, "opt.thp"), "always"), "opt.thp");
+}
+
+TEST(huge_pages_by_our_own_option, .conf = "huge_pages:auto")
+{
+	check(asks_for_huge_pages(), "it asked for none");
+}
+
+/* The helper keeps a clock for each arena. */
+TEST(arenas_decay_in_their_own_time, .conf = "dirty_decay:1h,lazy_decay:0,purge_thread:always")
+{
+	unsigned int slow = READ(unsigned int, "arenas.create"), quick;
+
+	check_eq(WRITE(ssize_t, "arenas.dirty_decay_ms", 50), 0);
+	quick = READ(unsigned int, "arenas.create");
+	soil(0, 512 * KiB);
+	soil(slow, 512 * KiB);
+	soil(quick, 512 * KiB);
+	await(!free_pages_now(quick));
+	check(free_pages_now(0) && free_pages_now(slow), "the others decayed too");
+	check_eq(WRITE(ssize_t, "arena.4096.dirty_decay_ms", 60), 0);
+	soil(0, 512 * KiB);
+	soil(slow, 512 * KiB);
+	await(!free_pages_now(0) && !free_pages_now(slow));
+}
+
+TEST(lazy_pages_are_muzzy, .conf = "dirty_decay:0,lazy_decay:1h,purge_thread:always")
+{
+	unsigned int arena = READ(unsigned int, "arenas.create");
+
+	soil(arena, 512 * KiB);
+	refresh();
+	check(arena_figure(arena, "pmuzzy") * getpagesize() >= 512 * KiB, "too few are muzzy");
+	check_eq(arena_figure(MALLCTL_ARENAS_ALL, "pmuzzy") * getpagesize(),
+		 own_value("bytes.lazy"));
 }
 
 TEST(extent_hooks_are_refused)
@@ -77,6 +192,7 @@ TEST(later_sources_win, .before_exec = set_malloc_conf, .conf = "junk:off")
 	check_eq(own_value("lazy_decay"), 50);
 	check_eq(own_value("junk"), false);
 	check_eq(own_value("dirty_decay"), 24 * 3600 * 1000);
+	check_eq(READ(ssize_t, "opt.dirty_decay_ms"), -1);
 	check_eq(own_value("purge_thread"), false);
 	check_eq(own_value("cache_max_size"), 4 * KiB);
 	check_eq(own_value("dss"), true);
@@ -85,21 +201,42 @@ TEST(later_sources_win, .before_exec = set_malloc_conf, .conf = "junk:off")
 	check_eq(own_value("profile_rate"), 128 * KiB);
 }
 
-TEST(profile_is_dumped)
+static size_t bytes_in_profile(void)
 {
 	char path[] = "/tmp/pcmalloc-profile-XXXXXX", text[128] = "";
 	int fd = mkstemp(path);
+
+	check_eq(WRITE(char *, "prof.dump", path), 0);
+	unlink(path);
+	check(read(fd, text, sizeof(text) - 1) > 0 && !strncmp(text, "heap profile: ", 14), "%s",
+	      text);
+	close(fd);
+	return strtoul(strchr(text + 14, ':') + 1, NULL, 10);
+}
+
+TEST(profile_is_dumped)
+{
 	size_t bytes;
 
 	check(!READ(bool, "prof.active"), "sampling is on");
 	check_eq(WRITE(bool, "prof.active", true), 0);
 	for (int i = 0; i < 40000; i++)
 		check(mallocx(4000, i % 2 ? MALLOCX_ALIGN(64) : 0), "no block");
-	check_eq(WRITE(char *, "prof.dump", path), 0);
-	unlink(path);
-	check(read(fd, text, sizeof(text) - 1) > 0 && !strncmp(text, "heap profile: ", 14), "%s",
-	      text);
-	bytes = strtoul(strchr(text + 14, ':') + 1, NULL, 10);
+	bytes = bytes_in_profile();
 	check(bytes > 80 * MiB && bytes < 320 * MiB, "the profile has %zu bytes", bytes);
 	check_eq(WRITE(char *, "prof.dump", "/no/such/place"), EFAULT);
+}
+
+/* Blocks of this size are always sampled, and stand for just themselves. */
+TEST(a_reset_empties_the_profile, .conf = "profile:on,profile_rate:1M")
+{
+	void *first = xmalloc(16 * MiB), *second = xmalloc(8 * MiB);
+
+	free(second);
+	check_eq(bytes_in_profile() / (8 * MiB), 2);
+	check_eq(command("prof.reset"), 0);
+	check_eq(bytes_in_profile() / (8 * MiB), 0);
+	xmalloc(8 * MiB);
+	free(first);
+	check_eq(bytes_in_profile() / (8 * MiB), 1);
 }

@@ -77,6 +77,72 @@ TEST(rallocx_keeps_zeroes_and_aligns)
 	free(block);
 }
 
+TEST(resized_blocks_have_the_size_of_new_ones)
+{
+	static const int percents[] = { 99, 90, 80, 55, 10, 101, 110 };
+
+	for_each_size(size)
+	{
+		for (size_t i = 0; i < ARRAY_SIZE(percents); i++) {
+			size_t resized = size * percents[i] / 100 ?: 1;
+			char *block = mallocx(size, 0);
+
+			block[0] = 7;
+			block = rallocx(block, resized, 0);
+			check_eq(sallocx(block, 0), nallocx(resized, 0));
+			check_eq(block[0], 7);
+			sdallocx(block, resized, 0);
+		}
+	}
+}
+
+TEST(large_sizes_follow_the_bins)
+{
+	unsigned int count = READ(unsigned int, "arenas.nlextents");
+	unsigned int bins = READ(unsigned int, "arenas.nbins");
+	size_t last = READ(size_t, named("arenas.bin.%u.size", bins - 1));
+
+	for (unsigned int i = 0; i < count; i++) {
+		size_t size = READ(size_t, named("arenas.lextent.%u.size", i));
+
+		check(size > last && size <= last + last / 4, "%zu follows %zu", size, last);
+		check_eq(nallocx(size, 0), size);
+		last = size;
+	}
+	check_eq(nallocx(last + 1, 0), 0);
+	check_eq(command(named("arenas.lextent.%u.size", count + 1)), ENOENT);
+}
+
+static void set_malloc_conf(void)
+{
+	setenv("MALLOC_CONF",
+	       "abort:true,junk:true,zero:false,dss:primary,prof:true,prof_active:false,"
+	       "lg_prof_sample:20,tcache_max:8192,background_thread:false",
+	       1);
+}
+
+/* Those that Rust's tikv-jemalloc-ctl reads, with the types that it expects. */
+TEST(settings_read_back, .before_exec = set_malloc_conf)
+{
+	check(READ(bool, "opt.abort") && !READ(bool, "opt.zero"), "abort or zero");
+	check(!strcmp(READ(char *, "opt.junk"), "true"), "junk");
+	check(!strcmp(READ(char *, "opt.dss"), "primary"), "dss");
+	check(!strcmp(READ(char *, "arena.0.dss"), "primary"), "the arena's dss");
+	check(!strcmp(READ(char *, "config.malloc_conf"), ""), "the built-in settings");
+	check(READ(bool, "opt.tcache") && READ(bool, "thread.tcache.enabled"), "tcache");
+	check_eq(READ(size_t, "opt.tcache_max"), 8192);
+	check(READ(bool, "opt.prof") && !READ(bool, "opt.prof_active"), "prof");
+	check(!READ(bool, "opt.prof_final") && !READ(bool, "opt.prof_leak"), "dumps at exit");
+	check_eq(READ(ssize_t, "opt.lg_prof_interval"), -1);
+	check_eq(WRITE(size_t, "max_background_threads", 1), 0);
+	check_eq(READ(size_t, "max_background_threads"), 1);
+
+	check_eq(WRITE(size_t, "prof.reset", 12), 0);
+	check_eq(command("prof.reset"), 0);
+	check_eq(WRITE(bool, "background_thread", true), 0);
+	check(!READ(bool, "opt.background_thread"), "opt.background_thread changed");
+}
+
 TEST(xallocx_stays_in_place)
 {
 	char *block = memset(mallocx(4 * MiB, 0), 1, 4 * MiB);

@@ -6,10 +6,12 @@ LIBRARY=$PRODUCT/libpcmalloc-jemalloc.so
 
 portable_on_jemalloc() {
 	"$HERE/portable"
+	"$HERE/arenas"
 }
 
 portable_on_pcmalloc() {
 	LD_PRELOAD=$LIBRARY PCMALLOC_CONF=$1 "$HERE/portable"
+	LD_PRELOAD=$LIBRARY PCMALLOC_CONF=$1 "$HERE/arenas"
 }
 
 # This also shows that the command picks the right library.

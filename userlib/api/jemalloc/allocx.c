@@ -23,6 +23,7 @@ static struct request request_for(size_t size, int flags)
 	return (struct request){ .size = size ?: 1,
 				 .alignment = alignment_in(flags),
 				 .zero = flags & FLAGS_ZERO,
+				 .exact = true,
 				 .arena = heap ? heap->arena : NULL };
 }
 
@@ -52,8 +53,10 @@ void *rallocx(void *block, size_t size, int flags)
 
 	if (!block)
 		return mallocx(size, flags);
-	if (!request.alignment && !request.zero && !request.arena)
-		return pcmalloc_realloc(block, request.size);
+	/* realloc() is quicker, and gives a growing small block no more than it must. */
+	if (!request.alignment && !request.zero && !request.arena && size <= SMALL_MAX &&
+	    size > pcmalloc_usable_size(block))
+		return pcmalloc_realloc(block, size);
 	return general_realloc(block, &request);
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "api/jemalloc/arenas.h"
 #include "api/jemalloc/jemalloc.h"
-#include "pcmalloc.h"
 
 /* As many as the flags can name. */
 static struct pcmalloc_heap *heaps[ARENAS_ALL - 1];
@@ -15,6 +14,16 @@ size_t numbered_count(void)
 struct pcmalloc_heap *numbered_heap(size_t number)
 {
 	return number < ARRAY_SIZE(heaps) ? load_acquire(heaps[number]) : NULL;
+}
+
+bool numbered_means_all(size_t number)
+{
+	return number == ARENAS_ALL || number == numbered_count();
+}
+
+bool numbered_in_use(size_t number)
+{
+	return !number || numbered_means_all(number) || numbered_heap(number);
 }
 
 static bool claim(size_t number, struct pcmalloc_heap *heap)
@@ -31,25 +40,17 @@ static bool claim(size_t number, struct pcmalloc_heap *heap)
 	return true;
 }
 
-size_t numbered_create(void)
+size_t numbered_add(struct pcmalloc_heap *heap)
 {
-	struct pcmalloc_heap *heap;
-
-	if (pcmalloc_heap_create(&heap, PCMALLOC_SOURCE_ANONYMOUS, NULL))
-		return 0;
 	for (size_t number = 1; number < ARRAY_SIZE(heaps); number++)
 		if (claim(number, heap))
 			return number;
-	pcmalloc_heap_destroy(heap);
 	return 0;
 }
 
-bool numbered_destroy(size_t number)
+struct pcmalloc_heap *numbered_remove(size_t number)
 {
-	struct pcmalloc_heap *heap = NULL;
-
-	if (number < ARRAY_SIZE(heaps))
-		heap = __atomic_exchange_n(&heaps[number], NULL, __ATOMIC_ACQ_REL);
-	pcmalloc_heap_destroy(heap);
-	return heap;
+	if (number >= ARRAY_SIZE(heaps))
+		return NULL;
+	return __atomic_exchange_n(&heaps[number], NULL, __ATOMIC_ACQ_REL);
 }

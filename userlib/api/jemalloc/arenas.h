@@ -9,10 +9,14 @@
 size_t numbered_count(void);
 /* NULL for 0, and for a number that is not in use. */
 struct pcmalloc_heap *numbered_heap(size_t number);
+/* The count itself is an older way to say "all". */
+bool numbered_means_all(size_t number);
+/* True for 0 and "all" as well. */
+bool numbered_in_use(size_t number);
 
-/* Returns 0 on failure. */
-size_t numbered_create(void);
-/* Returns false if there is no such heap. */
-bool numbered_destroy(size_t number);
+/* Returns the heap's number, or 0 if none is left. */
+size_t numbered_add(struct pcmalloc_heap *heap);
+/* Returns the heap that had the number, or NULL. */
+struct pcmalloc_heap *numbered_remove(size_t number);
 
 #endif

@@ -40,7 +40,7 @@ static const struct equivalent {
 	{ "stats_print", "stats_print", .conversion = AS_IS },
 	{ "tcache", "cache", .conversion = AS_IS },
 	{ "tcache_max", "cache_max_size", .conversion = CAPPED },
-	{ "thp", "huge_pages", .on = { "always" }, .off = { "never" } },
+	{ "thp", "huge_pages", .on = { "always" }, .off = { "never", "default" } },
 	{ "xmalloc", "xmalloc", .conversion = AS_IS },
 	{ "zero", "zero", .conversion = AS_IS },
 };
@@ -71,7 +71,7 @@ static struct span in_our_words(const struct equivalent *row, struct span text)
 		return span_of("on");
 	if (is_word(text, row->off[0]) || is_word(text, row->off[1]))
 		return span_of("off");
-	return is_word(text, "default") && !strcmp(row->name, "thp") ? span_of("auto") : text;
+	return text;
 }
 
 static bool convert(const struct equivalent *row, struct span text, struct option_setting *setting)
@@ -141,6 +141,8 @@ void option_load_foreign(struct option_loader *loader)
 {
 	struct translation translation = { .loader = loader };
 
+	/* Redis's operators set the kernel to "madvise" so as to get none. */
+	loader->values.huge_pages = TRISTATE_OFF;
 	/* An operator can do nothing about what is compiled into the program. */
 	translate(&translation, "malloc_conf", malloc_conf);
 	translation.tell_ignored = true;

@@ -7,23 +7,34 @@
 
 struct control_call {
 	const struct control *control;
-	size_t number; /* that stood for the '#' */
+	size_t numbers[2]; /* that stood for each '#' */
 	u64 value; /* read, or to be written */
+	bool has_value; /* false for a write that was given none */
 };
 
 /* The functions return 0 or an errno. */
 struct control {
-	const char *name; /* one part may be '#' */
+	const char *name; /* up to two parts may be '#' */
 	size_t size; /* of its C type; 0 for a command, which write() carries out */
 	int (*read)(struct control_call *call);
 	int (*write)(struct control_call *call);
 	size_t argument;
-	bool (*exists)(size_t number); /* if the name has a '#' */
+	bool (*exists)(const size_t *numbers); /* if the name has a '#' */
 	bool reads_after; /* with a write, it gives the value that write() left */
 	bool value_optional; /* write() is called even if none is given, with 0 */
 };
 
-extern __hidden const struct control controls[];
-extern __hidden const size_t control_count;
+static inline int read_constant(struct control_call *call)
+{
+	call->value = call->control->argument;
+	return 0;
+}
+
+#define VALUE(type, reader) .size = sizeof(type), .read = (reader)
+#define CONSTANT(type, value) VALUE(type, read_constant), .argument = (size_t)(value)
+
+/* Each list ends with an entry that has no name. */
+extern __hidden const struct control arena_controls[], setting_controls[], size_controls[],
+	statistic_controls[];
 
 #endif

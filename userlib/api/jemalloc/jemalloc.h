@@ -3,7 +3,7 @@
 #ifndef API_JEMALLOC_JEMALLOC_H
 #define API_JEMALLOC_JEMALLOC_H
 
-#include "base/compiler.h"
+#include "arena/size_class.h"
 
 /* The fields of a "flags" argument. The bits in between name a thread cache. */
 #define FLAGS_LG_ALIGN 0x3fU
@@ -11,6 +11,8 @@
 #define FLAGS_ARENA_SHIFT 20 /* the index plus one */
 
 #define ARENAS_ALL 4096
+/* jemalloc counts its bins from 0. */
+#define NR_BINS (NR_CLASSES - SMALLEST_CLASS)
 
 #pragma GCC visibility push(default)
 

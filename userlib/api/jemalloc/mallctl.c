@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Looks names up and passes values. A MIB has an entry for each part of its name: the number,
- * which programs change in place, or else the control's position in the table.
+ * which programs change in place, or else the control's position in the lists.
  */
 #include <errno.h>
 #include <string.h>
@@ -16,29 +16,45 @@
 
 __attribute__((weak)) void (*malloc_message)(void *context, const char *text);
 
-static bool matches(const char *pattern, const char *name, size_t *number)
+static const struct control *const lists[] = { statistic_controls, size_controls, arena_controls,
+					       setting_controls };
+
+/* NULL past the last. */
+static const struct control *control_at(size_t position)
 {
-	for (*number = 0; *pattern; pattern++) {
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (const struct control *control = lists[i]; control->name; control++)
+			if (!position--)
+				return control;
+	return NULL;
+}
+
+static bool matches(const char *pattern, const char *name, size_t *numbers)
+{
+	for (; *pattern; pattern++) {
 		if (*pattern != '#' ? *name++ != *pattern : !ascii_digit(*name))
 			return false;
-		while (*pattern == '#' && ascii_digit(*name) && *number < NUMBER_MAX)
-			*number = *number * 10 + (*name++ - '0');
+		if (*pattern != '#')
+			continue;
+		for (*numbers = 0; ascii_digit(*name) && *numbers < NUMBER_MAX; name++)
+			*numbers = *numbers * 10 + (*name - '0');
+		numbers++;
 	}
 	return !*name;
 }
 
 static bool exists(const struct control_call *call)
 {
-	return !call->control->exists || call->control->exists(call->number);
+	return !call->control->exists || call->control->exists(call->numbers);
 }
 
-static bool find_by_name(const char *name, struct control_call *call)
+static bool find_by_name(const char *name, struct control_call *call, size_t *position)
 {
-	for (size_t i = 0; name && i < control_count; i++) {
-		call->control = &controls[i];
-		if (matches(call->control->name, name, &call->number))
-			return exists(call);
-	}
+	*position = 0;
+	for (size_t i = 0; name && i < ARRAY_SIZE(lists); i++)
+		for (call->control = lists[i]; call->control->name; call->control++, ++*position)
+			if (matches(call->control->name, name, call->numbers))
+				return exists(call);
 	return false;
 }
 
@@ -50,17 +66,18 @@ static const char *next_part(const char *part)
 
 static bool find_by_mib(const size_t *mib, size_t length, struct control_call *call)
 {
+	size_t *number = call->numbers;
 	const char *part;
 
-	if (!length || mib[0] >= control_count)
+	call->control = length ? control_at(mib[0]) : NULL;
+	if (!call->control)
 		return false;
-	call->control = &controls[mib[0]];
 	part = call->control->name;
 	for (size_t i = 0; i < length; i++, part = next_part(part)) {
 		if (!part || (*part != '#' && mib[i] != mib[0]))
 			return false;
 		if (*part == '#')
-			call->number = mib[i];
+			*number++ = mib[i];
 	}
 	return !part && exists(call);
 }
@@ -90,6 +107,7 @@ static int carry_out(struct control_call *call, void *old, size_t *old_size, con
 	}
 	if (new ? new_size != control->size : writes && control->size && !control->value_optional)
 		return EINVAL;
+	change.has_value = new;
 	/* First, since @old and @new may be one variable. */
 	if (new)
 		memcpy(low_bytes(&change, new_size), new, new_size);
@@ -106,21 +124,24 @@ static int carry_out(struct control_call *call, void *old, size_t *old_size, con
 int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size)
 {
 	struct control_call call = { 0 };
+	size_t position;
 
-	return find_by_name(name, &call) ? carry_out(&call, old, old_size, new, new_size) : ENOENT;
+	if (!find_by_name(name, &call, &position))
+		return ENOENT;
+	return carry_out(&call, old, old_size, new, new_size);
 }
 
 int mallctlnametomib(const char *name, size_t *mib, size_t *length)
 {
 	struct control_call call = { 0 };
-	size_t parts = 0;
+	size_t parts = 0, position, *number = call.numbers;
 
-	if (!find_by_name(name, &call))
+	if (!find_by_name(name, &call, &position))
 		return ENOENT;
 	for (const char *part = call.control->name; part; part = next_part(part)) {
 		if (parts == *length)
 			return ENOENT;
-		mib[parts++] = *part == '#' ? call.number : (size_t)(call.control - controls);
+		mib[parts++] = *part == '#' ? *number++ : position;
 	}
 	*length = parts;
 	return 0;
@@ -136,13 +157,17 @@ int mallctlbymib(const size_t *mib, size_t length, void *old, size_t *old_size, 
 	return carry_out(&call, old, old_size, new, new_size);
 }
 
-/* The report is pcmalloc's own. Each letter but 'J' leaves something out. */
+/*
+ * The report is pcmalloc's own. Each letter but 'J' leaves something out. The kernel is not asked,
+ * since a sandbox that was made for jemalloc may kill for that.
+ */
 void malloc_stats_print(void (*write)(void *context, const char *text), void *context,
 			const char *letters)
 {
 	letters = letters ?: "";
 	pcmalloc_stats_print(write ?: malloc_message, context,
-			     (strchr(letters, 'J') ? PCMALLOC_STATS_JSON : 0) |
+			     PCMALLOC_STATS_ESTIMATE |
+				     (strchr(letters, 'J') ? PCMALLOC_STATS_JSON : 0) |
 				     (strchr(letters, 'a') ? 0 : PCMALLOC_STATS_ARENAS) |
 				     (strchr(letters, 'b') ? 0 : PCMALLOC_STATS_CLASSES));
 }

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+/* What the library is, the options that it started with, and those that can be changed. */
+#include <errno.h>
+#include <sys/types.h>
+
+#include "api/jemalloc/controls.h"
+#include "api/jemalloc/settings.h"
+#include "base/lock.h"
+#include "control/mailbox.h"
+#include "profile/dump.h"
+#include "profile/samples.h"
+
+#define FIELD(name) offsetof(struct options, name)
+
+const struct options *options_at_start(void)
+{
+	static struct options copy;
+	static struct lock copy_lock;
+	static bool copied;
+
+	lock(&copy_lock, RANK_INIT);
+	if (!copied)
+		copy = options;
+	copied = true;
+	unlock(&copy_lock, RANK_INIT);
+	return &copy;
+}
+
+void change_option(const struct option_info *info, u64 value)
+{
+	options_at_start();
+	option_change(&(struct option_setting){ .info = info, .value = value });
+}
+
+static const struct option_info *option_at(size_t offset)
+{
+	const struct option_info *info = option_table;
+
+	while (info->offset != offset)
+		info++;
+	return info;
+}
+
+const struct option_info *decay_option(enum stage stage)
+{
+	return option_at(stage == STAGE_DIRTY ? FIELD(dirty_decay) : FIELD(lazy_decay));
+}
+
+static u64 value_for_jemalloc(const struct options *values, size_t offset)
+{
+	static const char *const thp[] = {
+		[TRISTATE_OFF] = "default", [TRISTATE_ON] = "always", [TRISTATE_AUTO] = "default"
+	};
+	const struct option_info *info = option_at(offset);
+	u64 value = option_value(values, info);
+
+	switch (offset) {
+	case FIELD(dirty_decay):
+	case FIELD(lazy_decay):
+		return decay_to_jemalloc(info, value);
+	case FIELD(dss):
+		return (uintptr_t)dss_word(value);
+	case FIELD(junk):
+		return (uintptr_t)(value ? "true" : "false");
+	case FIELD(huge_pages):
+		return (uintptr_t)thp[value];
+	default:
+		/* To jemalloc, purge_thread:always is one more way of being true. */
+		return info->type == OPTION_WORD ? !!value : value;
+	}
+}
+
+static int read_current(struct control_call *call)
+{
+	call->value = value_for_jemalloc(&options, call->control->argument);
+	return 0;
+}
+
+static int read_at_start(struct control_call *call)
+{
+	call->value = value_for_jemalloc(options_at_start(), call->control->argument);
+	return 0;
+}
+
+static int write_switch(struct control_call *call)
+{
+	change_option(option_at(call->control->argument), !!call->value);
+	return 0;
+}
+
+/* There is at most one helper, which is within any limit but 0. */
+static int limit_helpers(struct control_call *call)
+{
+	return call->value ? 0 : EINVAL;
+}
+
+static int reset_profile(struct control_call *call)
+{
+	const struct option_info *rate = option_at(FIELD(profile_rate));
+
+	if (call->has_value)
+		change_option(rate, min_size(1UL << min_size(call->value, 63), rate->max));
+	samples_start_session();
+	return 0;
+}
+
+static int dump_profile(struct control_call *call)
+{
+	return profile_dump((const char *)(uintptr_t)call->value) ? EFAULT : 0;
+}
+
+#define CURRENT(type, field) VALUE(type, read_current), .argument = FIELD(field)
+#define AT_START(type, field) VALUE(type, read_at_start), .argument = FIELD(field)
+
+const struct control setting_controls[] = {
+	{ "version", CONSTANT(char *, "5.3.0-0-pcmalloc-" PCMALLOC_VERSION) },
+	{ "config.stats", CONSTANT(bool, true) },
+	{ "config.prof", CONSTANT(bool, true) },
+	{ "config.malloc_conf", CONSTANT(char *, "") },
+
+	{ "opt.abort", AT_START(bool, abort) },
+	{ "opt.background_thread", AT_START(bool, purge_thread) },
+	{ "opt.dirty_decay_ms", AT_START(ssize_t, dirty_decay) },
+	{ "opt.dss", AT_START(char *, dss) },
+	{ "opt.junk", AT_START(char *, junk) },
+	{ "opt.lg_prof_interval", CONSTANT(ssize_t, -1) },
+	{ "opt.muzzy_decay_ms", AT_START(ssize_t, lazy_decay) },
+	{ "opt.narenas", CONSTANT(unsigned int, 1) },
+	{ "opt.prof", CONSTANT(bool, true) },
+	{ "opt.prof_active", AT_START(bool, profile) },
+	{ "opt.prof_final", AT_START(bool, profile_leaks) },
+	{ "opt.prof_leak", AT_START(bool, profile_leaks) },
+	{ "opt.stats_print", AT_START(bool, stats_print) },
+	{ "opt.tcache", AT_START(bool, cache) },
+	{ "opt.tcache_max", AT_START(size_t, cache_max_size) },
+	{ "opt.thp", AT_START(char *, huge_pages) },
+	{ "opt.xmalloc", AT_START(bool, xmalloc) },
+	{ "opt.zero", AT_START(bool, zero) },
+
+	{ "background_thread", CURRENT(bool, purge_thread), .write = write_switch },
+	{ "max_background_threads", CONSTANT(size_t, 1), .write = limit_helpers },
+	{ "thread.tcache.enabled", CURRENT(bool, cache) },
+
+	{ "prof.active", CURRENT(bool, profile), .write = write_switch },
+	{ "prof.reset", sizeof(size_t), .write = reset_profile, .value_optional = true },
+	{ "prof.dump", sizeof(char *), .write = dump_profile, .value_optional = true },
+	{ 0 },
+};

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* pcmalloc's options, in jemalloc's terms. */
+#ifndef API_JEMALLOC_SETTINGS_H
+#define API_JEMALLOC_SETTINGS_H
+
+#include "arena/retention.h"
+#include "options/table.h"
+
+/* It stands for the longest time that the option takes. */
+#define DECAY_NEVER (-1)
+
+/* As they were before any control changed them. */
+const struct options *options_at_start(void);
+void change_option(const struct option_info *info, u64 value);
+
+const struct option_info *decay_option(enum stage stage);
+
+static inline u64 decay_to_jemalloc(const struct option_info *info, u64 ms)
+{
+	return ms == info->max ? (u64)DECAY_NEVER : ms;
+}
+
+static inline const char *dss_word(bool used)
+{
+	return used ? "primary" : "disabled";
+}
+
+#endif
