@@ -13,6 +13,25 @@ static unsigned int bin_for(size_t size)
 	return bin;
 }
 
+/* The sums and differences that Redis and Valkey take. */
+static void check_sums(unsigned int arena)
+{
+	size_t small = 0, active = arena_figure(arena, "pactive") * READ(size_t, "arenas.page");
+
+	for (unsigned int bin = 0; bin < READ(unsigned int, "arenas.nbins"); bin++) {
+		size_t size = READ(size_t, named("arenas.bin.%u.size", bin));
+		u32 each = READ(u32, named("arenas.bin.%u.nregs", bin));
+		size_t blocks = bin_figure(arena, bin, "curregs");
+
+		check_eq(READ(size_t, named("arenas.bin.%u.slab_size", bin)) / size, each);
+		check(blocks <= each * bin_figure(arena, bin, "curslabs"), "bin %u overflows", bin);
+		small += blocks * size;
+	}
+	check_eq(arena_figure(arena, "small.allocated"), small);
+	check(small + arena_figure(arena, "large.allocated") <= active, "too few pages are active");
+	check(active <= arena_figure(arena, "resident"), "too little is resident");
+}
+
 TEST(a_created_arena_counts_its_own_blocks)
 {
 	unsigned int arena = READ(unsigned int, "arenas.create"), bin = bin_for(1024);

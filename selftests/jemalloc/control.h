@@ -80,23 +80,4 @@ static inline size_t bin_figure(unsigned int arena, unsigned int bin, const char
 	return READ(size_t, named("stats.arenas.%u.bins.%u.%s", arena, bin, figure));
 }
 
-/* The sums and differences that Redis and Valkey take. */
-static inline void check_sums(unsigned int arena)
-{
-	size_t small = 0, active = arena_figure(arena, "pactive") * READ(size_t, "arenas.page");
-
-	for (unsigned int bin = 0; bin < READ(unsigned int, "arenas.nbins"); bin++) {
-		size_t size = READ(size_t, named("arenas.bin.%u.size", bin));
-		u32 each = READ(u32, named("arenas.bin.%u.nregs", bin));
-		size_t blocks = bin_figure(arena, bin, "curregs");
-
-		check_eq(READ(size_t, named("arenas.bin.%u.slab_size", bin)) / size, each);
-		check(blocks <= each * bin_figure(arena, bin, "curslabs"), "bin %u overflows", bin);
-		small += blocks * size;
-	}
-	check_eq(arena_figure(arena, "small.allocated"), small);
-	check(small + arena_figure(arena, "large.allocated") <= active, "too few pages are active");
-	check(active <= arena_figure(arena, "resident"), "too little is resident");
-}
-
 #endif

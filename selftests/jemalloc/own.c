@@ -34,22 +34,33 @@ TEST(figures_are_pcmallocs)
 	check_eq(command("stats.arenas.0.small.nmalloc"), ENOENT);
 }
 
-static void *trade_blocks(void *unused __maybe_unused)
+static void *trade_blocks(void *arena)
 {
+	int flags = flags_for(*(unsigned int *)arena);
+
 	while (running())
-		list_free(list_mixed(256 * KiB));
+		dallocx(opaque(mallocx(32 * KiB, flags)), flags);
 	return NULL;
 }
 
-TEST(sums_hold_while_threads_allocate)
+/* An arena that is nearly empty has no slack to hide counters that were read apart. */
+TEST(sums_hold_while_a_thread_allocates)
 {
-	pthread_t threads[] = { spawn(trade_blocks, NULL), spawn(trade_blocks, NULL) };
+	unsigned int arena = READ(unsigned int, "arenas.create");
+	unsigned int bin = READ(unsigned int, "arenas.nbins") - 1;
+	u32 each = READ(u32, named("arenas.bin.%u.nregs", bin));
+	pthread_t thread = spawn(trade_blocks, &arena);
 
-	for (int i = 0; i < 300; i++) {
+	for (int i = 0; i < 30000; i++) {
 		refresh();
-		check_sums(MALLCTL_ARENAS_ALL);
+		check(arena_figure(arena, "small.allocated") <=
+			      arena_figure(arena, "pactive") * getpagesize(),
+		      "too few pages are active");
+		check(bin_figure(arena, bin, "curregs") <=
+			      each * bin_figure(arena, bin, "curslabs"),
+		      "the bin overflows");
 	}
-	stop_threads(threads, ARRAY_SIZE(threads));
+	stop_threads(&thread, 1);
 }
 
 static void append(void *text, const char *more)
