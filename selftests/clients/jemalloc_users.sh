@@ -101,6 +101,15 @@ frag_bytes_near() {
 	(within 15 "$(redis_info allocator_frag_bytes)" "$1")
 }
 
+reports_fragmentation() {
+	# Every other value of 1 KiB goes, which frees no page.
+	before=$(redis_info allocator_frag_bytes)
+	[ "$before" -lt $(($(redis_info used_memory) / 20)) ] || fail "$before bytes are fragmented"
+	redis -n 1 eval 'for i = 1, 50000, 2 do redis.call("del", i) end' 0
+	await frag_bytes_near $((before + 25000 * 1024))
+	redis info memory | grep ^allocator_frag
+}
+
 valkey_serves_saves_reports_and_purges() {
 	if command -v valkey-check-rdb >/dev/null; then
 		programs=$(dirname "$(command -v valkey-check-rdb)")
@@ -111,13 +120,8 @@ valkey_serves_saves_reports_and_purges() {
 	serves_saves_and_reports "$programs/valkey"
 	redis info server | grep valkey_version
 	expect_equal "$(redis_info allocator_muzzy)" 0
-
-	# Every other value of 1 KiB goes, which frees no page.
-	before=$(redis_info allocator_frag_bytes)
-	[ "$before" -lt $(($(redis_info used_memory) / 20)) ] || fail "$before bytes are fragmented"
-	redis -n 1 eval 'for i = 1, 50000, 2 do redis.call("del", i) end' 0
-	await frag_bytes_near $((before + 25000 * 1024))
-	redis info memory | grep ^allocator_frag
+	# From 8.1 on, Valkey reads the bins only if it was built with its own copy of jemalloc.
+	case $(redis_info valkey_version) in 8.0.*) reports_fragmentation ;; esac
 	purges_and_ends
 }
 
