@@ -42,6 +42,7 @@ $(O)/obj/jemalloc.map: userlib/libpcmalloc.map userlib/api/jemalloc/exports.map
 $(O)/libpcmalloc-jemalloc.so: $(LIB_OBJECTS) $(JEMALLOC_OBJECTS) $(O)/obj/jemalloc.map
 	$(CC) $(CFLAGS) $(LIB_LDFLAGS) -Wl,-soname,$(@F),--version-script=$(O)/obj/jemalloc.map \
 		-Wl,--export-dynamic-symbol=malloc_conf,--export-dynamic-symbol=malloc_message \
+		-Wl,--defsym=aligned_alloc=jemalloc_aligned_alloc \
 		-o $@ $(LIB_OBJECTS) $(JEMALLOC_OBJECTS) $(LIB_LIBS)
 
 # One object, so that a program gets the whole family or none of it, and no internal name.
