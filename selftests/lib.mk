@@ -62,7 +62,7 @@ $(HARNESS): $(patsubst ../lib/%.c,$(OBJECTS)/%.o,$(wildcard ../lib/*.c))
 
 $(PROGRAMS): $(OUTPUT)/%: $(OBJECTS)/%.o $(HARNESS) $(ARCHIVE)
 	$(if $(wildcard $*.cc),$(CXX),$(CC)) -pthread $(TEST_CFLAGS) -o $@ $(filter %.o,$^) \
-		$(HARNESS) $(LINK_LIBRARY) $(TEST_LDLIBS)
+		$(HARNESS) $(LINK_LIBRARY) $(TEST_LDLIBS) -ldl -lrt
 
 $(COPIES): $(OUTPUT)/%: % | $(OBJECTS)
 	cp $< $@

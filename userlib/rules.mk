@@ -5,8 +5,12 @@ LIB_CFLAGS = $(COMMON_CFLAGS) -fPIC -fvisibility=hidden -fexceptions -fno-strict
 	-DPCMALLOC_DEBUG=$(if $(DEBUG),1,0) $(CPPFLAGS) $(CFLAGS)
 # Calls stay within the library, but for the C++ operators, which a program may replace.
 LIB_LDFLAGS = -shared -static-libgcc -Wl,-z,nodelete,-z,now,-z,relro,-Bsymbolic-functions,--sort-section=name \
-	'-Wl,--export-dynamic-symbol=_Z*' $(LDFLAGS)
-LIB_LIBS := -lurcu-mb
+	'-Wl,--export-dynamic-symbol=_Z*' $(UNWINDER_LDFLAGS) $(LDFLAGS)
+# Before glibc 2.34 the last two are libraries of their own.
+LIB_LIBS := -lurcu-mb -pthread -ldl
+# Where libc's headers lack what the unwinder calls, base/libc.c stands in.
+UNWINDER_LDFLAGS = $(shell $(CC) -D_GNU_SOURCE $(CPPFLAGS) $(CFLAGS) -include dlfcn.h -E -xc /dev/null | \
+	grep -qw _dl_find_object || echo -Wl,--wrap=_dl_find_object)
 
 LIB_SOURCES := $(wildcard userlib/*/*.c)
 # These replace functions of libc and of the C++ runtime.
@@ -49,7 +53,7 @@ $(O)/libpcmalloc-jemalloc.so: $(LIB_OBJECTS) $(JEMALLOC_OBJECTS) $(O)/obj/jemall
 $(O)/libpcmalloc.a: $(LIB_OBJECTS)
 $(O)/libpcmalloc-prefixed.a: $(PREFIXED_OBJECTS)
 $(O)/libpcmalloc.a $(O)/libpcmalloc-prefixed.a:
-	$(CC) -r -nostdlib -Wl,-T,userlib/archive.ld -o $(O)/obj/$(@F:.a=.o) $^ -lgcc_eh
+	$(CC) -r -nostdlib -Wl,-T,userlib/archive.ld $(UNWINDER_LDFLAGS) -o $(O)/obj/$(@F:.a=.o) $^ -lgcc_eh
 	$(OBJCOPY) --localize-hidden $(O)/obj/$(@F:.a=.o)
 	rm -f $@
 	$(AR) rcs $@ $(O)/obj/$(@F:.a=.o)

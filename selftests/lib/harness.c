@@ -4,14 +4,10 @@
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/rseq.h>
 #include <time.h>
 
 #include "harness.h"
 
-#ifndef AT_RSEQ_FEATURE_SIZE
-#define AT_RSEQ_FEATURE_SIZE 27
-#endif
 #define RSEQ_SIZE_WITH_MM_CID 28
 #define DEFAULT_TIMEOUT 60
 
@@ -199,8 +195,10 @@ static const char *mode_obstacle(const char *mode)
 {
 	if (!mode || !strcmp(mode, "off"))
 		return NULL;
-	if (!__rseq_size)
+	if (&__rseq_size && !__rseq_size)
 		return "libc has not registered rseq";
+	if (!&__rseq_size && syscall(SYS_rseq, NULL, 0, 0, 0) && errno != EINVAL)
+		return "the kernel refuses rseq";
 	if (!strcmp(mode, "cid") && getauxval(AT_RSEQ_FEATURE_SIZE) < RSEQ_SIZE_WITH_MM_CID)
 		return "the kernel has no mm_cid";
 	return NULL;
@@ -258,6 +256,8 @@ static const struct test *find_test(const char *name)
 __attribute__((weak)) int main(int argc, char **argv)
 {
 	if (argc == 3 && !strcmp(argv[1], "--direct")) {
+		if (LIBC_IS_MUSL && &test_preinit)
+			test_preinit(argc, argv);
 		find_test(argv[2])->run();
 		return KSFT_PASS;
 	}

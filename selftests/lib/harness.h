@@ -26,6 +26,7 @@
 #include <unistd.h>
 
 #include "base/compiler.h"
+#include "old_libc.h"
 
 __BEGIN_DECLS
 
@@ -57,17 +58,26 @@ void test_register(struct test *test);
 	}                                                                                 \
 	static void test_##id(void)
 
-/* BEFORE_CONSTRUCTORS(name) { ... } runs first of all in each test's process, given its name. */
-#define BEFORE_CONSTRUCTORS(name)                                                            \
-	static void before_constructors(const char *);                                       \
-	static void preinit(int argc, char **argv)                                           \
-	{                                                                                    \
-		if (argc == 3 && !strcmp(argv[1], "--direct"))                               \
-			before_constructors(argv[2]);                                        \
-	}                                                                                    \
-	__attribute__((section(".preinit_array"), used)) static void (*const preinit_entry)( \
-		int, char **) = preinit;                                                     \
+/*
+ * BEFORE_CONSTRUCTORS(name) { ... } runs first of all in each test's process, given its name. musl
+ * has no .preinit_array, so there it comes only before the test.
+ */
+#define BEFORE_CONSTRUCTORS(name)                                           \
+	static void before_constructors(const char *);                      \
+	static void preinit(int argc, char **argv)                          \
+	{                                                                   \
+		if (argc == 3 && !strcmp(argv[1], "--direct"))              \
+			before_constructors(argv[2]);                       \
+	}                                                                   \
+	PREINIT_SECTION void (*const test_preinit)(int, char **) = preinit; \
 	static void before_constructors(const char *(name))
+
+#if LIBC_IS_MUSL
+#define PREINIT_SECTION
+#else
+#define PREINIT_SECTION __attribute__((section(".preinit_array")))
+#endif
+extern void (*const test_preinit)(int argc, char **argv) __attribute__((weak));
 
 /* These work in any thread or forked child, and do not allocate. */
 __printf(2, 3) __noreturn void test_finish(int verdict, const char *format, ...);

@@ -3,14 +3,13 @@
  * A thread has one rseq area and the program may need it too. Only the kernel writes the CPU
  * fields of libc's. If libc was told not to register one, the program can register its own.
  */
-#include <sys/rseq.h>
-
+#include "base/cpu.h"
 #include "load.h"
 #include "process.h"
 
 static int cpus[CPU_SETSIZE], cpu_count;
 
-static void follow_cpus(const volatile struct rseq *area)
+static void follow_cpus(const volatile struct rseq_area *area)
 {
 	for (int i = 0; i < 40; i++) {
 		int cpu = cpus[i % cpu_count];
@@ -31,7 +30,7 @@ static void *use_libc_area(void *arg)
 
 TEST(libc_area)
 {
-	if (!__rseq_size)
+	if (!&__rseq_size || !__rseq_size)
 		skip("libc has not registered rseq");
 	cpu_count = allowed_cpus(cpus);
 	run_threads(2, use_libc_area);
@@ -40,7 +39,7 @@ TEST(libc_area)
 
 static void *use_own_area(void *arg)
 {
-	static __thread struct rseq area __cacheline_aligned;
+	static __thread struct rseq_area area __cacheline_aligned;
 
 	churn(500);
 	if (syscall(SYS_rseq, &area, ORIGINAL_RSEQ_SIZE, 0, RSEQ_SIG)) {

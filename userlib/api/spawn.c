@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
-#include <threads.h>
+#include <search.h>
 
 #include "api/init.h"
 #include "api/spawn.h"
@@ -18,6 +18,8 @@
  */
 static void stay_loaded(void)
 {
+/* musl unloads nothing. */
+#if !LIBC_IS_MUSL
 	void *(*open_object)(const char *name, int flags);
 	struct link_map *object;
 	Dl_info info;
@@ -27,6 +29,7 @@ static void stay_loaded(void)
 	open_object = dlsym(RTLD_DEFAULT, "dlopen");
 	if (open_object)
 		open_object(object->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+#endif
 }
 
 void spawn_init(void)
@@ -37,9 +40,9 @@ void spawn_init(void)
 
 #else
 
-/* libc's own name for it, in a static program. Its timers use that, and so get it linked in. */
-extern thread_create_fn __pthread_create __attribute__((weak));
-__attribute__((used)) static typeof(timer_create) *const links_pthread_create = timer_create;
+/* libc's own, in a static program. */
+extern thread_create_fn LIBC_PTHREAD_CREATE __attribute__((weak));
+__attribute__((used)) static void *const links_pthread_create = LIBC_BESIDE_PTHREAD_CREATE;
 
 static thread_create_fn *next_create;
 
@@ -48,7 +51,7 @@ static void find_next_create(void)
 	thread_create_fn *first = NULL;
 
 	ensure_initialized();
-	next_create = __pthread_create;
+	next_create = LIBC_PTHREAD_CREATE;
 	if (!next_create) {
 		first = dlsym(RTLD_DEFAULT, "pthread_create");
 		next_create = dlsym(RTLD_NEXT, "pthread_create") ?: first;
@@ -64,21 +67,25 @@ void spawn_init(void)
 	pthread_once(&once, find_next_create);
 }
 
+static int all_equal(const void *a __maybe_unused, const void *b __maybe_unused)
+{
+	return 0;
+}
+
 /*
  * False if another malloc comes first. That may be a sanitizer's, which must be the first to run
  * in a new thread. While the heap is empty, libc is made to allocate something, to see where.
  */
 static bool heap_in_use(void)
 {
-	pthread_attr_t probe;
+	void *tree = NULL;
 	bool in_use;
 
 	if (READ_ONCE(chunk_mapped_bytes))
 		return true;
-	pthread_attr_init(&probe);
-	pthread_attr_setaffinity_np(&probe, sizeof(cpu_set_t), &(cpu_set_t){ 0 });
+	tsearch(NULL, &tree, all_equal);
 	in_use = READ_ONCE(chunk_mapped_bytes);
-	pthread_attr_destroy(&probe);
+	tdelete(NULL, &tree, all_equal);
 	return in_use;
 }
 

@@ -11,8 +11,6 @@
 
 #define DETAIL_FLAGS (PCMALLOC_STATS_CLASSES | PCMALLOC_STATS_ARENAS | PCMALLOC_STATS_CPUS)
 
-int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *in_library);
-
 static long stderr_at_exit = STDERR_FILENO;
 
 void pcmalloc_stats_get(struct pcmalloc_stats *stats, size_t size)
@@ -71,7 +69,7 @@ static void keep_stderr(void *unused __maybe_unused)
 void stats_prepare_for_exit(void)
 {
 	/* Another thread, having called dlopen(), could end long before the process does. */
-	if (raw_syscall(SYS_gettid) == raw_syscall(SYS_getpid))
+	if (libc_has_thread_atexit() && raw_syscall(SYS_gettid) == raw_syscall(SYS_getpid))
 		__cxa_thread_atexit_impl(keep_stderr, NULL, &stderr_at_exit);
 }
 

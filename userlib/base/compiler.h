@@ -6,7 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/cdefs.h>
+
+#include "base/libc.h"
 
 typedef uint8_t u8;
 typedef uint16_t u16;

@@ -6,14 +6,6 @@
 #include "base/process.h"
 #include "base/syscall.h"
 
-#ifndef AT_RSEQ_FEATURE_SIZE
-#define AT_RSEQ_FEATURE_SIZE 27
-#endif
-
-/* glibc has these from 2.35. */
-extern const ptrdiff_t __rseq_offset __attribute__((weak, visibility("default")));
-extern const unsigned int __rseq_size __attribute__((weak, visibility("default")));
-
 ptrdiff_t rseq_area_offset;
 
 void cpu_init(void)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The CPU that a thread runs on, and the rseq area that glibc registered for it. */
+/* The CPU that a thread runs on, and its rseq area: glibc's, or else that of own_rseq.h. */
 #ifndef BASE_CPU_H
 #define BASE_CPU_H
 
@@ -18,7 +18,7 @@ struct rseq_area {
 	int mm_cid;
 };
 
-/* From the thread pointer to the area; zero if glibc has registered none. */
+/* From the thread pointer to the area; zero if there is none. */
 extern __hidden ptrdiff_t rseq_area_offset;
 
 void cpu_init(void);

@@ -100,7 +100,7 @@ bool process_threaded(void)
 	if (process_never_threaded())
 		return false;
 	generation = process_generation();
-	return (generation == 1 && !READ_ONCE(forked_from_threads)) ||
+	return (libc_tells_of_threads() && generation == 1 && !READ_ONCE(forked_from_threads)) ||
 	       READ_ONCE(threaded_generation) == generation;
 }
 

@@ -3,8 +3,6 @@
 #ifndef BASE_PROCESS_H
 #define BASE_PROCESS_H
 
-#include <sys/single_threaded.h>
-
 #include "base/compiler.h"
 
 /* Points to the generation, or to zero if that must be worked out. */
@@ -21,15 +19,15 @@ static inline u32 process_generation(void)
 	return READ_ONCE(*load_acquire(process_generation_word)) ?: process_find_generation();
 }
 
-/* True until the first pthread_create(), in this process or in an ancestor. */
+/* True until the first pthread_create(), in this process or an ancestor, if libc tells of that. */
 static inline bool process_never_threaded(void)
 {
-	return __libc_single_threaded;
+	return libc_tells_of_threads() && __libc_single_threaded;
 }
 
 /*
  * Whether this very process has had a second thread. libc cannot tell in the child of a threaded
- * process, so there only threads that called process_note_thread() count.
+ * process, and some never can. There only threads that called process_note_thread() count.
  */
 bool process_threaded(void);
 void process_note_thread(void);

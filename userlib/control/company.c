@@ -8,6 +8,7 @@
 #include <errno.h>
 
 #include "arena/chunk.h"
+#include "base/own_rseq.h"
 #include "control/company.h"
 #include "control/wait.h"
 #include "options/options.h"
@@ -183,6 +184,7 @@ static void *thread_begins(void *argument)
 
 	WRITE_ONCE(company.in_a_row, pthread_equal(pthread_self(), READ_ONCE(company.newest)));
 	WRITE_ONCE(company.newest, pthread_self());
+	own_rseq_thread_begins();
 	enrol(member);
 	return routine.run(routine.arg);
 }

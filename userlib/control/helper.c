@@ -21,10 +21,6 @@
 #include "control/limit.h"
 #include "control/wait.h"
 
-#ifndef CLOSE_RANGE_UNSHARE
-#define CLOSE_RANGE_UNSHARE 2
-#endif
-
 /* Beyond the program's thread-local variables, which libc takes out of every stack. */
 #define STACK_BYTES (256 * KiB)
 #define MAX_STACK_BYTES GiB

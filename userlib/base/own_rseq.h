@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* An rseq area of our own for each thread, where libc registers none: musl, and glibc before 2.35. */
+#ifndef BASE_OWN_RSEQ_H
+#define BASE_OWN_RSEQ_H
+
+#include "base/cpu.h"
+
+/*
+ * At start-up: registers the calling thread, and if that works lets the others follow. @tunables is
+ * GLIBC_TUNABLES, or NULL. A thread calls @before_loss when it is about to lose its area.
+ */
+bool own_rseq_start(const char *tunables, void (*before_loss)(void));
+
+/* For a thread that has no area. NULL if it cannot have one now. */
+struct rseq_area *own_rseq_register(void);
+
+/* For a new thread, before any of the program's code. Without it, some cannot register on musl. */
+void own_rseq_thread_begins(void);
+
+#endif
