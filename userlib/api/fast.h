@@ -13,7 +13,7 @@
 #include "options/options.h"
 #include "profile/sampler.h"
 
-/* Refills hand out ascending addresses, so a growing heap is about to write there. */
+/* Refills hand out ascending addresses, and blocks are often freed in that order too. */
 #define PREFETCH_DISTANCE (4L * CACHE_LINE)
 
 /* The compiler folds no atomic load into the instruction that uses it. */
@@ -101,6 +101,7 @@ static __always_inline bool fast_push(void *block)
 	if (unlikely(!mask_by_gate(&offset, &gates.free_mask)))
 		return false;
 	chunk = (void *)((char *)block - offset);
+	__builtin_prefetch((char *)block + PREFETCH_DISTANCE);
 	return likely(rseq_push(chunk->class_of[offset >> PAGE_SHIFT], block) == PUSHED);
 }
 

@@ -123,6 +123,24 @@ static void release_piece(struct page_heap *heap, struct run *piece, bool lazily
 		retire_or_keep(heap, chunk);
 }
 
+static bool all_clean(const struct run *run, size_t first, size_t end)
+{
+	return first >= run->page && end <= run_end(run) &&
+	       marks_count(chunk_of(run), first, end - first, PAGE_CLEAN) == end - first;
+}
+
+/*
+ * Takes in the clean pages up to the steps' edges. The kernel frees a page table only when one call
+ * covers it, and a step that keeps its table cannot come back as a huge page.
+ */
+static void widen_to_steps(const struct run *run, size_t *first, size_t *end)
+{
+	if (all_clean(run, round_down(*first, STEP_PAGES), *first))
+		*first = round_down(*first, STEP_PAGES);
+	if (all_clean(run, *end, round_up(*end, STEP_PAGES)))
+		*end = round_up(*end, STEP_PAGES);
+}
+
 /* From the back, since allocation takes the front. It splits no huge page that it need not. */
 static size_t release_from_run(struct page_heap *heap, struct run *run, enum stage stage,
 			       size_t most, bool lazily)
@@ -130,17 +148,19 @@ static size_t release_from_run(struct page_heap *heap, struct run *run, enum sta
 	struct chunk *chunk = chunk_of(run);
 	enum page_state state = (enum page_state)stage;
 	size_t end = marks_skip_back(chunk, run->page, run_end(run), state, true);
-	size_t lowest = less(end, most), unit = PAGES(os_page_size), first;
+	size_t lowest = less(end, most), unit = PAGES(os_page_size), first, pages;
 
 	if (thp_may_hold(chunk, lowest))
 		lowest = round_down(lowest, STEP_PAGES);
 	first = marks_skip_back(chunk, max_size(lowest, run->page), end, state, false);
-	ASSERT(first < end);
-	release_piece(heap,
-		      cut_out(heap, run, max_size(round_down(first, unit), run->page),
-			      min_size(round_up(end, unit), run_end(run))),
-		      lazily);
-	return end - first;
+	pages = end - first;
+	ASSERT(pages);
+	if (!lazily)
+		widen_to_steps(run, &first, &end);
+	first = max_size(round_down(first, unit), run->page);
+	end = min_size(round_up(end, unit), run_end(run));
+	release_piece(heap, cut_out(heap, run, first, end), lazily);
+	return pages;
 }
 
 static size_t release_from_spare(struct page_heap *heap, struct spare *spare, size_t most)
