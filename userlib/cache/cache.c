@@ -7,11 +7,13 @@
  */
 #include "arena/poison.h"
 #include "base/os.h"
+#include "base/own_rseq.h"
 #include "cache/backing.h"
 #include "cache/fence.h"
 #include "cache/locked.h"
 #include "cache/rseq.h"
 #include "cache/table.h"
+#include "options/loader.h"
 
 /* Caches to a CPU in the fallback: the others stand in while a holder is preempted. */
 #define FALLBACK_WAYS 4
@@ -31,9 +33,15 @@ static __tls enum {
 	NEVER_ATTACHED
 } thread_state;
 
+static bool have_rseq_area(void)
+{
+	return rseq_area() ||
+	       own_rseq_start(option_variable("GLIBC_TUNABLES"), cache_detach_thread);
+}
+
 void caches_init(void)
 {
-	if (option(rseq) == RSEQ_OFF || !rseq_area() || !rseq_usable() || !fence_register())
+	if (option(rseq) == RSEQ_OFF || !rseq_usable() || !fence_register() || !have_rseq_area())
 		cache_mode = CACHE_FALLBACK;
 	else if (option(rseq) == RSEQ_CPU || !cpu_has_mm_cid())
 		cache_mode = CACHE_RSEQ_CPU;
@@ -59,6 +67,8 @@ static __noinline void attach_thread(void)
 		return;
 	if (cache_mode == CACHE_FALLBACK)
 		thread_state = NEVER_ATTACHED;
+	else if (!area)
+		area = own_rseq_register();
 	if (cache_mode == CACHE_FALLBACK || !area)
 		return;
 	/* Pairs with the barrier in fence(): it sees this thread, or we see the cache closed. */

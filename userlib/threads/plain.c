@@ -33,7 +33,7 @@ static struct plain_record *record_at(struct plain_table *table, u32 slot)
 
 static pid_t holder(struct plain_record *record)
 {
-	return load_acquire(record->life.__data.__lock) & FUTEX_TID_MASK;
+	return load_acquire(libc_mutex_word(record->life)) & FUTEX_TID_MASK;
 }
 
 static bool claim(struct plain_record *record)
