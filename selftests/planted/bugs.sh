@@ -37,7 +37,7 @@ expect_caught() {
 }
 
 commit_store_outside_its_section() {
-	expect_caught restarts/forced signal_cpu 'blocks are held, but' \
+	expect_caught restarts/forced signal_cpu 'no restart|blocks are held, but' \
 		"userlib/cache/rseq_$(uname -m | sed s/aarch64/arm64/).h" \
 		'/^#define RSEQ_COMMIT/,/^$/ { s/".Lcommitted%=:\\n"//; s/STEP/".Lcommitted%=:\\n" &/; }'
 }
