@@ -2,7 +2,7 @@
 /*
  * libFuzzer target: the input is the memory of a process, with its anchor at the start.
  * The command's reader must print figures that add up, or fail with the code for a corrupt one.
- * fuzz.sh renames the three libc calls below in the command's sources.
+ * fuzz.sh renames the two libc calls below in the command's sources.
  */
 #include <assert.h>
 #include <errno.h>
@@ -18,8 +18,6 @@
 #include "options/value.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
-ssize_t fake_readv(pid_t pid, const struct iovec *local, unsigned long local_count,
-		   const struct iovec *remote, unsigned long remote_count, unsigned long flags);
 int fake_open(const char *path, int flags, ...);
 __noreturn void fake_exit(int code);
 
@@ -30,22 +28,20 @@ static u8 memory[32 * MEMORY_BYTES];
 static size_t reads_allowed, reads_left;
 static jmp_buf refused;
 
-ssize_t fake_readv(pid_t pid __maybe_unused, const struct iovec *local,
-		   unsigned long local_count __maybe_unused, const struct iovec *remote,
-		   unsigned long remote_count __maybe_unused, unsigned long flags __maybe_unused)
+static bool read_input(const struct target *target __maybe_unused, u64 address, void *buffer,
+		       size_t size)
 {
-	u64 address = (uintptr_t)remote->iov_base;
 	size_t offset = (address + address / CHUNK_BYTES) % MEMORY_BYTES;
 
 	/* Each attempt starts with the header. */
-	if (!address && remote->iov_len == sizeof(struct anchor_header))
+	if (!address && size == sizeof(struct anchor_header))
 		reads_left = reads_allowed;
 	errno = EFAULT;
-	if (!reads_left || address >> 63 || remote->iov_len > sizeof(memory) - offset)
-		return -1;
+	if (!reads_left || address >> 63 || size > sizeof(memory) - offset)
+		return false;
 	reads_left--;
-	memcpy(local->iov_base, memory + offset, local->iov_len);
-	return (ssize_t)local->iov_len;
+	memcpy(buffer, memory + offset, size);
+	return true;
 }
 
 /* Any short file will do for the page map. */
@@ -76,12 +72,13 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	/* Differences from a valid header, so that the fuzzer need not guess one. */
 	static const struct anchor_header valid = { .version = ANCHOR_VERSION,
 						    .layout = HEAP_LAYOUT };
+	static const struct target_operations operations = { .read = read_input };
 	const unsigned int rows =
 		PCMALLOC_STATS_CLASSES | PCMALLOC_STATS_ARENAS | PCMALLOC_STATS_CPUS;
 	static struct details details;
 	struct snapshot snapshot = { .details = &details };
 	const struct pcmalloc_stats *totals = &snapshot.totals;
-	struct target target = { 0 };
+	struct target target = { .operations = &operations };
 
 	memset(memory, 0, MEMORY_BYTES);
 	memcpy(memory, data, min_size(size, MEMORY_BYTES));

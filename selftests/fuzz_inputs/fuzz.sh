@@ -32,8 +32,9 @@ anchor_reader() {
 	mkdir corpus
 	head -c 2048 /dev/zero >corpus/empty_heap
 	tool=$SOURCE/tools/pcmalloc stats=$SOURCE/userlib/stats options=$SOURCE/userlib/options
-	fuzz anchor -Dprocess_vm_readv=fake_readv -Dopen=fake_open -Dexit=fake_exit \
-		"$tool/target.c" "$tool/remote_heap.c" "$tool/util.c" "$stats/collect.c" \
+	fuzz anchor -Dopen=fake_open -Dexit=fake_exit \
+		"$tool/target.c" "$tool/remote_heap.c" "$tool/util.c" "$tool/permission.c" "$tool/processes.c" \
+		 "$stats/collect.c" \
 		"$stats/print.c" "$stats/figures.c" "$options/value.c" "$options/table.c"
 }
 

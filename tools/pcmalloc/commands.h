@@ -6,6 +6,7 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/types.h>
 
 #include "base/compiler.h"
 
@@ -39,8 +40,12 @@ __printf(1, 2) __noreturn void fail_usage(const char *format, ...);
 int next_flag(int argc, char **argv, const char *letters, const struct option *flags);
 /* "1.5", "2s" or "500ms", in milliseconds. A bad value of @flag ends the command. */
 u64 parse_seconds(const char *flag, const char *text);
-/* Never NULL. */
+pid_t parse_pid(const char *text);
+/* These never return NULL. */
 __printf(1, 2) char *format_string(const char *format, ...);
+void *resize_array(void *array, size_t count, size_t size);
+/* Ends @text within @size, and leaves only printable ASCII in it. */
+void make_printable(char *text, size_t size);
 
 u64 now_ms(void);
 void sleep_ms(u64 ms);

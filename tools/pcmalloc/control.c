@@ -41,7 +41,7 @@ int cmd_trim(int argc, char **argv)
 		fail_usage("expected one PID");
 	target_open(&target, argv[optind]);
 	before = resident_mib(&target);
-	if (target_trim(&target, wait_ms))
+	if (target_ask_trim(&target) && target_await(&target, wait_ms))
 		printf("done: the heap of process %d (%s) went from %.1f to %.1f MiB resident\n",
 		       target.pid, target.name, before, resident_mib(&target));
 	else

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* pcmalloc doctor. Nothing it looks for is required, so it fails only on bad options. */
+#include <ctype.h>
 #include <errno.h>
 #include <linux/membarrier.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include "commands.h"
 #include "control/cgroup.h"
 #include "options/loader.h"
+#include "permission.h"
 
 #ifndef AT_RSEQ_FEATURE_SIZE
 #define AT_RSEQ_FEATURE_SIZE 27
@@ -126,18 +128,17 @@ static void check_cgroup(void)
 
 static void check_ptrace(void)
 {
-	char scope[8] = "0";
+	struct obstacle obstacle = permission_survey();
+	char *advice;
 
-	read_line("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof(scope));
-	if (*scope == '3')
-		finding("ptrace", "forbidden, so stats, trim, set and profile cannot work",
-			"Boot with kernel.yama.ptrace_scope below 3, or use stats_print and pcmalloc_ctl().");
-	else if (*scope != '0' && geteuid())
-		finding("ptrace", "restricted by Yama",
-			"Run stats, trim, set and profile with sudo.");
-	else
-		finding("ptrace", "stats, trim, set and profile can reach this user's processes",
+	if (!obstacle.cause) {
+		finding("ptrace", "stats, top, trim, set and profile can reach every process",
 			NULL);
+		return;
+	}
+	advice = format_string("%c%s.", toupper(*obstacle.remedy), obstacle.remedy + 1);
+	finding("ptrace", obstacle.cause, advice);
+	free(advice);
 }
 
 static bool check_options(void)

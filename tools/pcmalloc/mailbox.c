@@ -11,20 +11,28 @@
 
 #define MAILBOX(target, field) ((target)->anchor.mailbox + offsetof(struct mailbox, field))
 
-static void ask(const struct target *target, u64 flag)
+static bool ask(const struct target *target, u64 flag)
 {
 	const u8 asked = MESSAGE_ASKED;
 
-	target_write(target, flag, &asked, sizeof(asked));
+	return target_write(target, flag, &asked, sizeof(asked));
 }
 
 /* Keeps the contract at struct gates. */
-static void ring(const struct target *target)
+static bool ring(const struct target *target)
 {
 	const u8 zero[GATES_DOORBELL_BYTES] = { 0 };
 
-	target_write(target, target->anchor.gates, &zero, sizeof(zero));
-	ask(target, MAILBOX(target, doorbell));
+	return target_write(target, target->anchor.gates, &zero, sizeof(zero)) &&
+	       ask(target, MAILBOX(target, doorbell));
+}
+
+static bool can_be_asked(struct target *target)
+{
+	return target_refresh(target) &&
+	       (target->anchor.mailbox ||
+		target_fail(target, EXIT_GONE, "process %d (%s) is only just starting", target->pid,
+			    target->name));
 }
 
 static bool answered(const struct mailbox *messages)
@@ -35,29 +43,26 @@ static bool answered(const struct mailbox *messages)
 	return !messages->trim;
 }
 
-static bool await_answer(struct target *target, u64 wait_ms)
+bool target_await(struct target *target, u64 wait_ms)
 {
 	u64 deadline = now_ms() + wait_ms;
 
-	ring(target);
-	for (;;) {
-		target_refresh(target);
+	while (target_refresh(target)) {
 		if (answered(&target->mailbox))
 			return true;
 		if (now_ms() >= deadline)
-			return false;
+			break;
 		sleep_ms(POLL_MS);
 	}
+	return false;
 }
 
-bool target_trim(struct target *target, u64 wait_ms)
+bool target_ask_trim(struct target *target)
 {
-	target_refresh(target);
-	ask(target, MAILBOX(target, trim));
-	return await_answer(target, wait_ms);
+	return can_be_asked(target) && ask(target, MAILBOX(target, trim)) && ring(target);
 }
 
-bool target_set(struct target *target, const char *settings, u64 wait_ms)
+bool target_ask_set(struct target *target, const char *settings)
 {
 	struct mailbox wanted = { 0 };
 	struct option_setting setting;
@@ -79,7 +84,8 @@ bool target_set(struct target *target, const char *settings, u64 wait_ms)
 	if (answered(&wanted))
 		fail_usage("expected NAME:VALUE");
 
-	target_refresh(target);
+	if (!can_be_asked(target))
+		return false;
 	for (size_t i = 0; i < option_count; i++) {
 		if (!wanted.set[i])
 			continue;
@@ -87,5 +93,5 @@ bool target_set(struct target *target, const char *settings, u64 wait_ms)
 			     sizeof(u64));
 		ask(target, MAILBOX(target, set) + i);
 	}
-	return await_answer(target, wait_ms);
+	return ring(target);
 }

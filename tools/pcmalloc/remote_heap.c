@@ -10,6 +10,8 @@
 
 /* The process may free a table just as it is being read. */
 #define ATTEMPTS 8
+/* Taken for the size of a process that /proc cannot be asked about. */
+#define CORE_ADDRESS_SPACE (1024 * GiB)
 
 struct remote_view {
 	struct heap_view view;
@@ -44,11 +46,10 @@ static void measure(struct heap_view *view, const void *start, size_t size, bool
 
 static int open_proc(const struct target *target, const char *name)
 {
-	char *path = format_string("/proc/%d/%s", target->thread, name);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char path[64];
 
-	free(path);
-	return fd;
+	snprintf(path, sizeof(path), "/proc/%d/%s", target->thread, name);
+	return target_is_process(target) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 }
 
 static u64 address_space(const struct target *target)
@@ -57,7 +58,7 @@ static u64 address_space(const struct target *target)
 	char text[32] = "";
 
 	if (fd < 0)
-		return 0;
+		return target_is_process(target) ? 0 : CORE_ADDRESS_SPACE;
 	if (read(fd, text, sizeof(text) - 1) < 0)
 		text[0] = '\0';
 	close(fd);
@@ -92,15 +93,16 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 	return error;
 }
 
-void remote_snapshot(struct target *target, struct snapshot *snapshot)
+bool remote_snapshot(struct target *target, struct snapshot *snapshot)
 {
 	const char *error = NULL;
 
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-		target_refresh(target);
+		if (!target_refresh(target))
+			return false;
 		error = try_snapshot(target, snapshot);
 		if (!error)
-			return;
+			return target_refresh(target); /* else the pages were another program's */
 	}
-	target_corrupt(target, error);
+	return target_corrupt(target, error);
 }

@@ -6,6 +6,6 @@
 #include "target.h"
 
 /* Overwrites @snapshot, including its rows if it has room for them. */
-void remote_snapshot(struct target *target, struct snapshot *snapshot);
+bool remote_snapshot(struct target *target, struct snapshot *snapshot);
 
 #endif

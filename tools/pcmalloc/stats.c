@@ -25,7 +25,9 @@ static void report(struct target *target, unsigned int flags, bool watch)
 	static struct details details;
 	struct snapshot snapshot = { .details = &details };
 
-	remote_snapshot(target, &snapshot);
+	if (!remote_snapshot(target, &snapshot))
+		fail(target->failure->code == EXIT_GONE ? EXIT_SUCCESS : target->failure->code,
+		     "%s", target->failure->text);
 	if (!(flags & FORMAT_FLAGS))
 		printf("%sprocess %d (%s)\n", watch && isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "",
 		       target->pid, target->name);
@@ -48,6 +50,7 @@ int cmd_stats(int argc, char **argv)
 		{ 0 },
 	};
 	unsigned int flags = 0;
+	struct target_failure failure = { 0 };
 	struct target target;
 	u64 interval_ms = 1000;
 	bool watch = false;
@@ -68,7 +71,7 @@ int cmd_stats(int argc, char **argv)
 
 	target_open(&target, argv[optind]);
 	report(&target, flags, watch);
-	target.may_exit = true;
+	target.failure = &failure;
 	while (watch && !fflush(stdout)) {
 		sleep_ms(interval_ms);
 		report(&target, flags, watch);

@@ -1,39 +1,98 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A running process, seen from outside. What is read from it is untrusted. Unless a function says
- * otherwise, failure ends the command with one line and the matching exit code.
+ * A process on pcmalloc, seen from outside: a running one, or what a core file kept of one. What is
+ * read from it is untrusted.
+ *
+ * A target that fails ends the command, with one line and the matching exit code, unless it has
+ * somewhere to record the failure. Then the function returns false, and so do all later ones.
  */
 #ifndef TOOL_TARGET_H
 #define TOOL_TARGET_H
 
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "control/mailbox.h"
 #include "stats/anchor.h"
 
+struct target;
+
+/* None of these ends the command. They fail with errno set, to EFAULT for an unmapped range. */
+struct target_operations {
+	bool (*read)(const struct target *target, u64 address, void *buffer, size_t size);
+	/* NULL unless the process is running: only then does /proc know of it. */
+	bool (*write)(const struct target *target, u64 address, const void *buffer, size_t size);
+	/* The mappings, in the format of /proc/PID/maps. The caller closes it. */
+	FILE *(*open_maps)(const struct target *target);
+};
+
+struct target_failure {
+	int code; /* enum exit_code; 0 while all is well */
+	char text[508];
+};
+
 struct target {
+	const struct target_operations *operations;
+	void *source; /* for the operations */
+	struct target_failure *failure; /* or NULL */
 	pid_t pid;
 	pid_t thread; /* a live one: the first may have exited */
 	char name[16]; /* printable */
-	bool may_exit; /* if it does, the command ends in success */
+
 	u64 address; /* of the anchor */
-	struct anchor anchor; /* copies, as of the last target_refresh() */
+	u64 profile; /* the address of its struct profile_table */
+	/* As of the last target_refresh(). */
+	struct anchor anchor;
 	struct mailbox mailbox;
 	struct options options;
+	struct options asked; /* the options, once it has acted on the requests that are waiting */
 };
 
+/* A running process. @failure may be NULL. */
+bool target_open_process(struct target *target, pid_t pid, struct target_failure *failure);
+/* The same for a PID as typed; failure ends the command. */
 void target_open(struct target *target, const char *pid);
-void target_refresh(struct target *target);
+/* Finds the heap of a target whose fields up to the name are set, and whose others are zero. */
+bool target_attach(struct target *target);
+bool target_refresh(struct target *target);
 
-/* Returns false if the range is not mapped. */
-bool target_read(const struct target *target, u64 address, void *buffer, size_t size);
-void target_write(const struct target *target, u64 address, const void *buffer, size_t size);
-__noreturn void target_corrupt(const struct target *target, const char *why);
+static inline bool target_is_process(const struct target *target)
+{
+	return target->operations->write;
+}
+
+static inline bool target_failed(const struct target *target)
+{
+	return target->failure && target->failure->code;
+}
+
+/* False if the range cannot be read. That alone is no failure: see target_corrupt(). */
+static inline bool target_read(const struct target *target, u64 address, void *buffer, size_t size)
+{
+	return target->operations->read(target, address, buffer, size);
+}
+
+bool target_write(const struct target *target, u64 address, const void *buffer, size_t size);
+/* NULL on failure. */
+FILE *target_open_maps(const struct target *target);
 /* Never fails. */
 bool target_alive(const struct target *target);
 
-/* These return true once the process has acted, or false if it has yet to after @wait_ms. */
-bool target_set(struct target *target, const char *settings, u64 wait_ms);
-bool target_trim(struct target *target, u64 wait_ms);
+/* These make the target fail, and return false. */
+__printf(3, 4) bool target_fail(const struct target *target, int code, const char *format, ...);
+bool target_fail_access(const struct target *target, int error);
+/* For memory that makes no sense. If the process has exited or called exec, says that instead. */
+bool target_corrupt(const struct target *target, const char *why);
+
+/* These leave a request with a running process. Bad @settings end the command. */
+bool target_ask_set(struct target *target, const char *settings);
+bool target_ask_trim(struct target *target);
+/* True once it has acted on every request; false if it has yet to after @wait_ms, or has failed. */
+bool target_await(struct target *target, u64 wait_ms);
+
+static inline bool target_set(struct target *target, const char *settings, u64 wait_ms)
+{
+	return target_ask_set(target, settings) && target_await(target, wait_ms);
+}
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 #include <time.h>
@@ -26,6 +27,22 @@ char *format_string(const char *format, ...)
 	text = format_list(format, args);
 	va_end(args);
 	return text;
+}
+
+void *resize_array(void *array, size_t count, size_t size)
+{
+	array = reallocarray(array, count ?: 1, size);
+	if (!array)
+		fail(EXIT_FAILURE, "out of memory");
+	return array;
+}
+
+void make_printable(char *text, size_t size)
+{
+	text[size - 1] = '\0';
+	for (; *text; text++)
+		if ((u8)*text < ' ' || (u8)*text > '~')
+			*text = '?';
 }
 
 void warn_line(const char *format, ...)
@@ -68,6 +85,16 @@ u64 parse_seconds(const char *flag, const char *text)
 		fail_usage("bad value '%s' for %s; it takes seconds, up to a day", text, flag);
 	free(timed);
 	return setting.value;
+}
+
+pid_t parse_pid(const char *text)
+{
+	char *end;
+	long pid = strtol(text, &end, 10);
+
+	if (pid <= 0 || pid > INT_MAX || end[strspn(end, " \t\r\n")])
+		fail_usage("'%s' is not a process id", text);
+	return (pid_t)pid;
 }
 
 u64 now_ms(void)
