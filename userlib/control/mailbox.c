@@ -62,6 +62,8 @@ void mailbox_serve(void)
 	if (process_is_vfork_child() ||
 	    !__atomic_exchange_n(&mailbox.doorbell, 0, __ATOMIC_SEQ_CST))
 		return;
+	/* The lease may have begun or ended. */
+	sampler_configure();
 	gates_update();
 	for (size_t i = 0; i < option_count; i++)
 		serve_setting(i);
