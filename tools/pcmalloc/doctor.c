@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
-#include <sys/rseq.h>
 
 #include "base/syscall.h"
 #include "cache/rseq_usable.h"
@@ -44,7 +43,9 @@ static void check_rseq(void)
 	if (!rseq_usable())
 		finding("rseq", "not usable on this kernel or architecture, so caches use locks",
 			"Use x86-64, or arm64 with a kernel other than 6.19 and 7.0.");
-	else if (__rseq_size)
+	else if (!&__rseq_size && raw_syscall(SYS_rseq) == -EINVAL)
+		finding("rseq", "libc leaves it to pcmalloc to register", NULL);
+	else if (&__rseq_size && __rseq_size)
 		finding("rseq", "glibc has registered it", NULL);
 	else if (raw_syscall(SYS_rseq) == -EINVAL)
 		finding("rseq", "the kernel has it but glibc did not register, so caches use locks",
