@@ -19,7 +19,7 @@ static bool ask(const struct target *target, u64 flag)
 }
 
 /* Keeps the contract at struct gates. */
-static bool ring(const struct target *target)
+bool target_ring(const struct target *target)
 {
 	const u8 zero[GATES_DOORBELL_BYTES] = { 0 };
 
@@ -59,7 +59,7 @@ bool target_await(struct target *target, u64 wait_ms)
 
 bool target_ask_trim(struct target *target)
 {
-	return can_be_asked(target) && ask(target, MAILBOX(target, trim)) && ring(target);
+	return can_be_asked(target) && ask(target, MAILBOX(target, trim)) && target_ring(target);
 }
 
 bool target_ask_set(struct target *target, const char *settings)
@@ -93,5 +93,5 @@ bool target_ask_set(struct target *target, const char *settings)
 			     sizeof(u64));
 		ask(target, MAILBOX(target, set) + i);
 	}
-	return ring(target);
+	return target_ring(target);
 }
