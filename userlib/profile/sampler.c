@@ -13,6 +13,7 @@
 #include <time.h>
 
 #include "profile/dump.h"
+#include "profile/lease.h"
 #include "profile/sampler.h"
 #include "profile/samples.h"
 #include "profile/unwind.h"
@@ -143,7 +144,7 @@ void sampler_record(const void *block, size_t size, size_t weight)
 
 void sampler_configure(void)
 {
-	bool wanted = sampler_wanted(&options);
+	bool wanted = sampler_wanted(&options) || lease_held();
 
 	if (wanted && (__atomic_exchange_n(&profile_table.restart, false, __ATOMIC_RELAXED) ||
 		       !sampler_active()))
