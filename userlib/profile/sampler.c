@@ -18,8 +18,6 @@
 #include "profile/samples.h"
 #include "profile/unwind.h"
 
-#define DEFAULT_RATE (128 * KiB)
-
 /* The default allows a burst, then doubles the spacing until it meets the sustained pace. */
 #define SAMPLES_PER_SECOND 2000
 #define SAMPLES_IN_BURST 2048
@@ -103,7 +101,7 @@ static size_t thin_out(size_t weight)
 
 	if (unpaid > SAMPLES_IN_BURST) {
 		size_t doublings = (unpaid - SAMPLES_IN_BURST) / SAMPLES_PER_DOUBLING;
-		size_t spacing = DEFAULT_RATE << min_size(doublings, DOUBLINGS_MAX);
+		size_t spacing = SAMPLER_DEFAULT_RATE << min_size(doublings, DOUBLINGS_MAX);
 
 		if (random_below(spacing) >= weight)
 			return 0;
@@ -116,7 +114,7 @@ static size_t thin_out(size_t weight)
 size_t sampler_weigh(size_t size)
 {
 	u32 chosen_rate = option(profile_rate);
-	u32 rate = chosen_rate ?: DEFAULT_RATE;
+	u32 rate = chosen_rate ?: SAMPLER_DEFAULT_RATE;
 	size_t weight;
 
 	if (thread.busy)
@@ -150,4 +148,10 @@ void sampler_configure(void)
 		       !sampler_active()))
 		samples_start_session();
 	WRITE_ONCE(sampler_running, wanted);
+}
+
+void sampler_resume(void)
+{
+	if (READ_ONCE(profile_table.session))
+		WRITE_ONCE(sampler_running, true);
 }

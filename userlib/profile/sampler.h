@@ -14,6 +14,8 @@
 
 #include "options/options.h"
 
+#define SAMPLER_DEFAULT_RATE (128 * KiB)
+
 extern __hidden bool sampler_running;
 /* Bytes before the next sample. A size that is no larger needs only sampler_pass(). */
 extern __hidden __tls size_t sampler_countdown;
@@ -41,5 +43,7 @@ void sampler_record(const void *block, size_t size, size_t weight);
 
 /* Follows the options, at start-up and after they change. */
 void sampler_configure(void);
+/* Called before the option "profile" is turned on, it keeps the samples of the last session. */
+void sampler_resume(void);
 
 #endif
