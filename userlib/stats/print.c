@@ -120,7 +120,10 @@ static int group_length(const struct figure *figure)
 
 static bool wants_detail(const struct printer *printer, enum detail detail)
 {
-	return printer->snapshot->details && (printer->flags & layouts[detail].flag);
+	const struct snapshot *snapshot = printer->snapshot;
+
+	return snapshot->details &&
+	       (printer->flags & ~snapshot->unknown_details & layouts[detail].flag);
 }
 
 struct amount {
@@ -165,63 +168,105 @@ static char sum_sign(const struct figure *figure)
 	}
 }
 
+/* The three bits of one kind of lock. */
+#define LOCK_BITS(kind) (7 * FIGURE_BIT(kind))
+#define LOCK_ROW(kind) { #kind, &totals->kind##_lock, LOCK_BITS(kind##_lock) }
+
 static void text_locks(const struct printer *printer)
 {
 	const struct pcmalloc_stats *totals = &printer->snapshot->totals;
 	const struct {
 		const char *kind;
 		const struct pcmalloc_lock_stats *counts;
-	} locks[] = { { "cache", &totals->cache_lock }, { "bin", &totals->bin_lock },
-		      { "page", &totals->page_lock }, { "directory", &totals->directory_lock },
-		      { "other", &totals->other_lock } };
+		u64 bits;
+	} locks[] = { LOCK_ROW(cache), LOCK_ROW(bin), LOCK_ROW(page), LOCK_ROW(directory),
+		      LOCK_ROW(other) };
+	bool begun = false;
 
-	print(printer, "locks taken/collided/slept:");
-	for (size_t i = 0; i < ARRAY_SIZE(locks); i++)
-		print(printer, "%s %s %" PRIu64 "/%" PRIu64 "/%" PRIu64, i ? "," : "", locks[i].kind,
+	for (size_t i = 0; i < ARRAY_SIZE(locks); i++) {
+		if (printer->snapshot->unknown & locks[i].bits)
+			continue;
+		print(printer, "%s %s %" PRIu64 "/%" PRIu64 "/%" PRIu64,
+		      begun ? "," : "locks taken/collided/slept:", locks[i].kind,
 		      locks[i].counts->taken, locks[i].counts->collided, locks[i].counts->slept);
-	print(printer, "\n");
+		begun = true;
+	}
+	if (begun)
+		print(printer, "\n");
+}
+
+struct labelled {
+	const char *label;
+	size_t offset;
+	enum figure_type type;
+};
+
+#define LABELLED(label, field, type) { label, offsetof(struct pcmalloc_stats, field), type }
+
+/* "label: value, label: value", of those that are known. */
+static void text_line(const struct printer *printer, const struct labelled *items, size_t count)
+{
+	bool begun = false;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct figure figure = { .offset = items[i].offset };
+
+		if (!figure_known(printer->snapshot, &figure))
+			continue;
+		print(printer, "%s%s: %s", begun ? ", " : "", items[i].label,
+		      amount(items[i].type, figure_value(&printer->snapshot->totals, &figure)).text);
+		begun = true;
+	}
+	if (begun)
+		print(printer, "\n");
 }
 
 static void text_summary(const struct printer *printer)
 {
-	const struct pcmalloc_stats *totals = &printer->snapshot->totals;
+	const struct labelled space[] = { LABELLED("mapped", mapped, FIGURE_BYTES),
+					  LABELLED("arenas", arenas, FIGURE_GAUGE) };
+	const struct labelled caches[] = { LABELLED("caches", caches, FIGURE_GAUGE),
+					   LABELLED("refills", refills, FIGURE_COUNTER),
+					   LABELLED("flushes", flushes, FIGURE_COUNTER),
+					   LABELLED("restarts", restarts, FIGURE_COUNTER) };
+	const struct labelled threads[] = { LABELLED("attached threads", attached, FIGURE_GAUGE),
+					    LABELLED("switches", switches, FIGURE_GAUGE),
+					    LABELLED("migrations", migrations, FIGURE_GAUGE) };
+	const struct snapshot *snapshot = printer->snapshot;
+	const struct pcmalloc_stats *totals = &snapshot->totals;
 
-	print(printer, "mode: %s\n", mode_name(totals->mode));
+	if (snapshot_knows(snapshot, mode))
+		print(printer, "mode: %s\n", mode_name(totals->mode));
 	for (const struct figure *figure = figures; figure < figures + figure_count; figure++)
-		if (sum_sign(figure))
+		if (sum_sign(figure) && figure_known(snapshot, figure))
 			print(printer, "%c %-12s %11s  %s\n", sum_sign(figure), member_name(figure),
 			      amount(FIGURE_BYTES, figure_value(totals, figure)).text,
 			      figure->help);
-	print(printer, "mapped: %s, arenas: %" PRIu64 "\n",
-	      amount(FIGURE_BYTES, totals->mapped).text, totals->arenas);
-	print(printer, "helper thread: %s (%s)\n", helper_text(totals->helper)->word,
-	      helper_text(totals->helper)->reason);
+	text_line(printer, space, ARRAY_SIZE(space));
+	if (snapshot_knows(snapshot, helper))
+		print(printer, "helper thread: %s (%s)\n", helper_text(totals->helper)->word,
+		      helper_text(totals->helper)->reason);
+	/* An unknown figure is zero. */
 	if (totals->credit)
 		print(printer, "credit: %s of dirty pages beyond dirty_ratio, earned by refaults\n",
 		      amount(FIGURE_BYTES, totals->credit).text);
 	if (totals->limit)
 		print(printer, "limit: %s\n", amount(FIGURE_BYTES, totals->limit).text);
-	if (totals->lazy)
+	if (totals->lazy && snapshot_knows(snapshot, lazy_held))
 		print(printer, "lazily freed: %s held, %s reclaimed (source: %s)\n",
 		      amount(FIGURE_BYTES, totals->lazy_held).text,
 		      amount(FIGURE_BYTES, totals->lazy_reclaimed).text,
 		      residency_source_name(totals->lazy_source));
-	else
+	else if (!totals->lazy && snapshot_knows(snapshot, lazy))
 		print(printer, "lazily freed: none (source: %s)\n",
 		      residency_source_name(totals->lazy_source));
-	print(printer,
-	      "caches: %" PRIu64 ", refills: %" PRIu64 ", flushes: %" PRIu64 ", restarts: %" PRIu64
-	      "\n",
-	      totals->caches, totals->refills, totals->flushes, totals->restarts);
+	text_line(printer, caches, ARRAY_SIZE(caches));
 	text_locks(printer);
-	/* Only the module counts these. */
-	if (totals->switches)
-		print(printer,
-		      "attached threads: %" PRIu64 ", switches: %" PRIu64 ", migrations: %" PRIu64
-		      "\n",
-		      totals->attached, totals->switches, totals->migrations);
-	else if (totals->attached)
-		print(printer, "attached threads: %" PRIu64 "\n", totals->attached);
+	/* Only the module counts switches and migrations. */
+	if (totals->switches || totals->attached)
+		text_line(printer, threads, totals->switches ? ARRAY_SIZE(threads) : 1);
+	if (snapshot->unknown)
+		print(printer, "left out: figures that this process's library does not describe\n");
 }
 
 static void text_detail(const struct printer *printer, enum detail detail)
@@ -245,24 +290,32 @@ static void text_detail(const struct printer *printer, enum detail detail)
 
 static void json_summary(const struct printer *printer)
 {
+	const struct figure *open = NULL; /* the first member of the group that is open */
+
 	print(printer, "{\"format\": %d", JSON_FORMAT_VERSION);
-	for (size_t i = 0; i < figure_count; i++) {
-		const struct figure *figure = &figures[i];
+	for (const struct figure *figure = figures; figure < figures + figure_count; figure++) {
 		u64 value = figure_value(&printer->snapshot->totals, figure);
 		const char *word = figure_word(figure, value);
 		int group = group_length(figure);
 
+		if (!figure_known(printer->snapshot, figure))
+			continue;
+		if (open && strncmp(figure->name, open->name, group_length(open) + 1)) {
+			print(printer, "}");
+			open = NULL;
+		}
 		print(printer, ", ");
-		if (group && (!i || strncmp(figure->name, figure[-1].name, group + 1)))
+		if (group && !open) {
 			print(printer, "\"%.*s\": {", group, figure->name);
+			open = figure;
+		}
 		if (word)
 			print(printer, "\"%s\": \"%s\"", member_name(figure), word);
 		else
 			print(printer, "\"%s\": %" PRIu64, member_name(figure), value);
-		if (group &&
-		    (i + 1 == figure_count || strncmp(figure->name, figure[1].name, group + 1)))
-			print(printer, "}");
 	}
+	if (open)
+		print(printer, "}");
 }
 
 static void json_detail(const struct printer *printer, enum detail detail)
@@ -309,11 +362,13 @@ static void prometheus_summary(const struct printer *printer)
 	for (const struct figure *figure = figures; figure < figures + figure_count; figure++) {
 		u64 value = figure_value(&printer->snapshot->totals, figure);
 		int group = figure->type == FIGURE_BYTES ? 0 : group_length(figure);
-		struct metric metric =
-			declare_metric(printer, figure->name, group, member_name(figure),
-				       figure->type, figure->help);
 		const char *word = figure_word(figure, value);
+		struct metric metric;
 
+		if (!figure_known(printer->snapshot, figure))
+			continue;
+		metric = declare_metric(printer, figure->name, group, member_name(figure),
+					figure->type, figure->help);
 		if (word)
 			print(printer, "%s{%s=\"%s\"} 1\n", metric.name, figure->name, word);
 		else

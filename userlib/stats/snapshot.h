@@ -51,7 +51,16 @@ struct snapshot {
 	u64 cached_blocks;
 	u64 free_runs; /* that have dirty or lazy pages */
 	u64 unmeasured; /* metadata that the kernel is not asked about, and that counts as resident */
+	/* What another release's library does not describe. Such figures are left out. */
+	u64 unknown; /* FIGURE_BIT()s */
+	unsigned int unknown_details; /* PCMALLOC_STATS_CLASSES and the like */
 };
+
+#define FIGURE_BIT_AT(offset) (1UL << (offset) / sizeof(u64))
+#define FIGURE_BIT(field) FIGURE_BIT_AT(offsetof(struct pcmalloc_stats, field))
+_Static_assert(sizeof(struct pcmalloc_stats) <= 64 * sizeof(u64), "a bit for each figure");
+
+#define snapshot_knows(snapshot, field) (!((snapshot)->unknown & FIGURE_BIT(field)))
 
 static inline void snapshot_set_threads(struct snapshot *snapshot,
 					const struct thread_totals *threads)
@@ -84,6 +93,11 @@ extern __hidden const size_t figure_count;
 static inline u64 figure_value(const struct pcmalloc_stats *totals, const struct figure *figure)
 {
 	return *(const u64 *)((const char *)totals + figure->offset);
+}
+
+static inline bool figure_known(const struct snapshot *snapshot, const struct figure *figure)
+{
+	return !(snapshot->unknown & FIGURE_BIT_AT(figure->offset));
 }
 
 /* @flags are PCMALLOC_STATS_*. Does not allocate. */
