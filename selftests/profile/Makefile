@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-TEST_GEN_FILES := leaker
+TEST_GEN_FILES := leaker server
 TEST_CFLAGS := -fomit-frame-pointer
 
 include ../lib.mk

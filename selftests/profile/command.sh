@@ -156,6 +156,49 @@ an_unwritable_prefix_gets_one_line() {
 	expect_match "$(cat err)" 'cannot write the heap profile absent/p.*No such file'
 }
 
+# leave_dump PROGRAM NAME WORD...
+leave_dump() {
+	program=$1 name=$2
+	shift 2
+	echo "$@" | LD_LIBRARY_PATH="$PRODUCT" PCMALLOC_CONF=profile_leaks:on "$program" >/dev/null 2>&1
+	mv pcmalloc.*.leaks.heap "$name"
+}
+
+dumps_of_unrelated_processes_merge_and_subtract() {
+	leave_dump "$HERE/leaker" a.heap other
+	leave_dump "$HERE/leaker" b.heap other leak
+	"$pcmalloc" profile a.heap b.heap -o both.heap
+	"$pcmalloc" profile both.heap --folded >both 2>err
+	expect_equal "$(grep -c other_leak both) $(cat err)" '1 '
+	expect_near "$(folded_bytes other_leak <both)" 32
+	"$pcmalloc" profile b.heap --base a.heap --folded >change
+	expect_near "$(folded_bytes planted_leak <change)" 64
+	[ "$(folded_bytes other_leak <change)" -lt $MiB ]
+}
+
+a_rebuilt_program_gets_a_warning_and_no_names() {
+	cp "$HERE/leaker" program
+	leave_dump ./program a.heap other
+	cp "$HERE/server" program
+	"$pcmalloc" profile a.heap --folded >folded 2>err
+	expect_match "$(cat err)" 'program is not the build that ran'
+	expect_match "$(cat folded)" ';program\+0x[0-9a-f]+ [0-9]+$'
+	grep -v '^#' a.heap >old.heap
+	touch -t 200001010000 old.heap
+	expect_match "$("$pcmalloc" profile old.heap 2>&1)" 'names may be wrong'
+	sed '$d' a.heap >cut.heap
+	expect_match "$("$pcmalloc" profile cut.heap 2>&1)" 'cut short'
+}
+
+names_stay_text_in_a_flame_graph() {
+	need python3
+	printf '%s\n' 'heap profile: 1: 8 [1: 8] @ heapprofile' '1: 8 [1: 8] @ 0x11' MAPPED_LIBRARIES: \
+		'0-20 r-xp 0 0:0 1 /<b>&' >odd.heap
+	"$pcmalloc" profile odd.heap -o odd.svg
+	expect_match "$(python3 -c 'import xml.etree.ElementTree as x
+print(*x.parse("odd.svg").getroot().itertext())')" '<b>&\+0x10 \(8 bytes, 100.0%\)'
+}
+
 # refused CODE REGEX ARGUMENT...
 refused() {
 	code=$1 message=$2 status=0
@@ -176,7 +219,7 @@ bad_input_gets_one_line() {
 	refused 6 'ends before' short
 	printf '%s\n1: 8 [1: 8] @ 0x10 junk\n' "$header" >junk
 	refused 6 'line 2' junk
-	printf '%s\r\n1: 8 [1: 8] @ 0x11\r\n\r\nMAPPED_LIBRARIES:\r\n' "$header" >bare
+	printf '%s\r\n1: 8 [1: 8] @ 0x11\r\n\r\nMAPPED_LIBRARIES:\r\n# end\r\n' "$header" >bare
 	expect_equal "$("$pcmalloc" profile bare --folded)" '0x10 8'
 	refused 1 'No space' bare -o /dev/full
 	start_leaker
@@ -193,4 +236,5 @@ run_tests a_planted_leak_is_on_top_in_pprof stacks_pass_through_libc_in_a_thread
 	a_stripped_program_gets_offsets_and_not_wrong_names \
 	the_leak_report_names_a_dump_that_both_tools_read \
 	the_peak_dump_shows_what_has_since_been_freed dumps_come_by_interval \
-	an_unwritable_prefix_gets_one_line bad_input_gets_one_line
+	dumps_of_unrelated_processes_merge_and_subtract names_stay_text_in_a_flame_graph \
+	a_rebuilt_program_gets_a_warning_and_no_names an_unwritable_prefix_gets_one_line bad_input_gets_one_line

@@ -56,16 +56,21 @@ static const struct command commands[] = {
 	  WAIT_HELP "Example: pcmalloc trim 1234\n" },
 	{ "set", cmd_set, "PID NAME:VALUE...", "Change a running process's options",
 	  WAIT_HELP "Example: pcmalloc set 1234 cache_budget:512K dirty_decay:1s\n" },
-	{ "profile", cmd_profile, "PID|DUMP [--seconds N] [-o FILE]",
-	  "Find out which code holds a process's memory",
-	  "Switches sampling on, waits, and switches it off again. The profile has what was\n"
-	  "allocated meanwhile, and how much of that is still in use. A process that is already\n"
-	  "sampling is read at once. A DUMP is a .heap file that a process wrote itself.\n\n"
+	{ "profile", cmd_profile, "PID...|DUMP... [--growth] [-o FILE]",
+	  "Find out which code holds or leaks a process's memory",
+	  "Has the processes sample for a while. The profile has what was allocated meanwhile,\n"
+	  "and how much of that is still in use. A process that is already sampling is read at\n"
+	  "once. A DUMP is a .heap file. The profiles of several processes or dumps are merged.\n\n"
+	  "  --tree PID, --name NAME, --cgroup PATH  choose processes\n"
 	  "  --seconds N        how long to sample (default 10); Ctrl-C ends it early\n"
-	  "  -o, --output FILE  write FILE for pprof; by default, print the largest stacks\n"
+	  "  --growth           rank stacks by steady growth, over 60 s or several dumps\n"
+	  "  --base DUMP        subtract DUMP\n"
+	  "  -o, --output FILE  write a flame graph (.svg), a dump (.heap), or else for pprof;\n"
+	  "                     by default, print the largest stacks\n"
 	  "  --folded           write folded stacks, as for a FILE that ends in .folded\n"
 	  "  --text             write the largest stacks, as for a FILE that ends in .txt\n\n"
-	  "Example: pcmalloc profile 1234 --seconds 60 -o heap.pb.gz; pprof -top heap.pb.gz\n" },
+	  "Python's small objects show only with PYTHONMALLOC=malloc.\n"
+	  "Example: pcmalloc profile --tree 1234 --growth --seconds 300\n" },
 	{ "config", cmd_config, "[FILE | --pid PID]", "Check and print the effective options",
 	  "Reads FILE in place of " OPTIONS_FILE ", then " OPTIONS_VARIABLE ". A program's\n"
 	  "own pcmalloc_conf is seen only with --pid.\n\n"

@@ -1,167 +1,178 @@
 // SPDX-License-Identifier: MIT
 /* pcmalloc profile */
-#include <signal.h>
-#include <string.h>
-#include <unistd.h>
+#include "profile_formats.h"
+#include "profile_process.h"
 
-#include "commands.h"
-#include "options/value.h"
-#include "profile.h"
-#include "profile/sampler.h"
+/* With fewer, there are no two halves to compare. */
+#define GROWTH_DUMPS_MIN 3
+#define KEEP_COUNTING "; 'pcmalloc set PID profile:on' keeps them going"
 
-#define DEFAULT_DURATION_MS 10000
-#define NO_DURATION UINT64_MAX
-#define POLL_MS 100
-
-static u64 current_session(const struct target *target)
-{
-	struct profile_table table;
-
-	if (!target_read(target, target->anchor.profile, &table, sizeof(table)))
-		target_corrupt(target, "its profile is not mapped");
-	return table.session;
-}
-
-/* An idle process may not have heard its last requests yet. */
-static bool asked_to_sample(const struct target *target)
-{
-	struct options values = target->options;
-
-	for (size_t i = 0; i < option_count; i++)
-		if (target->mailbox.set[i] && option_table[i].live)
-			option_store(&values,
-				     &(struct option_setting){ .info = &option_table[i],
-							       .value = target->mailbox.value[i] });
-	return sampler_wanted(&values);
-}
-
-static void start_sampling(struct target *target)
-{
-	const bool restart = true;
-
-	target_write(target, target->anchor.profile + offsetof(struct profile_table, restart),
-		     &restart, sizeof(restart));
-	target_set(target, "profile:on", 0);
-}
-
-/* Returns the time that passed, which is less than @duration if one of @signals came. */
-static u64 watch(const struct target *target, u64 duration, const sigset_t *signals)
-{
-	u64 start = now_ms(), passed;
-
-	while ((passed = now_ms() - start) < duration) {
-		struct timespec pause = { .tv_nsec =
-						  min_size(duration - passed, POLL_MS) * 1000000 };
-
-		if (sigtimedwait(signals, NULL, &pause) > 0)
-			return now_ms() - start;
-		if (!target_alive(target))
-			fail(EXIT_GONE,
-			     "process %d (%s) exited; to profile a whole run, start it with profile_leaks:on",
-			     target->pid, target->name);
-	}
-	return passed;
-}
-
-/* Leaves sampling as it found it, also when interrupted. */
-static void sample_process(struct profile *profile, struct target *target, u64 duration)
-{
-	bool was_sampling = asked_to_sample(target);
-	bool same_session = was_sampling && sampler_wanted(&target->options);
-	u64 session = current_session(target);
-	sigset_t signals, before;
-
-	if (duration == NO_DURATION)
-		duration = was_sampling ? 0 : DEFAULT_DURATION_MS;
-	if (duration && isatty(STDERR_FILENO))
-		warn_line("sampling process %d (%s) for %g s; Ctrl-C ends it early", target->pid,
-			  target->name, duration / 1000.0);
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGHUP);
-	sigprocmask(SIG_BLOCK, &signals, &before);
-	if (!was_sampling)
-		start_sampling(target);
-	profile->duration_ms = watch(target, duration, &signals);
-	target_refresh(target);
-	if (!was_sampling)
-		target_set(target, "profile:off", 0);
-	sigprocmask(SIG_SETMASK, &before, NULL);
-
-	/* A process that never woke up still holds the previous session's counts. */
-	if (same_session || current_session(target) != session)
-		profile_read_process(profile, target);
-	if (!profile->sample_count)
-		warn_line(
-			"the profile is empty: process %d (%s) allocated too little while it was sampled",
-			target->pid, target->name);
-}
-
-static FILE *open_output(const char *path)
-{
-	FILE *out = strcmp(path, "-") ? fopen(path, "we") : stdout;
-
-	if (!out)
-		fail(EXIT_FAILURE, "cannot write %s: %m", path);
-	return out;
-}
-
-typedef void profile_writer(const struct profile *profile, FILE *out);
+struct request {
+	struct selection selection;
+	const char **files;
+	size_t file_count;
+	const char *base, *output;
+	profile_writer *writer;
+	u64 duration_ms;
+	bool growth;
+};
 
 static profile_writer *writer_for(const char *path)
 {
-	const char *extension = strrchr(path, '.') ?: "";
+	static const struct {
+		const char *extension;
+		profile_writer *writer;
+	} formats[] = {
+		{ ".folded", profile_write_folded },
+		{ ".heap", profile_write_dump },
+		{ ".svg", profile_write_svg },
+		{ ".txt", profile_write_text },
+	};
 
-	if (!strcasecmp(extension, ".folded"))
-		return profile_write_folded;
-	return strcasecmp(extension, ".txt") ? profile_write_pprof : profile_write_text;
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (!strcasecmp(strrchr(path, '.') ?: "", formats[i].extension))
+			return formats[i].writer;
+	return profile_write_pprof;
 }
 
-int cmd_profile(int argc, char **argv)
+static void parse_arguments(struct request *request, int argc, char **argv)
 {
 	static const struct option flags[] = {
 		{ "seconds", required_argument, NULL, 's' },
 		{ "output", required_argument, NULL, 'o' },
+		{ "base", required_argument, NULL, 'b' },
+		{ "growth", no_argument, NULL, 'g' },
 		{ "folded", no_argument, NULL, 'f' },
 		{ "text", no_argument, NULL, 't' },
+		SELECTION_FLAGS,
 		{ 0 },
 	};
-	static struct profile profile;
-	profile_writer *writer = NULL;
-	u64 duration = NO_DURATION;
-	const char *path = NULL, *source;
-	struct target target;
-	FILE *out;
 
 	for (int flag; (flag = next_flag(argc, argv, "o:", flags)) != -1;) {
 		if (flag == 's')
-			duration = parse_seconds("--seconds", optarg);
+			request->duration_ms = parse_seconds("--seconds", optarg);
 		else if (flag == 'o')
-			path = optarg;
+			request->output = optarg;
+		else if (flag == 'b')
+			request->base = optarg;
+		else if (flag == 'g')
+			request->growth = true;
+		else if (!selection_add(&request->selection, flag, optarg))
+			request->writer = flag == 'f' ? profile_write_folded : profile_write_text;
+	}
+	for (int i = optind; i < argc; i++) {
+		if (argv[i][strspn(argv[i], "0123456789, \t\r\n")])
+			*append(request->files, request->file_count) = argv[i];
 		else
-			writer = flag == 'f' ? profile_write_folded : profile_write_text;
+			selection_add(&request->selection, SELECT_PID, argv[i]);
 	}
-	if (optind != argc - 1)
-		fail_usage("give one process id or dump");
-	source = argv[optind];
-	if (!writer)
-		writer = path ? writer_for(path) : profile_write_text;
-	path = path ?: "-";
+	if (!request->writer)
+		request->writer = request->output ? writer_for(request->output) : profile_write_text;
+	request->output = request->output ?: "-";
+}
 
-	if (source[strspn(source, "0123456789 \t\r\n")]) {
-		if (duration != NO_DURATION)
-			fail_usage("--seconds needs a process id, which '%s' is not", source);
-		profile_read_dump(&profile, source);
-		out = open_output(path);
-	} else {
-		target_open(&target, source);
-		out = open_output(path);
-		sample_process(&profile, &target, duration);
+static void check_request(const struct request *request)
+{
+	if (!request->file_count && !request->selection.selector_count)
+		fail_usage("give at least one process id or dump, or --tree, --name or --cgroup");
+	if (request->file_count && request->selection.selector_count)
+		fail_usage("give processes or files, not both; '%s' is no process id",
+			   request->files[0]);
+	if (request->file_count && request->duration_ms != DURATION_UNSET)
+		fail_usage("--seconds needs a process id, which '%s' is not", request->files[0]);
+	if (request->growth && request->base)
+		fail_usage("give --growth or --base, not both");
+}
+
+static void check_series(const struct profile *profile)
+{
+	bool enough = false;
+
+	for (const struct origin *origin = profile->origins; origin; origin = origin->older) {
+		enough |= origin->snapshot_count - origin->first_snapshot >= GROWTH_DUMPS_MIN;
+		if (origin->first_snapshot)
+			warn_line("%s restarted its counts, so %zu earlier dumps are left out" KEEP_COUNTING,
+				  origin->label, origin->first_snapshot);
 	}
-	profile_symbolize(&profile);
-	writer(&profile, out);
-	if (out != stdout && (ferror(out) || fclose(out)))
-		fail(EXIT_FAILURE, "cannot write %s: %m", path);
-	return EXIT_SUCCESS;
+	if (!enough)
+		fail_usage("--growth needs %d or more dumps of one process; for two, use --base",
+			   GROWTH_DUMPS_MIN);
+}
+
+/* A steady leak is the same in any two windows, so it would cancel out. */
+static void check_base(const struct profile *profile, const struct origin *base)
+{
+	for (const struct origin *origin = profile->origins; origin != base; origin = origin->older)
+		if (origin->pid == base->pid && origin->session && base->session &&
+		    origin->session != base->session)
+			warn_line("process %d restarted its counts, so this compares two spans of time and hides a steady leak" KEEP_COUNTING,
+				  base->pid);
+}
+
+/* A master process allocates next to nothing. */
+static void point_to_children(pid_t parent)
+{
+	char *root = format_string("%d", parent);
+	struct selection tree = { 0 };
+	size_t family;
+
+	selection_add(&tree, SELECT_TREE, root);
+	family = selection_scan(&tree);
+	if (family > 1)
+		warn_line("processes under it run on pcmalloc too (%zu); try: pcmalloc profile --tree %d",
+			  family - 1, parent);
+	free(root);
+}
+
+static void explain_emptiness(const struct profile *profile, const struct selection *selection)
+{
+	if (!profile->sample_count)
+		warn_line("the profile is empty: %s allocated too little while sampled",
+			  profile->origin_count > 1 ? "the processes" : profile->origins->label);
+	if (profile->live.bytes <= 0 && selection_is_bare(selection))
+		point_to_children(selection->targets->pid);
+}
+
+int cmd_profile(int argc, char **argv)
+{
+	static struct request request = { .duration_ms = DURATION_UNSET };
+	static struct profile profile;
+	struct origin *base = NULL;
+	int code = EXIT_SUCCESS;
+	char *coverage;
+
+	parse_arguments(&request, argc, argv);
+	check_request(&request);
+	profile_check_output(request.output);
+	profile.kind = request.growth ? PROFILE_GROWTH :
+		       request.base   ? PROFILE_CHANGE :
+					PROFILE_IN_USE;
+	if (request.base) {
+		profile_read_dumps(&profile, &request.base, 1);
+		base = profile.origins;
+		base->subtracted = true;
+	}
+	if (request.file_count) {
+		profile_read_dumps(&profile, request.files, request.file_count);
+		if (request.growth)
+			check_series(&profile);
+	} else {
+		selection_open(&request.selection);
+		profile_watch(&profile, &request.selection, request.duration_ms);
+		code = selection_report(&request.selection);
+	}
+	if (base)
+		check_base(&profile, base);
+	profile_finish(&profile);
+	if (!profile.origin_count)
+		return code;
+	profile_save(&profile, request.writer, request.output);
+
+	coverage = profile_coverage(&profile);
+	if (coverage && profile.covered && strcmp(request.output, "-") != 0)
+		warn_line("%s", coverage);
+	free(coverage);
+	if (!request.file_count)
+		explain_emptiness(&profile, &request.selection);
+	return code;
 }

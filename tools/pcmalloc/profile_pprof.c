@@ -4,8 +4,7 @@
 #include <time.h>
 #include <zlib.h>
 
-#include "commands.h"
-#include "profile.h"
+#include "profile_formats.h"
 
 enum field {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -22,6 +21,10 @@ enum field {
 
 	SAMPLE_LOCATION = 1,
 	SAMPLE_VALUE = 2,
+	SAMPLE_LABEL = 3,
+
+	LABEL_KEY = 1,
+	LABEL_TEXT = 2,
 
 	MAPPING_ID = 1,
 	MAPPING_START = 2,
@@ -107,27 +110,31 @@ static void add_sample_type(struct encoder *encoder, const char *name, const cha
 	put_message(&encoder->profile, PROFILE_SAMPLE_TYPE, &type);
 }
 
-static void add_sample(struct encoder *encoder, const struct profile *profile,
-		       const struct sample *sample)
+/* The label is for "pprof -tags" and -tagfocus. */
+static void add_share(struct encoder *encoder, const struct sample *sample,
+		      const struct share *share, bool labelled)
 {
-	struct message message = { 0 };
+	struct message message = { 0 }, label = { 0 };
 
 	for (size_t i = 0; i < sample->depth; i++)
-		put_number(&message, SAMPLE_LOCATION,
-			   profile_location(profile, sample->addresses[i]) - profile->locations +
-				   1);
-	put_number(&message, SAMPLE_VALUE, sample->allocated.objects);
-	put_number(&message, SAMPLE_VALUE, sample->allocated.bytes);
-	put_number(&message, SAMPLE_VALUE, sample->live.objects);
-	put_number(&message, SAMPLE_VALUE, sample->live.bytes);
+		put_number(&message, SAMPLE_LOCATION, sample->locations[i]->id);
+	put_number(&message, SAMPLE_VALUE, share->allocated.objects);
+	put_number(&message, SAMPLE_VALUE, share->allocated.bytes);
+	put_number(&message, SAMPLE_VALUE, share->live.objects);
+	put_number(&message, SAMPLE_VALUE, share->live.bytes);
+	if (labelled) {
+		put_number(&label, LABEL_KEY, add_string(encoder, "process"));
+		put_number(&label, LABEL_TEXT, add_string(encoder, share->origin->label));
+		put_message(&message, SAMPLE_LABEL, &label);
+	}
 	put_message(&encoder->profile, PROFILE_SAMPLE, &message);
 }
 
-static void add_mapping(struct encoder *encoder, const struct mapping *mapping, u64 id)
+static void add_mapping(struct encoder *encoder, const struct mapping *mapping)
 {
 	struct message message = { 0 };
 
-	put_number(&message, MAPPING_ID, id);
+	put_number(&message, MAPPING_ID, mapping->id);
 	put_number(&message, MAPPING_START, mapping->start);
 	put_number(&message, MAPPING_END, mapping->end);
 	put_number(&message, MAPPING_OFFSET, mapping->offset);
@@ -154,12 +161,12 @@ static u64 add_function(struct encoder *encoder, const struct frame *frame)
 static void add_location(struct encoder *encoder, const struct profile *profile,
 			 const struct location *location)
 {
+	const struct mapping *mapping = location_mapping(profile, location);
 	struct message message = { 0 };
 
-	put_number(&message, LOCATION_ID, location - profile->locations + 1);
-	if (location->mapping)
-		put_number(&message, LOCATION_MAPPING, location->mapping - profile->mappings + 1);
-	put_number(&message, LOCATION_ADDRESS, location->address);
+	put_number(&message, LOCATION_ID, location->id);
+	put_number(&message, LOCATION_MAPPING, location->mapping_id);
+	put_number(&message, LOCATION_ADDRESS, location->offset + (mapping ? mapping->base : 0));
 	for (size_t i = 0; i < location->frame_count; i++) {
 		struct message line = { 0 };
 
@@ -199,13 +206,20 @@ void profile_write_pprof(const struct profile *profile, FILE *out)
 	add_sample_type(&encoder, "alloc_space", "bytes");
 	add_sample_type(&encoder, "inuse_objects", "count");
 	add_sample_type(&encoder, "inuse_space", "bytes");
-	for (size_t i = 0; i < profile->sample_count; i++)
-		add_sample(&encoder, profile, &profile->samples[i]);
-	for (size_t i = 0; i < profile->mapping_count; i++)
-		add_mapping(&encoder, &profile->mappings[i], i + 1);
+	for (size_t i = 0; i < profile->sample_count; i++) {
+		const struct sample *sample = profile->samples[i];
+
+		for (size_t j = 0; j < sample->share_count && !sample->unsteady; j++)
+			add_share(&encoder, sample, &sample->shares[j], profile->origin_count > 1);
+	}
+	/* pprof takes the first mapping for the program's. */
+	for (int libraries = 0; libraries <= 1; libraries++)
+		for (size_t i = 0; i < profile->mapping_count; i++)
+			if (!!strstr(profile->mappings[i].path, ".so") == libraries)
+				add_mapping(&encoder, &profile->mappings[i]);
 	for (size_t i = 0; i < profile->location_count; i++)
-		add_location(&encoder, profile, &profile->locations[i]);
-	if (profile->pid)
+		add_location(&encoder, profile, profile->locations[i]);
+	if (profile->duration_ms)
 		put_number(&encoder.profile, PROFILE_TIME, time(NULL) * 1000000000ULL);
 	put_number(&encoder.profile, PROFILE_DURATION, profile->duration_ms * 1000000);
 	write_gzipped(&encoder.profile, out);

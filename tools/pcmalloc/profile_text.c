@@ -2,10 +2,11 @@
 /* The live bytes of a profile as text: folded stacks for flame graphs, or a report to read. */
 #include <ctype.h>
 
-#include "profile.h"
+#include "profile_formats.h"
 
 #define REPORT_STACKS 10
 #define REPORT_DEPTH 12
+#define REPORT_SHARES 3
 
 /* Names come from the target's files: they may neither end a line nor steer a terminal. */
 static void put_name(const char *name, FILE *out)
@@ -14,30 +15,21 @@ static void put_name(const char *name, FILE *out)
 		fputc(iscntrl((unsigned char)*name) || *name == ';' ? '?' : *name, out);
 }
 
-static void put_folded_stack(const struct profile *profile, const struct sample *sample, FILE *out)
-{
-	if (!sample->depth)
-		fputs("[unknown]", out);
-	for (size_t i = sample->depth; i--;) {
-		const struct location *location = profile_location(profile, sample->addresses[i]);
-
-		for (size_t j = location->frame_count; j--;) {
-			put_name(location->frames[j].function, out);
-			if (i || j)
-				fputc(';', out);
-		}
-	}
-}
-
 void profile_write_folded(const struct profile *profile, FILE *out)
 {
 	for (size_t i = 0; i < profile->sample_count; i++) {
-		const struct sample *sample = &profile->samples[i];
+		const struct sample *sample = profile->samples[i];
+		const char **names;
 
-		if (!sample->live.bytes)
+		if (!sample_counts(sample))
 			continue;
-		put_folded_stack(profile, sample, out);
-		fprintf(out, " %ld\n", sample->live.bytes);
+		names = sample_functions(sample);
+		for (const char **name = names; *name; name++) {
+			put_name(*name, out);
+			fputc(name[1] ? ';' : ' ', out);
+		}
+		fprintf(out, "%ld\n", sample->live.bytes);
+		free(names);
 	}
 }
 
@@ -45,9 +37,11 @@ static void put_location(const struct location *location, FILE *out)
 {
 	for (size_t i = 0; i < location->frame_count; i++) {
 		const struct frame *frame = &location->frames[i];
+		char *function = shorten_function(frame->function);
 
 		fputs("    ", out);
-		put_name(frame->function, out);
+		put_name(function, out);
+		free(function);
 		if (frame->file) {
 			fputs("  ", out);
 			put_name(frame->file, out);
@@ -57,26 +51,65 @@ static void put_location(const struct location *location, FILE *out)
 	}
 }
 
+static void put_amount(const struct profile *profile, const struct sample *sample, FILE *out)
+{
+	struct profile_counts live = sample->live;
+
+	if (profile->kind == PROFILE_IN_USE) {
+		fprintf(out, "\n%s (%.0f%%) in %ld blocks\n", format_size(live.bytes).text,
+			100.0 * (double)live.bytes / (double)profile->live.bytes, live.objects);
+		return;
+	}
+	fprintf(out, "\n+%s in %+ld blocks", format_size(live.bytes).text, live.objects);
+	if (sample->unsteady)
+		fputs(", but not steadily", out);
+	else if (profile->kind == PROFILE_GROWTH)
+		fputs(", steadily", out);
+	if (!sample->unsteady && profile->kind == PROFILE_GROWTH && profile->duration_ms)
+		fprintf(out, ": %s an hour",
+			format_size(profile_hourly_growth(profile, live.bytes)).text);
+	fputc('\n', out);
+}
+
+static void put_shares(const struct sample *sample, FILE *out)
+{
+	size_t holders = 0;
+
+	while (holders < sample->share_count && sample->shares[holders].live.bytes > 0)
+		holders++;
+	if (!holders)
+		return;
+	for (size_t i = 0; i < min_size(holders, REPORT_SHARES); i++) {
+		fprintf(out, "%s%s in ", i ? ", " : "  ",
+			format_size(sample->shares[i].live.bytes).text);
+		put_name(sample->shares[i].origin->label, out);
+	}
+	if (holders > REPORT_SHARES)
+		fprintf(out, ", the rest in %zu more", holders - REPORT_SHARES);
+	fputc('\n', out);
+}
+
 void profile_write_text(const struct profile *profile, FILE *out)
 {
-	struct profile_counts live = { 0 }, allocated = { 0 };
+	char *headline = profile_headline(profile), *coverage = profile_coverage(profile);
+	size_t listed = 0;
 
-	for (size_t i = 0; i < profile->sample_count; i++) {
-		profile_counts_add(&live, profile->samples[i].live);
-		profile_counts_add(&allocated, profile->samples[i].allocated);
-	}
-	fprintf(out, "Of about %.1f MiB allocated, %.1f MiB in %ld blocks are still in use.\n",
-		(double)allocated.bytes / MiB, (double)live.bytes / MiB, live.objects);
-	for (size_t i = 0; i < min_size(profile->sample_count, REPORT_STACKS); i++) {
-		const struct sample *sample = &profile->samples[i];
+	fprintf(out, "%s\n", headline);
+	if (coverage)
+		fprintf(out, "%s\n", coverage);
+	free(headline);
+	free(coverage);
+	for (size_t i = 0; i < profile->sample_count && listed < REPORT_STACKS; i++) {
+		const struct sample *sample = profile->samples[i];
 
-		if (!sample->live.bytes)
-			break;
-		fprintf(out, "\n%.1f MiB (%.0f%%) in %ld blocks\n",
-			(double)sample->live.bytes / MiB, 100.0 * sample->live.bytes / live.bytes,
-			sample->live.objects);
+		if (sample->live.bytes <= 0)
+			continue;
+		listed++;
+		put_amount(profile, sample, out);
+		if (profile->origin_count > 1)
+			put_shares(sample, out);
 		for (size_t j = 0; j < min_size(sample->depth, REPORT_DEPTH); j++)
-			put_location(profile_location(profile, sample->addresses[j]), out);
+			put_location(sample->locations[j], out);
 		if (sample->depth > REPORT_DEPTH)
 			fputs("    ...\n", out);
 	}

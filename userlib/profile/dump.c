@@ -1,22 +1,27 @@
 // SPDX-License-Identifier: MIT
 /*
- * Dumps are in pprof's text format for heaps: counts and addresses, then the memory map. That
- * needs neither symbols nor memory, so it can be written from inside malloc.
+ * A dump holds counts and addresses, then the memory map. That needs neither symbols nor memory,
+ * so it can be written from inside malloc.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/os.h"
 #include "base/report.h"
 #include "base/syscall.h"
 #include "options/options.h"
 #include "profile/dump.h"
+#include "profile/dump_format.h"
+#include "profile/objects.h"
 #include "profile/samples.h"
 
 #define PATH_SIZE 512
+#define PIECE_SIZE (BUILD_ID_HEX_SIZE + 128)
 #define PEAK_GROWTH_PERCENT 10
 #define LEAK_STACKS 5
 #define LEAK_FRAMES 8
@@ -46,22 +51,22 @@ static void flush(struct output *out)
 	out->length = 0;
 }
 
-/* For pieces of under 128 bytes. */
+/* For pieces of under PIECE_SIZE bytes. */
 __printf(2, 3) static void put(struct output *out, const char *format, ...)
 {
 	va_list args;
 
-	if (sizeof(out->text) - out->length < 128)
+	if (sizeof(out->text) - out->length < PIECE_SIZE)
 		flush(out);
 	va_start(args, format);
-	out->length += vsnprintf(out->text + out->length, 128, format, args);
+	out->length += vsnprintf(out->text + out->length, PIECE_SIZE, format, args);
 	va_end(args);
 }
 
 static void put_counts(struct output *out, struct profile_counts live,
 		       struct profile_counts allocated)
 {
-	put(out, "%ld: %ld [%ld: %ld] @", live.objects, live.bytes, allocated.objects,
+	put(out, DUMP_COUNTS, live.objects, live.bytes, allocated.objects,
 	    allocated.bytes);
 }
 
@@ -74,9 +79,9 @@ static void put_stacks(struct output *out)
 		profile_counts_add(&live, profile_counts_read(&stack->live));
 		profile_counts_add(&allocated, profile_counts_read(&stack->allocated));
 	}
-	put(out, "heap profile: ");
+	put(out, DUMP_TITLE);
 	put_counts(out, live, allocated);
-	put(out, " heapprofile\n");
+	put(out, DUMP_KIND "\n");
 	for_each_trace(stack) {
 		allocated = profile_counts_read(&stack->allocated);
 		if (!allocated.bytes)
@@ -88,12 +93,37 @@ static void put_stacks(struct output *out)
 	}
 }
 
+static void put_object(const struct loaded_object *object, void *out)
+{
+	put(out, DUMP_OBJECT "%s\n", object->start, object->base, object->build_id);
+}
+
+/* Returns 0 if that is unknown. */
+static u64 resident_bytes(void)
+{
+	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
+	char text[64] = "";
+
+	if (fd < 0)
+		return 0;
+	raw_syscall(SYS_read, fd, text, sizeof(text) - 1);
+	raw_syscall(SYS_close, fd);
+	return strtoul(text + strcspn(text, " "), NULL, 10) * os_page_size;
+}
+
+static void put_process(struct output *out)
+{
+	struct timespec now = { 0 };
+
+	raw_syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
+	put(out, DUMP_PROCESS "\n", (int)raw_syscall(SYS_getpid), resident_bytes(),
+	    (u64)now.tv_sec * 1000 + now.tv_nsec / 1000000, READ_ONCE(profile_table.session));
+}
+
 static void put_memory_map(struct output *out)
 {
-	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
-	long length;
+	long fd = objects_open_maps(), length;
 
-	put(out, "\nMAPPED_LIBRARIES:\n");
 	flush(out);
 	if (fd < 0)
 		return;
@@ -113,7 +143,12 @@ static int write_dump(const char *path, int flags)
 	if (out.fd < 0)
 		return -out.fd;
 	put_stacks(&out);
+	put(&out, "\n" DUMP_MAP "\n");
+	put_process(&out);
+	objects_visit(put_object, &out);
 	put_memory_map(&out);
+	put(&out, DUMP_END "\n");
+	flush(&out);
 	raw_syscall(SYS_close, out.fd);
 	return out.error;
 }

@@ -5,6 +5,7 @@
  * another thread may unload a library at any moment.
  */
 #include <fcntl.h>
+#include <sys/uio.h>
 
 #include "base/syscall.h"
 #include "profile/objects.h"
@@ -21,11 +22,10 @@ struct scan {
 static bool read_own_memory(const void *source __maybe_unused, u64 address, void *buffer,
 			    size_t size)
 {
-	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/mem", O_RDONLY | O_CLOEXEC);
-	long count = raw_syscall(SYS_pread64, fd, buffer, size, address);
+	struct iovec to = { buffer, size }, from = { (void *)address, size };
 
-	raw_syscall(SYS_close, fd);
-	return count == (long)size;
+	return raw_syscall(SYS_process_vm_readv, raw_syscall(SYS_gettid), &to, 1, &from, 1, 0) ==
+	       (long)size;
 }
 
 /* Steps over the number and the separator after it. */

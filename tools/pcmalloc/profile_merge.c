@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: MIT
+/* Builds one profile from the stacks of many address spaces. */
+#include <search.h>
+#include <sys/stat.h>
+
+#include "profile.h"
+
+void memory_map_add(struct memory_map *map, const char *line)
+{
+	struct mapping mapping = { 0 };
+	char permissions[5] = "";
+	int path_at = 0;
+	char *path;
+
+	if (sscanf(line, "%lx-%lx %4s %lx %*s %lu %n", &mapping.start, &mapping.end, permissions,
+		   &mapping.offset, &mapping.inode, &path_at) != 5 ||
+	    !path_at || !line[path_at])
+		return;
+	path = format_string("%.*s", (int)strcspn(line + path_at, "\r\n"), line + path_at);
+	if (!map->last_path || strcmp(map->last_path, path) != 0)
+		map->last_base = mapping.start - mapping.offset;
+	free(map->last_path);
+	map->last_path = path;
+	if (permissions[2] != 'x')
+		return;
+	mapping.base = map->last_base;
+	mapping.path = format_string("%s", path);
+	*append(map->mappings, map->count) = mapping;
+}
+
+void memory_map_free(struct memory_map *map)
+{
+	for (size_t i = 0; i < map->count; i++) {
+		free(map->mappings[i].path);
+		free(map->mappings[i].build_id);
+	}
+	free(map->mappings);
+	free(map->last_path);
+}
+
+struct origin *profile_add_origin(struct profile *profile, pid_t pid, char *label)
+{
+	struct origin *origin = resize_array(NULL, 1, sizeof(*origin));
+
+	*origin = (struct origin){ .older = profile->origins, .pid = pid, .label = label };
+	profile->origins = origin;
+	return origin;
+}
+
+void profile_start_snapshot(struct origin *origin, u64 time)
+{
+	*append(origin->times, origin->snapshot_count) = time;
+}
+
+void profile_set_session(struct origin *origin, u64 session)
+{
+	if (origin->session && session && origin->session != session)
+		origin->first_snapshot = origin->snapshot_count - 1;
+	origin->session = session;
+}
+
+static bool same_code(const struct mapping *known, const struct mapping *other)
+{
+	if (known->start - known->base != other->start - other->base ||
+	    known->end - known->base != other->end - other->base)
+		return false;
+	if (known->build_id[0] && other->build_id && other->build_id[0])
+		return !strcmp(known->build_id, other->build_id);
+	return known->inode == other->inode && !strcmp(known->path, other->path);
+}
+
+static size_t intern_mapping(struct profile *profile, const struct mapping *mapping)
+{
+	const char *build_id = mapping->build_id ?: "";
+	bool rebuilt = false;
+	struct mapping *added;
+
+	for (size_t i = 0; i < profile->mapping_count; i++) {
+		const struct mapping *known = &profile->mappings[i];
+
+		if (same_code(known, mapping))
+			return known->id;
+		rebuilt |= !strcmp(known->path, mapping->path) &&
+			   (strcmp(known->build_id, build_id) != 0 || known->inode != mapping->inode);
+	}
+	if (rebuilt)
+		warn_line("%s ran in more than one build, whose stacks are counted apart",
+			  mapping->path);
+	added = append(profile->mappings, profile->mapping_count);
+	*added = *mapping;
+	added->path = format_string("%s", mapping->path);
+	added->build_id = format_string("%s", build_id);
+	return added->id = profile->mapping_count;
+}
+
+/* Returns the element that equals @key, or adds a copy of @key. */
+static void *intern(void **tree, const void *key, size_t size,
+		    int (*order)(const void *, const void *))
+{
+	void **node = tsearch(key, tree, order);
+
+	if (!node)
+		fail(EXIT_FAILURE, "out of memory");
+	if (*node == key)
+		*node = memcpy(resize_array(NULL, 1, size), key, size);
+	return *node;
+}
+
+static int holds_address(const void *key, const void *element)
+{
+	const struct mapping *mapping = element;
+	const u64 *address = key;
+
+	return (*address >= mapping->end) - (*address < mapping->start);
+}
+
+static int by_place(const void *a, const void *b)
+{
+	const struct location *left = a, *right = b;
+
+	return compare(left->mapping_id, right->mapping_id) ?: compare(left->offset, right->offset);
+}
+
+static struct location *intern_location(struct profile *profile, struct memory_map *map,
+					u64 address)
+{
+	struct location key = { .offset = address }, *location;
+	struct mapping *mapping = NULL;
+
+	if (map->count)
+		mapping = bsearch(&address, map->mappings, map->count, sizeof(*mapping),
+				  holds_address);
+	if (mapping) {
+		mapping->id = mapping->id ?: intern_mapping(profile, mapping);
+		key.mapping_id = mapping->id;
+		key.offset -= mapping->base;
+	}
+	location = intern(&profile->location_tree, &key, sizeof(key), by_place);
+	if (!location->id) {
+		*append(profile->locations, profile->location_count) = location;
+		location->id = profile->location_count;
+	}
+	return location;
+}
+
+static int by_stack(const void *a, const void *b)
+{
+	const struct sample *left = a, *right = b;
+	int order = compare(left->depth, right->depth);
+
+	for (size_t i = 0; !order && i < left->depth; i++)
+		order = compare(left->locations[i]->id, right->locations[i]->id);
+	return order;
+}
+
+static struct share *find_share(struct sample *sample, const struct origin *origin)
+{
+	struct share *share;
+
+	for (size_t i = 0; i < sample->share_count; i++)
+		if (sample->shares[i].origin == origin)
+			return &sample->shares[i];
+	share = append(sample->shares, sample->share_count);
+	share->origin = origin;
+	return share;
+}
+
+/* Counts that no heap could have are cut down, so that no sum of them overflows. */
+static struct profile_counts plausible(const struct profile_counts *counts)
+{
+	struct profile_counts read = profile_counts_read(counts);
+
+	return (struct profile_counts){ (int64_t)min_size(read.objects, 1UL << 52),
+					(int64_t)min_size(read.bytes, 1UL << 56) };
+}
+
+void profile_add_stack(struct profile *profile, const struct origin *origin, struct memory_map *map,
+		       const struct profile_stack *stack, const u64 *return_addresses)
+{
+	struct sample key = { .depth = stack->depth }, *sample;
+	struct share *share;
+
+	key.locations = resize_array(NULL, key.depth, sizeof(struct location *));
+	for (size_t i = 0; i < key.depth; i++)
+		key.locations[i] = intern_location(profile, map, return_addresses[i] - 1);
+	sample = intern(&profile->sample_tree, &key, sizeof(key), by_stack);
+	if (sample->share_count)
+		free(key.locations);
+	else
+		*append(profile->samples, profile->sample_count) = sample;
+	share = find_share(sample, origin);
+	while (share->history_count < origin->snapshot_count)
+		(void)append(share->history, share->history_count);
+	profile_counts_add(&share->history[origin->snapshot_count - 1], plausible(&stack->live));
+	profile_counts_add(&share->allocated, plausible(&stack->allocated));
+}
+
+static struct profile_counts negated(struct profile_counts counts)
+{
+	return (struct profile_counts){ -counts.objects, -counts.bytes };
+}
+
+static int by_share(const void *a, const void *b)
+{
+	const struct share *left = a, *right = b;
+
+	return compare(right->live.bytes, left->live.bytes);
+}
+
+static void sum_up(struct profile *profile, struct sample *sample)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < sample->share_count; i++) {
+		struct share share = sample->shares[i];
+
+		if (share.origin->dropped)
+			continue;
+		share.live = share_at(&share, share.origin->snapshot_count - 1);
+		if (share.origin->subtracted) {
+			share.live = negated(share.live);
+			share.allocated = negated(share.allocated);
+		} else {
+			profile->covered += share.live.bytes;
+		}
+		profile_counts_add(&sample->live, share.live);
+		profile_counts_add(&sample->allocated, share.allocated);
+		sample->shares[kept++] = share;
+	}
+	sample->share_count = kept;
+	sample->rank = sample->live.bytes;
+	if (profile->kind == PROFILE_GROWTH)
+		profile_measure_growth(sample);
+	qsort(sample->shares, sample->share_count, sizeof(struct share), by_share);
+	if (!sample->unsteady) {
+		profile_counts_add(&profile->live, sample->live);
+		profile_counts_add(&profile->allocated, sample->allocated);
+	}
+}
+
+static int by_rank(const void *a, const void *b)
+{
+	const struct sample *const *left = a, *const *right = b;
+
+	return compare((*left)->unsteady, (*right)->unsteady) ?:
+		       compare((*right)->rank, (*left)->rank) ?: by_stack(*left, *right);
+}
+
+/* With no build id, only the file's inode and age can tell of a rebuild. */
+static void warn_if_replaced(const struct mapping *mapping)
+{
+	struct stat status;
+
+	if (!mapping->build_id[0] && mapping->dumped_at && !stat(mapping->path, &status) &&
+	    (status.st_ino != mapping->inode || status.st_mtime > mapping->dumped_at))
+		warn_line("%s has changed since the dump, which has no build id for it: its names may be wrong",
+			  mapping->path);
+}
+
+static void name_locations(struct profile *profile)
+{
+	struct image **images = resize_array(NULL, profile->mapping_count, sizeof(struct image *));
+
+	for (size_t i = 0; i < profile->mapping_count; i++) {
+		const struct mapping *mapping = &profile->mappings[i];
+
+		warn_if_replaced(mapping);
+		images[i] = image_open(&(struct image_name){ mapping->path, mapping->build_id,
+							     mapping->thread, mapping->start,
+							     mapping->end });
+	}
+	for (size_t i = 0; i < profile->location_count; i++) {
+		struct location *location = profile->locations[i];
+
+		if (location->mapping_id)
+			location->frame_count = image_lookup(images[location->mapping_id - 1],
+							     location->offset, &location->frames);
+		else
+			append(location->frames, location->frame_count)->function =
+				format_string("%#lx", location->offset);
+	}
+	free(images);
+}
+
+void profile_finish(struct profile *profile)
+{
+	for (const struct origin *origin = profile->origins; origin; origin = origin->older) {
+		if (origin->dropped || origin->subtracted)
+			continue;
+		profile->origin_count++;
+		profile->resident += origin->resident;
+	}
+	for (size_t i = 0; i < profile->sample_count; i++)
+		sum_up(profile, profile->samples[i]);
+	if (profile->sample_count)
+		qsort(profile->samples, profile->sample_count, sizeof(struct sample *), by_rank);
+	name_locations(profile);
+}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+/* Names, sizes and summaries, for the formats that people read. */
+#include <ctype.h>
+#include <math.h>
+
+#include "profile_formats.h"
+
+const char **sample_functions(const struct sample *sample)
+{
+	const char **names = NULL;
+	size_t count = 0;
+
+	if (!sample->depth)
+		*append(names, count) = "[unknown]";
+	for (size_t i = sample->depth; i--;)
+		for (size_t j = sample->locations[i]->frame_count; j--;)
+			*append(names, count) = sample->locations[i]->frames[j].function;
+	*append(names, count) = NULL;
+	return names;
+}
+
+/* The length of "operator<<" or the like at @at, whose angles are no brackets; otherwise 0. */
+static size_t angled_operator(const char *name, const char *at)
+{
+	static const char *const symbols[] = { "<=>", "<<=", ">>=", "->*", "<<", ">>",
+					       "<=",  ">=",  "->",  "<",   ">" };
+	const size_t length = strlen("operator");
+
+	if (strncmp(at, "operator", length) != 0 ||
+	    (at > name && (isalnum((u8)at[-1]) || at[-1] == '_')))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
+		if (!strncmp(at + length, symbols[i], strlen(symbols[i])))
+			return length + strlen(symbols[i]);
+	return 0;
+}
+
+char *shorten_function(const char *name)
+{
+	/* The worst case is "<>", which becomes "<...>". */
+	char *shortened = resize_array(NULL, strlen(name) + 1, 3), *end = shortened;
+	int depth = 0;
+
+	for (const char *at = name; *at && depth >= 0; at++) {
+		size_t length = angled_operator(name, at);
+
+		if (length) {
+			end = mempcpy(end, at, depth ? 0 : length);
+			at += length - 1;
+		} else if (*at == '<') {
+			depth++;
+		} else if (*at == '>') {
+			end = stpcpy(end, --depth ? "" : "<...>");
+		} else if (!depth) {
+			*end++ = *at;
+		}
+	}
+	*end = '\0';
+	if (!depth)
+		return shortened;
+	free(shortened);
+	return format_string("%s", name);
+}
+
+struct size_text format_size(int64_t bytes)
+{
+	double amount = (double)bytes;
+	struct size_text size;
+
+	if (fabs(amount) >= MiB)
+		snprintf(size.text, sizeof(size.text), "%.1f MiB", amount / MiB);
+	else if (fabs(amount) >= KiB)
+		snprintf(size.text, sizeof(size.text), "%.1f KiB", amount / KiB);
+	else
+		snprintf(size.text, sizeof(size.text), "%ld bytes", bytes);
+	return size;
+}
+
+char *profile_headline(const struct profile *profile)
+{
+	int64_t live = profile->live.bytes;
+
+	if (profile->kind == PROFILE_CHANGE)
+		return format_string("About %s %s is in use than in the base.",
+				     format_size(labs(live)).text, live < 0 ? "less" : "more");
+	if (profile->kind == PROFILE_GROWTH && !live)
+		return format_string("Nothing grew steadily.");
+	if (profile->kind == PROFILE_GROWTH)
+		return format_string("Stacks that grew steadily gained about %s.",
+				     format_size(live).text);
+	return format_string("Of about %.1f MiB allocated, %.1f MiB in %ld blocks are still in use.",
+			     (double)profile->allocated.bytes / MiB, (double)live / MiB,
+			     profile->live.objects);
+}
+
+static bool runs_python(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->mapping_count; i++) {
+		const char *file = basename(profile->mappings[i].path);
+
+		if (strstr(file, "python") == file || strstr(file, "libpython") == file)
+			return true;
+	}
+	return false;
+}
+
+char *profile_coverage(const struct profile *profile)
+{
+	double percent;
+
+	if (!profile->resident)
+		return NULL;
+	percent = 100.0 * (double)profile->covered / (double)profile->resident;
+	return format_string(
+		"The profile covers %s, %.0f%% of %s RSS of %s%s%s", format_size(profile->covered).text,
+		percent, profile->origin_count > 1 ? "the processes' summed" : "the process's",
+		format_size((int64_t)profile->resident).text,
+		percent > 100 ? ": pages that were never written are not resident." :
+		percent < 50  ? ". The rest is older than the sampling, free, or not from malloc." :
+				".",
+		percent < 50 && runs_python(profile) ?
+			" Python's small objects show only if it is started with PYTHONMALLOC=malloc." :
+			"");
+}
