@@ -9,7 +9,6 @@
 #include "base/meta.h"
 #include "profile/samples.h"
 
-#define BUCKET_BITS 14
 /* All of a segment counts as metadata, written or not, so it is small. */
 #define SEGMENT_SIZE (64 * KiB)
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15
@@ -18,19 +17,6 @@
 	__atomic_compare_exchange_n(&(x), expected, value, false, __ATOMIC_ACQ_REL, \
 				    __ATOMIC_ACQUIRE)
 
-struct sample {
-	struct sample *same_bucket;
-	const void *block; /* NULL if vacant; the rest belongs to the block's owner */
-	struct profile_stack *stack;
-	struct profile_counts weight;
-	u64 session;
-};
-
-struct buckets {
-	struct profile_stack *stacks[1 << BUCKET_BITS];
-	struct sample *samples[1 << BUCKET_BITS];
-};
-
 struct segment {
 	size_t used;
 	char space[SEGMENT_SIZE - sizeof(size_t)];
@@ -38,7 +24,6 @@ struct segment {
 
 struct profile_table profile_table;
 
-static struct buckets *buckets;
 static struct segment *segment;
 static size_t stack_bytes;
 
@@ -62,25 +47,26 @@ static void *carve(size_t size)
 	}
 }
 
-static struct buckets *get_buckets(void)
+static struct profile_buckets *get_buckets(void)
 {
-	struct buckets *current = load_acquire(buckets), *fresh;
+	struct profile_buckets *current = load_acquire(profile_table.buckets), *fresh;
 
 	if (current)
 		return current;
 	fresh = meta_alloc(sizeof(*fresh));
-	if (fresh && !compare_and_swap(buckets, &current, fresh))
+	if (fresh && !compare_and_swap(profile_table.buckets, &current, fresh))
 		meta_free(fresh, sizeof(*fresh));
-	return load_acquire(buckets);
+	return load_acquire(profile_table.buckets);
 }
 
 static size_t bucket_of(u64 key)
 {
-	return (key * GOLDEN_RATIO) >> (64 - BUCKET_BITS);
+	return (key * GOLDEN_RATIO) >> (64 - PROFILE_BUCKET_BITS);
 }
 
 /* Two threads may both add the same stack. Readers sum the twins like any other pair. */
-static struct profile_stack *intern_stack(struct buckets *tables, const u64 *frames, size_t depth)
+static struct profile_stack *intern_stack(struct profile_buckets *tables, const u64 *frames,
+					  size_t depth)
 {
 	size_t size = profile_stack_size(depth);
 	struct profile_stack **bucket, *stack;
@@ -108,10 +94,10 @@ static struct profile_stack *intern_stack(struct buckets *tables, const u64 *fra
 	return stack;
 }
 
-static struct sample *claim_sample(struct buckets *tables, const void *block)
+static struct profile_block *claim_sample(struct profile_buckets *tables, const void *block)
 {
-	struct sample **bucket = &tables->samples[bucket_of((uintptr_t)block)];
-	struct sample *sample;
+	struct profile_block **bucket = &tables->samples[bucket_of((uintptr_t)block)];
+	struct profile_block *sample;
 
 	for (sample = load_acquire(*bucket); sample; sample = sample->same_bucket) {
 		const void *vacant = NULL;
@@ -134,7 +120,7 @@ static void count(struct profile_counts *counts, struct profile_counts weight, i
 	__atomic_add_fetch(&counts->bytes, sign * weight.bytes, __ATOMIC_RELAXED);
 }
 
-static void count_live(const struct sample *sample, int sign)
+static void count_live(const struct profile_block *sample, int sign)
 {
 	count(&sample->stack->live, sample->weight, sign);
 	__atomic_add_fetch(&profile_table.live_bytes, sign * sample->weight.bytes,
@@ -157,9 +143,9 @@ void samples_start_session(void)
 
 void samples_add(const void *block, struct profile_counts weight, const u64 *frames, size_t depth)
 {
-	struct buckets *tables = get_buckets();
+	struct profile_buckets *tables = get_buckets();
 	struct profile_stack *stack;
-	struct sample *sample;
+	struct profile_block *sample;
 
 	if (!tables)
 		return;
@@ -176,8 +162,8 @@ void samples_add(const void *block, struct profile_counts weight, const u64 *fra
 
 size_t samples_remove(const void *block)
 {
-	struct buckets *tables = load_acquire(buckets);
-	struct sample *sample;
+	struct profile_buckets *tables = load_acquire(profile_table.buckets);
+	struct profile_block *sample;
 	size_t bytes = 0;
 
 	if (!tables)

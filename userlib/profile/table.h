@@ -12,6 +12,7 @@
 #include "base/compiler.h"
 
 #define PROFILE_DEPTH_MAX 128
+#define PROFILE_BUCKET_BITS 14
 /* Once stacks take this much memory, samples from new ones are counted under an empty stack. */
 #define PROFILE_STACKS_BYTES_MAX (64 * MiB)
 
@@ -30,6 +31,20 @@ struct profile_stack {
 	u64 frames[]; /* return addresses, innermost first */
 };
 
+/* A block that was sampled. */
+struct profile_block {
+	struct profile_block *same_bucket;
+	const void *block; /* NULL if vacant; the rest belongs to the block's owner */
+	struct profile_stack *stack;
+	struct profile_counts weight;
+	u64 session;
+};
+
+struct profile_buckets {
+	struct profile_stack *stacks[1 << PROFILE_BUCKET_BITS];
+	struct profile_block *samples[1 << PROFILE_BUCKET_BITS];
+};
+
 struct profile_table {
 	struct profile_stack *newest;
 	u64 session; /* how often sampling was switched on; each time, counts restart at zero */
@@ -37,6 +52,7 @@ struct profile_table {
 	/* The command's: "on" is to start a session even if the last "off" was never heard. */
 	bool restart;
 	u64 lease; /* the command's too, or 0; see lease.h */
+	struct profile_buckets *buckets; /* NULL until the first sample */
 };
 
 static inline size_t profile_stack_size(size_t depth)
