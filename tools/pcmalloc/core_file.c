@@ -31,9 +31,10 @@ __printf(2, 3) static bool refuse(struct core *core, const char *format, ...)
 
 static bool refuse_short(struct core *core, u64 size, u64 needed)
 {
-	return refuse(core,
-		      "is cut short: it has %lu bytes of %lu or more; check 'ulimit -c', the free space and the copy",
-		      size, needed);
+	return refuse(
+		core,
+		"is cut short: it has %lu bytes of %lu or more; check 'ulimit -c', the free space and the copy",
+		size, needed);
 }
 
 static bool starts_with(int fd, const char *magic)

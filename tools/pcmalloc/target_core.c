@@ -110,11 +110,22 @@ void target_open_core(struct target *target, const char *path)
 		     path);
 	target_attach(target);
 	if (failure.code == EXIT_NOT_PCMALLOC)
-		fail(failure.code, "%s is the core of process %d (%s), which did not run on pcmalloc",
-		     path, target->pid, target->name);
+		fail(failure.code,
+		     "%s is the core of process %d (%s), which did not run on pcmalloc", path,
+		     target->pid, target->name);
 	if (failure.code)
 		fail(failure.code, "%s: %s", path, failure.text);
 	target->failure = NULL;
+}
+
+void target_close_core(struct target *target)
+{
+	struct source_core *source = target->source;
+
+	close(source->core.fd);
+	core_free(&source->core);
+	free(source->maps);
+	free(source);
 }
 
 const struct core *target_core(const struct target *target)

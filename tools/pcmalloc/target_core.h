@@ -13,6 +13,7 @@ bool names_core(const char *argument);
 
 /* Failure ends the command. */
 void target_open_core(struct target *target, const char *path);
+void target_close_core(struct target *target);
 /* NULL for a process. */
 const struct core *target_core(const struct target *target);
 

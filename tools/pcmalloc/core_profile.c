@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: MIT
+#include "core_profile.h"
+#include "profile/sampler.h"
+#include "profile_process.h"
+#include "target_core.h"
+
+void profile_read_core(struct profile *profile, const char *path)
+{
+	struct profile_table table;
+	struct origin *origin;
+	struct target target;
+
+	target_open_core(&target, path);
+	profile_read_table(&target, &table);
+	if (!table.session)
+		fail(EXIT_FAILURE,
+		     "%s has no profile: process %d (%s) was not sampling; next time, set profile:on",
+		     path, target.pid, target.name);
+	if (!table.lease && !sampler_wanted(&target.options))
+		warn_line("process %d (%s) had stopped sampling, so its later blocks are missing",
+			  target.pid, target.name);
+	origin = profile_add_origin(
+		profile, target.pid,
+		format_string("the core of process %d (%s)", target.pid, target.name));
+	profile_start_snapshot(origin, 0);
+	profile_read_stacks(profile, origin, &target, &table);
+	target_close_core(&target);
+}
