@@ -44,6 +44,36 @@ TEST(a_worker_keeps_little_after_a_few_jobs)
 	check_kept(before, 3 * MiB);
 }
 
+static void cycle_blocks(int rounds, size_t written)
+{
+	void *blocks[64];
+
+	while (rounds--) {
+		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+			blocks[i] = memset(xmalloc(4 * MiB), 1, i < 24 ? written : 1);
+		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+			free(blocks[i]);
+	}
+}
+
+TEST(unwritten_pages_do_not_count_against_the_bound, .one_mode = true)
+{
+	size_t before = rss(), faults_before, faulted;
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	if (usage.ru_maxrss > 20 * (long)KiB)
+		skip("the process started out with a high peak RSS");
+	for (int attempt = 0; attempt < 20; attempt++) {
+		faults_before = faults();
+		cycle_blocks(100, 1);
+		faulted = faults() - faults_before;
+	}
+	check(faulted < 500, "%zu faults in 100 rounds", faulted);
+	cycle_blocks(1, 4 * MiB);
+	check_kept(before, 64 * MiB);
+}
+
 TEST(a_ratio_of_zero_keeps_no_page, .conf = "dirty_ratio:0", .one_mode = true)
 {
 	u64 dirty;

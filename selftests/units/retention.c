@@ -71,6 +71,30 @@ static size_t tick(void)
 	return state.due[STAGE_DIRTY];
 }
 
+TEST(only_impossible_refaults_call_for_the_peak)
+{
+	/* 198 MiB of each job are faulted in again: 2 GB a second, then 200. */
+	run_jobs(50, MB(256), 100);
+	check(!retention_doubts_refaults(&state, &now_is, clock_ms), "pages that may be written");
+	run_jobs(7, MB(256), 1);
+	check(retention_doubts_refaults(&state, &now_is, clock_ms), "pages that cannot be");
+	check(!retention_doubts_refaults(&state, &now_is, clock_ms + 100),
+	      "time enough has passed");
+}
+
+TEST(a_low_peak_covers_the_rest_of_the_cap)
+{
+	run_jobs(10, MB(256), 1);
+	held.kept[STAGE_DIRTY] = MB(256);
+	check_eq(cap(), MB(59));
+	check(!retention_note_peak(&state, &held, &now_is, MB(30), state.freed), "over half");
+	check(retention_note_peak(&state, &held, &now_is, MB(9), state.freed), "under half");
+	retention_note_freed(&state, MB(50));
+	check_eq(retention_after_free(&state, &held, &now_is).discard, 0);
+	retention_note_freed(&state, 1);
+	check_eq(retention_after_free(&state, &held, &now_is).discard, MB(256 - 59 + 2));
+}
+
 TEST(the_cap_is_a_floor_and_a_ratio)
 {
 	check_eq(cap(), MB(1));

@@ -65,6 +65,7 @@ static void give_up(struct arena *arena, char *start, size_t size)
 		if (pages && !spares_add(&heap->spares, start, pages, ++heap->clock))
 			pages = 0;
 		counter_add(heap->held.kept[STAGE_DIRTY], pages);
+		retention_note_freed(&heap->retention, pages);
 		retention_note_forced(&heap->retention, PAGES(size) - pages);
 		page_heap_unlock(heap);
 	}

@@ -33,17 +33,24 @@ void marks_set(struct chunk *chunk, size_t page, size_t pages, enum page_state s
 	}
 }
 
+/* Most words are all of one state, and the CPU is not assumed to count bits. */
+static size_t count_bits(u64 bits)
+{
+	return bits == ~0UL ? 64 : bits ? __builtin_popcountl(bits) : 0;
+}
+
 size_t marks_count(const struct chunk *chunk, size_t page, size_t pages, enum page_state state)
 {
-	size_t count = 0;
+	size_t end = page + pages, count = 0;
 
-	for_each_word(at, page, page + pages) {
-		u64 bits = marks_word(chunk, at, state) & bits_from(at, page + pages);
-
-		/* Most words are all of one state, and few CPUs are assumed to count bits. */
-		if (bits)
-			count += bits == ~0UL ? 64 : __builtin_popcountl(bits);
+	if (pages && page % 64) {
+		count = count_bits(marks_word(chunk, page, state) & bits_from(page, end));
+		page = round_up(page, 64);
 	}
+	for (; page + 64 <= end; page += 64)
+		count += count_bits(marks_word(chunk, page, state));
+	if (page < end)
+		count += count_bits(marks_word(chunk, page, state) & bits_from(page, end));
 	return count;
 }
 

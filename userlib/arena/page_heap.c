@@ -289,6 +289,7 @@ void page_heap_release(struct page_heap *heap, struct run *run)
 	run->kept[STAGE_DIRTY] = run->pages;
 	run->kept[STAGE_LAZY] = 0;
 	counter_add(heap->held.kept[STAGE_DIRTY], run->pages);
+	retention_note_freed(&heap->retention, run->pages);
 	heap->clock++;
 	page_heap_merge(heap, run, false);
 }

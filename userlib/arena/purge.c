@@ -56,6 +56,24 @@ static void enforce_cap(struct page_heap *heap, const struct conditions *now, st
 }
 
 /*
+ * Returns true if the peak has just ceased to be a bound. Nobody knows then which of the kept pages
+ * are resident, so all the excess must go. That is cheap, as no more than the cap can be.
+ */
+static bool peak_is_outgrown(struct page_heap *heap, const struct conditions *now)
+{
+	struct retention *state = &heap->retention;
+	size_t freed = state->freed, relied_on = state->peak, peak;
+
+	if (!relied_on &&
+	    !(state->implausible && retention_doubts_refaults(state, now, os_now_ms())))
+		return false;
+	page_heap_unlock(heap);
+	peak = PAGES(os_peak_rss());
+	page_heap_lock(heap);
+	return !retention_note_peak(state, &heap->held, now, peak, freed) && relied_on;
+}
+
+/*
  * Nobody waits for the purge lock. Whoever finds it taken leaves the pages unpaid, and its holder
  * looks for those after unlocking. With a helper, they can wait for the next free or tick.
  */
@@ -70,6 +88,8 @@ void purge_after_free(struct arena *arena, size_t pages)
 		/* Freed pages add to those kept, and lower the cap as well. */
 		pages = min_size(pages + pages * now.ratio / 100,
 				 now.attended ? OWN_SHARE_MAX : SIZE_MAX);
+		if (peak_is_outgrown(heap, &now))
+			pages = EFFORT_UNLIMITED.own;
 		enforce_cap(heap, &now, &(struct effort){ pages, EFFORT_EXTRA });
 		release_end(heap);
 		if (now.attended || !__atomic_load_n(&heap->unpaid, __ATOMIC_SEQ_CST))

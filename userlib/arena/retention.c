@@ -21,6 +21,13 @@
 /* Besides the pages that went unused, so that a rare need does not keep it for ever. */
 #define CREDIT_FADE_SHARE 16
 
+/* 16 GB a second: no thread faults pages in so fast. */
+#define POSSIBLE_REFAULTS_PER_MS 4096
+/* Far enough ahead of that to rule out a program that allocates first and writes afterwards. */
+#define IMPLAUSIBLE_MIN PAGES(1024 * MiB)
+/* A peak any closer to the cap would have to be read again at nearly every free. */
+#define PEAK_CAP_SHARE 2
+
 /* While the heap grows, it keeps this share of dirty_ratio... */
 #define GROWTH_RATIO_SHARE 16
 /* ...and of what it has reused lately: pages that turn over fast will soon fit something. */
@@ -49,11 +56,33 @@ struct order retention_after_free(const struct retention *state, const struct st
 	size_t cap = retention_cap(state, held, now);
 	/* Lazy pages are on their way out, if there is a helper to see to it. */
 	bool lazy_counts = !now->attended || now->pressure || !cap;
+	size_t counted = lazy_counts ? all_kept(held) : held->kept[STAGE_DIRTY];
 
 	return (struct order){
-		.discard = excess(lazy_counts ? all_kept(held) : held->kept[STAGE_DIRTY], cap),
+		.discard = retention_peak_is_within(state, cap) ? 0 : excess(counted, cap),
 		.make_lazy = now->decay_ms[STAGE_DIRTY] ? 0 : held->kept[STAGE_DIRTY],
 	};
+}
+
+static size_t implausible_at(const struct retention *state, u64 now_ms)
+{
+	return less(state->implausible, less(now_ms, state->debt_ms) * POSSIBLE_REFAULTS_PER_MS);
+}
+
+/* With a helper, credit has no bound and does the same job. */
+bool retention_doubts_refaults(const struct retention *state, const struct conditions *now,
+			       u64 now_ms)
+{
+	return !now->attended && implausible_at(state, now_ms) >= IMPLAUSIBLE_MIN;
+}
+
+bool retention_note_peak(struct retention *state, const struct stock *held,
+			 const struct conditions *now, size_t peak, size_t freed)
+{
+	state->peak = peak <= retention_cap(state, held, now) / PEAK_CAP_SHARE ? peak : 0;
+	state->freed_before_peak = freed;
+	state->implausible = 0;
+	return state->peak;
 }
 
 /* A part of a block is not worth more than the pages that it would push out. */
@@ -123,6 +152,7 @@ void retention_weigh_refaults(struct retention *state, const struct stock *held,
 	state->debt += (ptrdiff_t)state->refaults;
 	habitual = state->debt > habit ? min_size(state->debt - habit, state->refaults) : 0;
 	state->debt -= (ptrdiff_t)habitual;
+	state->implausible = implausible_at(state, now_ms) + state->refaults;
 	state->debt_ms = now_ms;
 	state->dense_peak = max_size(state->dense_peak, held->dense);
 
@@ -181,7 +211,7 @@ void retention_tick(struct retention *state, const struct stock *held, enum stag
 	/* The cycle is over, and ticks are about to stop: there is no time to fade. */
 	if (!all_kept(held) && !state->in_use) {
 		set_credit(state, 0, 0);
-		state->owed = state->reused = 0;
+		state->owed = state->reused = state->peak = 0;
 	}
 	set_credit(state, faded(state->credit, less(unused, state->advance)),
 		   faded(state->advance, unused));

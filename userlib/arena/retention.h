@@ -11,6 +11,9 @@
  *  - Decay. As many pages as went unused for a whole tick move on by one stage.
  *
  * Credit is earned by refaults: faults on as many pages as the first two rules have just discarded.
+ *
+ * A freed page is presumed written. Where that is plainly wrong, the cap goes by the process's peak
+ * RSS instead, plus what has been freed since that was read.
  */
 #ifndef ARENA_RETENTION_H
 #define ARENA_RETENTION_H
@@ -61,6 +64,9 @@ struct retention {
 	size_t refaults; /* since the clock was last read */
 	ptrdiff_t debt; /* refaults beyond the rate that can be afforded */
 	u64 debt_ms; /* when that was */
+	size_t implausible; /* refaults that came faster than pages can be faulted in */
+	size_t freed; /* ever; it may wrap */
+	size_t peak, freed_before_peak; /* a peak RSS well under the cap, or 0 */
 	size_t reused; /* kept pages that were handed out again lately */
 	size_t dense_peak; /* lately */
 	bool in_use; /* pages were taken since the last tick */
@@ -97,13 +103,28 @@ static inline size_t retention_cap(const struct retention *state, const struct s
 	       retention_credit(state, now);
 }
 
+static inline bool retention_peak_is_within(const struct retention *state, size_t cap)
+{
+	return state->peak && state->peak + (state->freed - state->freed_before_peak) <= cap;
+}
+
 /* If not, retention_after_free() would order nothing. */
 static inline bool retention_may_order(const struct retention *state, const struct stock *held,
 				       const struct conditions *now)
 {
-	return held->kept[STAGE_DIRTY] + held->kept[STAGE_LAZY] > retention_cap(state, held, now) ||
+	size_t cap = retention_cap(state, held, now);
+
+	return (held->kept[STAGE_DIRTY] + held->kept[STAGE_LAZY] > cap &&
+		!retention_peak_is_within(state, cap)) ||
 	       !now->decay_ms[STAGE_DIRTY];
 }
+
+/* If so, or while there is a peak, read the process's peak RSS before retention_after_free(). */
+bool retention_doubts_refaults(const struct retention *state, const struct conditions *now,
+			       u64 now_ms);
+/* @freed is state->freed from before the reading. Returns whether the peak will do as a bound. */
+bool retention_note_peak(struct retention *state, const struct stock *held,
+			 const struct conditions *now, size_t peak, size_t freed);
 
 /* Pages to give back now. */
 struct order {
@@ -128,6 +149,11 @@ static inline void retention_note_fewer(struct retention *state, const struct st
 {
 	for (int stage = 0; stage < NR_STAGES; stage++)
 		state->unused[stage] = min_size(state->unused[stage], held->kept[stage]);
+}
+
+static inline void retention_note_freed(struct retention *state, size_t pages)
+{
+	state->freed += pages;
 }
 
 static inline void retention_note_reuse(struct retention *state, size_t pages)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <linux/futex.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "base/os.h"
@@ -217,6 +218,13 @@ u64 os_now_us(void)
 
 	raw_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
 	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+size_t os_peak_rss(void)
+{
+	struct rusage usage = { 0 };
+
+	return raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage) ? 0 : usage.ru_maxrss * KiB;
 }
 
 u64 os_now_ms(void)

@@ -35,6 +35,9 @@ bool os_discard(void *address, size_t size);
 /* Whether all that was discarded so far reads as zero. Some emulators only pretend to discard. */
 bool os_discards_are_real(void);
 
+/* Of the process, in bytes, or 0 if the kernel will not say. */
+size_t os_peak_rss(void);
+
 u64 os_now_us(void);
 u64 os_now_ms(void);
 void os_sleep_ms(u64 duration);

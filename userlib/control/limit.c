@@ -4,7 +4,6 @@
  * estimate takes every new page as written, so it only prompts a measurement: pressure starts on
  * what the kernel reports. Only the helper thread reads files, in its own descriptor table.
  */
-#include <sys/resource.h>
 
 #include "arena/purge.h"
 #include "arena/usage.h"
@@ -109,15 +108,13 @@ void limit_open_files(void)
 /* No more of the heap than this is in RAM. Without a file to read, the process's peak must do. */
 static size_t present_at_most(struct holdings held)
 {
-	struct rusage usage = { 0 };
 	u64 pages;
 
 	if (has_files && cgroup_read_own_pages(&cgroup, &pages))
 		return pages * os_page_size;
-	if (option(limit) <= LIMIT_OFF || (size_t)held.all < option(limit) / 2 ||
-	    raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage) || !usage.ru_maxrss)
+	if (option(limit) <= LIMIT_OFF || (size_t)held.all < option(limit) / 2)
 		return held.all;
-	return usage.ru_maxrss * KiB;
+	return os_peak_rss() ?: (size_t)held.all;
 }
 
 static void measure(void)
