@@ -2,7 +2,10 @@
 
 LIB_CFLAGS = $(COMMON_CFLAGS) -fPIC -fvisibility=hidden -fexceptions -fno-strict-aliasing \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-semantic-interposition -fno-plt \
-	-DPCMALLOC_DEBUG=$(if $(DEBUG),1,0) $(CPPFLAGS) $(CFLAGS)
+	-DPCMALLOC_DEBUG=$(if $(DEBUG),1,0) $(BRANCH_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+# Intel's Skylake cores decode a jump anew each time if it touches a 32-byte boundary.
+BRANCH_CFLAGS := $(shell flag=-Wa,-mbranches-within-32B-boundaries; \
+	$(CC) $$flag -c -xc /dev/null -o /dev/null 2>/dev/null && echo $$flag)
 # Calls stay within the library, but for the C++ operators, which a program may replace.
 LIB_LDFLAGS = -shared -static-libgcc -Wl,-z,nodelete,-z,now,-z,relro,-Bsymbolic-functions,--sort-section=name \
 	'-Wl,--export-dynamic-symbol=_Z*' $(UNWINDER_LDFLAGS) $(LDFLAGS)
