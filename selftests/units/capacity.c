@@ -117,7 +117,7 @@ TEST(a_starved_class_gets_room_without_a_sweep)
 	check(capacity_of(&cache->stacks[size_to_class(4 * KiB)]) >= 32, "it is still starved");
 }
 
-TEST(sweeps_halve_a_busy_cache_and_empty_a_quiet_one)
+TEST(sweeps_halve_a_busy_cache_and_empty_a_quiet_one, .conf = "cache_budget:8M")
 {
 	struct cache *cache = new_cache();
 
@@ -130,6 +130,18 @@ TEST(sweeps_halve_a_busy_cache_and_empty_a_quiet_one)
 	sweep(cache, false);
 	check_eq(cache->capacity, 0);
 	check_eq(budgets.bytes, 0);
+}
+
+TEST(a_cache_has_24_mib_until_another_wants_its_share)
+{
+	struct cache *first = new_cache(), *second = new_cache();
+
+	us_per_read = 100;
+	cycle(first, 1000);
+	check_eq(first->budget, 24 * MiB);
+	cycle(second, 1000);
+	cycle(first, 1000);
+	check_eq(first->budget + second->budget, 8 * MiB);
 }
 
 static size_t total_of_64_busy_caches(size_t heap_bytes)

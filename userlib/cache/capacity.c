@@ -28,8 +28,9 @@
 /* With the budget spent, this many misses make room without waiting for a sweep. */
 #define DENIALS_TO_REBALANCE 2048
 
-/* All budgets together: this much, and a share of the heap. */
+/* All budgets together: this much or a share of cache_budget, and a share of the heap. */
 #define POOL_FLOOR (8 * MiB)
+#define POOL_BUDGET_SHARE 3
 #define POOL_HEAP_SHARE 4
 
 struct budgets budgets __cacheline_aligned;
@@ -121,12 +122,20 @@ static void set_budget(struct cache *cache, size_t bytes)
 		cut_by_a_quarter(cache);
 }
 
+/* The only cache in use keeps its blocks from no other CPU, so it needs no tighter bound. */
+static size_t pool_size(size_t other_caches, size_t heap_bytes)
+{
+	if (!other_caches)
+		return option(cache_budget);
+	return max_size(POOL_FLOOR, option(cache_budget) / POOL_BUDGET_SHARE) +
+	       heap_bytes / POOL_HEAP_SHARE;
+}
+
 /* A cache may have what the others leave, and can always claim its share, which they then yield. */
 static void ask_for_budget(struct cache *cache, size_t wanted, const struct surroundings *around)
 {
-	size_t pool =
-		max_size(POOL_FLOOR, option(cache_budget)) + around->heap_bytes / POOL_HEAP_SHARE;
-	size_t share = pool / (less(READ_ONCE(budgets.caches), !!cache->budget) + 1);
+	size_t others = less(READ_ONCE(budgets.caches), !!cache->budget);
+	size_t pool = pool_size(others, around->heap_bytes), share = pool / (others + 1);
 	size_t left = less(pool, less(READ_ONCE(budgets.bytes), cache->budget));
 
 	set_budget(cache, min_size(min_size(wanted, option(cache_budget)), max_size(share, left)));

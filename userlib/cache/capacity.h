@@ -5,7 +5,7 @@
  *  - A miss doubles that stack's capacity, within the cache's budget of bytes.
  *  - The budget starts small. It doubles, up to cache_budget, while overflows that more room would
  *    have avoided come fast enough to matter.
- *  - The budgets of all caches share a pool that grows with the heap.
+ *  - Where several caches are in use, their budgets share a pool that grows with the heap.
  *  - A sweep halves the budget and every capacity, and zeroes those that look unused.
  *  - A run of misses in one direction moves larger batches, and a run of flushes keeps only one.
  */

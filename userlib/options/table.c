@@ -18,7 +18,7 @@ const struct option_info option_table[] = {
 	{ SWITCH(share_arenas), .initial = true,
 	  .help = "Let CPUs share an arena until they collide; off gives each its own" },
 	{ SWITCH(cache), .initial = true, .help = "Use the per-CPU caches" },
-	{ RANGE(cache_budget, OPTION_SIZE, 0, 64 * MiB), .initial = 8 * MiB, .live = true,
+	{ RANGE(cache_budget, OPTION_SIZE, 0, 64 * MiB), .initial = 24 * MiB, .live = true,
 	  .help = "Most bytes cached for each CPU; a cache earns them by missing" },
 	{ RANGE(cache_max_size, OPTION_SIZE, 0, 256 * KiB), .initial = 256 * KiB,
 	  .help = "Largest block that is cached" },
