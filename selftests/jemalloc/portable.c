@@ -96,6 +96,23 @@ TEST(resized_blocks_have_the_size_of_new_ones)
 	}
 }
 
+TEST(aligned_alloc_refuses_bad_alignments)
+{
+	static const size_t bad[] = { 0, 3, 24, 4097, SIZE_MAX };
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		errno = 0;
+		check(!aligned_alloc(bad[i], 48), "%zu was accepted", bad[i]);
+		check_eq(errno, EINVAL);
+	}
+	for (size_t alignment = 1; alignment <= MiB; alignment *= 2) {
+		void *block = opaque(aligned_alloc(alignment, 100));
+
+		check(block && !((uintptr_t)block % alignment), "%p for %zu", block, alignment);
+		free(block);
+	}
+}
+
 TEST(large_sizes_follow_the_bins)
 {
 	unsigned int count = READ(unsigned int, "arenas.nlextents");
