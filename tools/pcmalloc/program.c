@@ -137,13 +137,13 @@ static void inspect_elf(struct program *program, const char *path, int fd)
 		return;
 	}
 	loader = elf_loader(elf);
+	program->dynamic = loader;
+	program->musl = loader && strstr(loader, "ld-musl");
 	if (header.e_machine != own_header.e_machine ||
 	    header.e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS])
 		program->obstacle = "is built for another architecture";
 	else if (!loader)
 		program->obstacle = "is statically linked; link it with libpcmalloc.a instead";
-	else if (strstr(loader, "ld-musl"))
-		program->obstacle = "uses musl, and pcmalloc needs glibc";
 	else if (exports_symbol(elf, "malloc") && !exports_symbol(elf, "pcmalloc_malloc"))
 		program->obstacle = "has a malloc of its own built in";
 	else

@@ -9,6 +9,7 @@ struct program {
 	const char *obstacle; /* why the preload will not take, or NULL */
 	const char *caveat; /* why it would not for another user, or NULL */
 	bool links_jemalloc;
+	bool dynamic, musl; /* it has a loader; that is musl's */
 };
 
 /* Looks @command up as execvp() does. A file that cannot be read is assumed to be ordinary. */

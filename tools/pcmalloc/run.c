@@ -40,7 +40,7 @@ static void add_settings(const char *settings)
 }
 
 /* The libraries are beside the real command, in the build tree and under any PREFIX. */
-static char *find_library(const char *name)
+static char *find_library(const char *name, bool required)
 {
 	char *command = realpath("/proc/self/exe", NULL), *path, *found;
 
@@ -48,11 +48,27 @@ static char *find_library(const char *name)
 		fail(EXIT_FAILURE, "cannot read /proc/self/exe: %s", strerror(errno));
 	path = format_string("%s/%s", dirname(command), name);
 	found = realpath(path, NULL);
-	if (!found)
+	if (!found && required)
 		fail(EXIT_FAILURE, "cannot find %s: %s", path, strerror(errno));
 	free(path);
 	free(command);
 	return found;
+}
+
+/* NULL if there is none for the program's libc: another's would stop it at the loader. */
+static char *choose_library(const struct program *program)
+{
+	/* A static program's children may take the preload, and most likely use the shell's libc. */
+	bool musl = program->dynamic ? program->musl : program_inspect("/bin/sh").musl;
+	bool jemalloc = program->links_jemalloc;
+
+	if (musl == LIBC_IS_MUSL)
+		return find_library(jemalloc ? "libpcmalloc-jemalloc.so" : "libpcmalloc.so.1",
+				    true);
+	if (!musl)
+		return NULL;
+	return find_library(jemalloc ? "libpcmalloc-jemalloc-musl.so" : "libpcmalloc-musl.so",
+			    false);
 }
 
 static void preload(char *library)
@@ -89,15 +105,17 @@ int cmd_run(int argc, char **argv)
 	command = argv[optind];
 
 	program = program_inspect(command);
+	library = choose_library(&program);
+	if (!library && !program.obstacle)
+		program.obstacle = "uses another libc; \"make portable\" builds libraries for both";
 	if (program.obstacle)
 		warn_line("cannot preload, so running without pcmalloc: %s %s", command,
 			  program.obstacle);
 	else if (program.caveat)
 		warn_line("note: %s %s", command, program.caveat);
 	/* Even so, the program's children may take the preload. */
-	library = find_library(program.links_jemalloc ? "libpcmalloc-jemalloc.so" :
-							"libpcmalloc.so.1");
-	preload(library);
+	if (library)
+		preload(library);
 	free(library);
 
 	execvp(command, argv + optind);
