@@ -3,6 +3,7 @@
 # make install, uninstall              libraries, headers, tools and manuals; PREFIX, DESTDIR
 # make install-dkms, uninstall-dkms    the module's source for DKMS, its udev rule and its group
 # make dist                            $(O)/pcmalloc-VERSION.tar.gz
+# make portable                        libraries for any libc, a static command, and their tarballs
 # make deb                             Debian packages, built from that tarball into $(O)/deb
 
 PREFIX ?= /usr/local
@@ -11,7 +12,10 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/pcmalloc
-LDCONFIG ?= $(if $(DESTDIR)$(filter-out 0,$(shell id -u)),true,/sbin/ldconfig)
+LDCONFIG ?= $(if $(DESTDIR)$(filter-out 0,$(shell id -u)),true,$(ldconfig_if_listed))
+# Only for a directory that the loader's cache covers.
+ldconfig_if_listed = for listed in $$(/sbin/ldconfig -vNX 2>/dev/null | sed -n 's,^\(/[^:]*\):.*,\1,p'); do \
+	test ! "$$listed" -ef $(to_lib) || exec /sbin/ldconfig; done
 
 RELEASE := pcmalloc-$(VERSION)
 SHARED_LIBRARIES := libpcmalloc.so.1 libpcmalloc-jemalloc.so
@@ -21,6 +25,7 @@ COMMAND_HELPERS := pcmalloc-bench-worker pcmalloc-bench-slots pcmalloc-bench-emp
 	pcmalloc-compare-witness.so
 HEADERS := pcmalloc.h linux/pcmalloc.h
 PKGCONFIG_FILES := $(notdir $(basename $(wildcard packaging/*.pc.in)))
+CMAKE_FILES := $(notdir $(basename $(wildcard packaging/*.cmake.in)))
 MAN_PAGES := $(notdir $(wildcard packaging/man/*.[1-8]))
 DOCUMENTS := $(wildcard *.md) LICENSE $(shell find docs -type f)
 DIST_FILES := .ci .clang-format .clang-tidy .gitignore .shellcheckrc Kbuild LICENSE Makefile \
@@ -36,6 +41,7 @@ to_doc = $(call quote,$(DESTDIR)$(DOCDIR))
 # The commands look for the libraries beside themselves. They live here, with links to those, so
 # that no path is compiled in and an installed tree can be moved.
 to_private = $(to_lib)/pcmalloc
+to_cmake = $(to_lib)/cmake/pcmalloc
 # DKMS, udev and systemd-sysusers look in these places whatever PREFIX is.
 to_dkms = $(call quote,$(DESTDIR)/usr/src/$(RELEASE))
 to_udev = $(call quote,$(DESTDIR)/usr/lib/udev/rules.d/60-pcmalloc.rules)
@@ -59,11 +65,13 @@ install_header = install -Dm644 include/$(item) $(to_include)/$(item)
 install_document = install -Dm644 $(item) $(to_doc)/$(item)
 install_pkgconfig = { $(pkgconfig_paths); cat packaging/$(item).in; } | \
 	$(call install_template,$(to_lib)/pkgconfig/$(item))
+install_cmake = sed "s|@INCLUDE_FROM_LIB@|$$(realpath -m --relative-to=$(to_lib) $(to_include))|" \
+	packaging/$(item).in | $(call install_template,$(to_cmake)/$(item))
 install_man_page = awk -f packaging/man/options.awk docs/options.md packaging/man/$(item) | \
 	$(call install_template,$(to_man)/$(call man_path,$(item)))
 install_module_source = install -Dm644 $(item) $(to_dkms)/$(item)
 
-.PHONY: install uninstall install-dkms uninstall-dkms dist deb
+.PHONY: install uninstall install-dkms uninstall-dkms dist deb portable
 
 install: all
 	$(check_prefix)
@@ -76,6 +84,7 @@ install: all
 	ln -sr $(addprefix $(to_private)/,$(COMMANDS)) $(to_bin)
 	$(call for_each,$(HEADERS),install_header)
 	$(call for_each,$(PKGCONFIG_FILES),install_pkgconfig)
+	$(call for_each,$(CMAKE_FILES),install_cmake)
 	$(call for_each,$(MAN_PAGES),install_man_page)
 	$(call for_each,$(DOCUMENTS),install_document)
 	$(LDCONFIG)
@@ -85,10 +94,10 @@ uninstall:
 	rm -f $(addprefix $(to_bin)/,$(COMMANDS)) $(addprefix $(to_include)/,$(HEADERS))
 	rm -f $(addprefix $(to_lib)/,$(SHARED_LIBRARIES) $(STATIC_LIBRARIES) libpcmalloc.so)
 	rm -f $(addprefix $(to_private)/,$(COMMANDS) $(COMMAND_HELPERS) $(SHARED_LIBRARIES))
-	rm -f $(addprefix $(to_lib)/pkgconfig/,$(PKGCONFIG_FILES))
+	rm -f $(addprefix $(to_lib)/pkgconfig/,$(PKGCONFIG_FILES)) $(addprefix $(to_cmake)/,$(CMAKE_FILES))
 	rm -f $(foreach page,$(MAN_PAGES),$(to_man)/$(call man_path,$(page)))
 	rm -f $(addprefix $(to_doc)/,$(DOCUMENTS))
-	for own in $(to_private) $(to_doc); do \
+	for own in $(to_private) $(to_doc) $(to_cmake); do \
 		test ! -d "$$own" || find "$$own" -type d -empty -delete; \
 	done
 	$(LDCONFIG)
@@ -106,6 +115,9 @@ dist:
 	@mkdir -p $(O)
 	tar -czf $(O)/$(RELEASE).tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
 		--mode=go=rX --transform='s,^,$(RELEASE)/,S' $(DIST_FILES)
+
+portable:
+	+scripts/portable $(O)/portable
 
 # The inner make must not inherit this one's variables, such as O.
 deb: dist

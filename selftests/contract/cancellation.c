@@ -7,7 +7,7 @@ static void *call_while_cancelled(void *finished)
 	FILE *null = fopen("/dev/null", "w");
 
 	check(null && !setvbuf(null, NULL, _IONBF, 0), "/dev/null: %m");
-	stderr = null;
+	dup2(fileno(null), STDERR_FILENO);
 	pthread_cancel(pthread_self());
 	list_free(list_mixed(8 * MiB));
 	malloc_stats();

@@ -83,6 +83,55 @@ links_with() {
 	expect_equal "$(LD_LIBRARY_PATH=prefix/lib ./program | xargs)" "$3"
 }
 
+# recipe LANGUAGE: that block of the manual.
+recipe() {
+	sed -n "/^\`\`\`$1/,/^\`\`\`\$/{/^\`/!p}" "$SOURCE/docs/installing.md"
+}
+
+expect_linked() {
+	expect_match "$(LD_LIBRARY_PATH=$PWD/prefix/lib PCMALLOC_CONF=stats_print:on "$1" 2>&1)" '^mode: '
+}
+
+cmake_links_it() {
+	need cmake pkg-config
+	top_make install PREFIX="$PWD/prefix"
+	printf '#include <pcmalloc.h>\nint main(void) { return 0; }\n' >idle.c
+	printf '#include <stdlib.h>\nint main(void) { return !malloc(1); }\n' >direct.c
+	cat >CMakeLists.txt <<-END
+		cmake_minimum_required(VERSION 3.13)
+		project(user C)
+		add_executable(program idle.c)
+		$(recipe cmake)
+		find_package(PkgConfig)
+		pkg_check_modules(PC REQUIRED IMPORTED_TARGET pcmalloc)
+		add_executable(by_target idle.c)
+		target_link_libraries(by_target PkgConfig::PC)
+		add_executable(by_variables direct.c)
+		target_link_libraries(by_variables \${PC_LINK_LIBRARIES})
+	END
+	LDFLAGS=-Wl,--as-needed cmake -B out -DCMAKE_PREFIX_PATH="$PWD/prefix" >log
+	MAKEFLAGS='' cmake --build out >log
+	for program in program by_target by_variables; do
+		expect_linked out/$program
+	done
+}
+
+cargo_links_it() {
+	need cargo
+	top_make install PREFIX="$PWD/prefix"
+	cargo init -q --vcs none --name program
+	recipe rust >build.rs
+	MAKEFLAGS='' LIBRARY_PATH=$PWD/prefix/lib cargo build -q --offline
+	expect_linked target/debug/program
+}
+
+a_private_prefix_leaves_the_loaders_cache_alone() {
+	need_source
+	before=$(stat -c '%i %y' /etc/ld.so.cache) || skip "there is no such cache"
+	MAKEFLAGS='' make -s -C "$SOURCE" O="$PRODUCT" install PREFIX="$PWD/prefix"
+	expect_equal "$(stat -c '%i %y' /etc/ld.so.cache)" "$before"
+}
+
 # in_manual PAGE WORD...
 in_manual() {
 	page=$1
@@ -125,4 +174,5 @@ run_test links_with '--static pcmalloc' -static 'replaces helped'
 run_test links_with pcmalloc-prefixed '' 'beside alone'
 run_tests uninstall_removes_what_was_installed_and_no_more a_relative_prefix_is_refused \
 	the_commands_work_from_a_moved_tree the_manuals_cover_the_commands_options_and_header \
-	the_tarball_has_every_tracked_file
+	the_tarball_has_every_tracked_file cmake_links_it cargo_links_it \
+	a_private_prefix_leaves_the_loaders_cache_alone

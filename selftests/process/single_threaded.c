@@ -51,6 +51,7 @@ TEST(makes_only_memory_calls)
 		SYS_gettid,
 		SYS_clock_gettime,
 		SYS_clock_nanosleep,
+		SYS_nanosleep, /* usleep(), in an old libc */
 		SYS_rt_sigprocmask,
 		SYS_write,
 		SYS_exit_group,

@@ -89,7 +89,9 @@ struct mallinfo2 {
 		keepcost;
 };
 
+#ifndef __cplusplus
 struct mallinfo2 mallinfo2(void);
+#endif
 #endif
 
 /* The name of pthread_create() inside a static libc, and a function that gets it linked. */

@@ -1,0 +1,110 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The tarball of "make portable", and the manual's recipes for it, in roots that hold only a libc.
+# shellcheck disable=SC2317 # tests are called by name
+. "$(dirname "$0")/../lib/harness.sh"
+
+# prepare LIBC: the tarball in bundle/, and a root with that libc and a threaded /program.
+prepare() {
+	need_source
+	need micromamba apt-get
+	. "$SOURCE/scripts/lib.sh"
+	. "$SOURCE/scripts/toolchains.sh"
+	[[ -e $built ]] || "$SOURCE/scripts/portable" --native
+	touch "$built"
+	mkdir -p bundle root/opt
+	tar -C bundle --strip-components=1 -xf "$SOURCE"/build/portable/*-linux-"$HOST_ARCH".tar.gz
+	copy_libc root "$1"
+	need_toolchain "$HOST_ARCH" "$1"
+	"$tools/cc" -pthread -o root/program -xc - <<-'END'
+		#include <pthread.h>
+		#include <stdlib.h>
+		int main(void)
+		{
+			pthread_t thread;
+			return pthread_create(&thread, NULL, (void *(*)(void *))malloc, (void *)100) ||
+			       pthread_join(thread, NULL);
+		}
+	END
+	in_root root /program || skip "needs chroot and a mount namespace"
+	suffix=
+	[[ $1 != musl ]] || suffix=-musl
+}
+
+# recipe LANGUAGE: that block of the manual.
+recipe() {
+	sed -n "/^\`\`\`$1/,/^\`\`\`\$/{/^\`/!p}" "$SOURCE/docs/installing.md"
+}
+
+# runs_with VARIABLE=VALUE...: set for the program alone, as a runtime would.
+runs_with() {
+	cc -static -o root/with -xc - <<-'END'
+		#include <unistd.h>
+		int main(int argc, char **argv) { return execle("/program", "program", NULL, argv + 1); }
+	END
+	expect_match "$(in_root root /with "$@" 2>&1)" '^mode: '
+}
+
+# Carries out its COPY and ENV by hand, so that it needs no container engine.
+the_container_recipe() {
+	prepare "$1"
+	read -r _ from to < <(recipe dockerfile | grep ^COPY)
+	cp "bundle/${from%.so}$suffix.so" "root$to"
+	runs_with "$(recipe dockerfile | sed -n 's/^ENV //p')" PCMALLOC_CONF=stats_print:on
+}
+
+the_systemd_recipe() {
+	need systemd-analyze
+	prepare glibc-2.17
+	{ recipe ini && echo "ExecStart=$PWD/root/program"; } >program.service
+	expect_equal "$(systemd-analyze verify "$PWD/program.service" 2>&1 | grep program.service)" ""
+	cp bundle/libpcmalloc.so root/opt
+	# shellcheck disable=SC2046 # one word a variable
+	runs_with $(sed -n 's/^Environment=//p' program.service | sed '/^PCMALLOC_CONF/s/$/,stats_print:on/')
+}
+
+run_picks_the_library() {
+	prepare "$1"
+	mkdir root/proc
+	cp -a bundle root
+	expect_match "$(in_root root /bundle/pcmalloc run --stats /program 2>&1)" '^mode: '
+}
+
+run_goes_without_a_library_for_the_libc() {
+	prepare musl
+	mkdir root/proc
+	cp -a bundle root
+	rm root/bundle/*-musl.so
+	in_root root /bundle/pcmalloc run /program 2>errors
+	expect_match "$(cat errors)" 'without pcmalloc: /program uses another libc'
+}
+
+stacks_are_taken() {
+	prepare "$1"
+	cp "bundle/libpcmalloc$suffix.so" root/opt/lib.so
+	runs_with LD_PRELOAD=/opt/lib.so \
+		PCMALLOC_CONF=stats_print:on,profile:on,profile_rate:1,profile_leaks:on,profile_prefix:/opt/p
+	expect_match "$(cat root/opt/p*)" '@ 0x[0-9a-f]+ 0x'
+}
+
+compare_finds_its_parts() {
+	prepare glibc-2.17
+	bundle/pcmalloc compare --runs 1 --only pcmalloc,glibc -- sleep 0.1 >report
+	expect_match "$(cat report)" '^pcmalloc +[0-9]'
+}
+
+liburcu_is_private_and_comes_with_its_source() {
+	prepare musl
+	expect_equal "$(nm -D bundle/*.so | grep -i rcu)" ""
+	ls bundle/NOTICE bundle/licences/LGPL-2.1 bundle/source/{liburcu_*.orig.tar.*,pcmalloc-*.tar.gz} >found
+}
+
+built=$(mktemp -u)
+trap 'rm -f "$built"' EXIT
+for libc in glibc-2.17 musl; do
+	run_test the_container_recipe $libc
+	run_test run_picks_the_library $libc
+	run_test stacks_are_taken $libc
+done
+run_tests the_systemd_recipe run_goes_without_a_library_for_the_libc \
+	compare_finds_its_parts liburcu_is_private_and_comes_with_its_source
