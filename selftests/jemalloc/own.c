@@ -239,12 +239,19 @@ TEST(profile_is_dumped)
 }
 
 /* Blocks of this size are always sampled, and stand for just themselves. */
-TEST(a_reset_empties_the_profile, .conf = "profile:on,profile_rate:1M")
+TEST(profile_outlasts_a_pause_but_not_a_reset, .conf = "profile:on,profile_rate:1M")
 {
 	void *first = xmalloc(16 * MiB), *second = xmalloc(8 * MiB);
 
+	check_eq(WRITE(bool, "prof.active", false), 0);
+	xmalloc(32 * MiB);
+	check_eq(bytes_in_profile() / (8 * MiB), 3);
 	free(second);
+	check_eq(WRITE(bool, "prof.active", true), 0);
 	check_eq(bytes_in_profile() / (8 * MiB), 2);
+	xmalloc(64 * MiB);
+	check_eq(bytes_in_profile() / (8 * MiB), 10);
+
 	check_eq(command("prof.reset"), 0);
 	check_eq(bytes_in_profile() / (8 * MiB), 0);
 	xmalloc(8 * MiB);

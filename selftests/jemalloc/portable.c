@@ -156,6 +156,8 @@ TEST(settings_read_back, .before_exec = set_malloc_conf)
 
 	check_eq(WRITE(size_t, "prof.reset", 12), 0);
 	check_eq(command("prof.reset"), 0);
+	check_eq(READ(size_t, "prof.lg_sample"), 12);
+	check_eq(READ(size_t, "opt.lg_prof_sample"), 20);
 	check_eq(WRITE(bool, "background_thread", true), 0);
 	check(!READ(bool, "opt.background_thread"), "opt.background_thread changed");
 }

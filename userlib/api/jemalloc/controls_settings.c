@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "control/mailbox.h"
 #include "profile/dump.h"
+#include "profile/sampler.h"
 #include "profile/samples.h"
 
 #define FIELD(name) offsetof(struct options, name)
@@ -58,6 +59,8 @@ static u64 value_for_jemalloc(const struct options *values, size_t offset)
 	case FIELD(dirty_decay):
 	case FIELD(lazy_decay):
 		return decay_to_jemalloc(info, value);
+	case FIELD(profile_rate):
+		return ilog2(value ?: SAMPLER_DEFAULT_RATE);
 	case FIELD(dss):
 		return (uintptr_t)dss_word(value);
 	case FIELD(junk):
@@ -94,6 +97,13 @@ static int limit_helpers(struct control_call *call)
 	return call->value ? 0 : EINVAL;
 }
 
+static int pause_or_resume_profile(struct control_call *call)
+{
+	if (call->value)
+		sampler_resume();
+	return write_switch(call);
+}
+
 static int reset_profile(struct control_call *call)
 {
 	const struct option_info *rate = option_at(FIELD(profile_rate));
@@ -124,6 +134,7 @@ const struct control setting_controls[] = {
 	{ "opt.dss", AT_START(char *, dss) },
 	{ "opt.junk", AT_START(char *, junk) },
 	{ "opt.lg_prof_interval", CONSTANT(ssize_t, -1) },
+	{ "opt.lg_prof_sample", AT_START(size_t, profile_rate) },
 	{ "opt.muzzy_decay_ms", AT_START(ssize_t, lazy_decay) },
 	{ "opt.narenas", CONSTANT(unsigned int, 1) },
 	{ "opt.prof", CONSTANT(bool, true) },
@@ -141,7 +152,8 @@ const struct control setting_controls[] = {
 	{ "max_background_threads", CONSTANT(size_t, 1), .write = limit_helpers },
 	{ "thread.tcache.enabled", CURRENT(bool, cache) },
 
-	{ "prof.active", CURRENT(bool, profile), .write = write_switch },
+	{ "prof.active", CURRENT(bool, profile), .write = pause_or_resume_profile },
+	{ "prof.lg_sample", CURRENT(size_t, profile_rate) },
 	{ "prof.reset", sizeof(size_t), .write = reset_profile, .value_optional = true },
 	{ "prof.dump", sizeof(char *), .write = dump_profile, .value_optional = true },
 	{ 0 },
