@@ -15,7 +15,9 @@ LIB_LIBS := -lurcu-mb -pthread -ldl
 UNWINDER_LDFLAGS = $(shell $(CC) -D_GNU_SOURCE $(CPPFLAGS) $(CFLAGS) -include dlfcn.h -E -xc /dev/null | \
 	grep -qw _dl_find_object || echo -Wl,--wrap=_dl_find_object)
 
-LIB_SOURCES := $(wildcard userlib/*/*.c)
+# It finds the functions that it wraps through the loader.
+SHARED_ONLY_OBJECTS := $(O)/obj/userlib/api/signals.o
+LIB_SOURCES := $(filter-out userlib/api/signals.c,$(wildcard userlib/*/*.c))
 # These replace functions of libc and of the C++ runtime.
 REPLACING_SOURCES := $(addprefix userlib/api/,malloc.c new.c vfork.c glibc.c spawn.c)
 
@@ -35,9 +37,9 @@ $(O)/obj/userlib/%-prefixed.o: userlib/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LIB_CFLAGS) -DPCMALLOC_PREFIXED -c -o $@ $<
 
-$(O)/libpcmalloc.so.1: $(LIB_OBJECTS) userlib/libpcmalloc.map
+$(O)/libpcmalloc.so.1: $(LIB_OBJECTS) $(SHARED_ONLY_OBJECTS) userlib/libpcmalloc.map
 	$(CC) $(CFLAGS) $(LIB_LDFLAGS) -Wl,-soname,$(@F),--version-script=userlib/libpcmalloc.map \
-		-o $@ $(LIB_OBJECTS) $(LIB_LIBS)
+		-o $@ $(filter %.o,$^) $(LIB_LIBS)
 
 $(O)/libpcmalloc.so: $(O)/libpcmalloc.so.1
 	ln -sf $(<F) $@
@@ -46,11 +48,11 @@ $(O)/obj/jemalloc.map: userlib/libpcmalloc.map userlib/api/jemalloc/exports.map
 	@mkdir -p $(@D)
 	sed '/^global:/r $(word 2,$^)' $< >$@
 
-$(O)/libpcmalloc-jemalloc.so: $(LIB_OBJECTS) $(JEMALLOC_OBJECTS) $(O)/obj/jemalloc.map
+$(O)/libpcmalloc-jemalloc.so: $(LIB_OBJECTS) $(SHARED_ONLY_OBJECTS) $(JEMALLOC_OBJECTS) $(O)/obj/jemalloc.map
 	$(CC) $(CFLAGS) $(LIB_LDFLAGS) -Wl,-soname,$(@F),--version-script=$(O)/obj/jemalloc.map \
 		-Wl,--export-dynamic-symbol=malloc_conf,--export-dynamic-symbol=malloc_message \
 		-Wl,--defsym=aligned_alloc=jemalloc_aligned_alloc \
-		-o $@ $(LIB_OBJECTS) $(JEMALLOC_OBJECTS) $(LIB_LIBS)
+		-o $@ $(filter %.o,$^) $(LIB_LIBS)
 
 # One object, so that a program gets the whole family or none of it, and no internal name.
 $(O)/libpcmalloc.a: $(LIB_OBJECTS)
@@ -66,4 +68,5 @@ $(O)/libpcmalloc-internal.a: $(PREFIXED_OBJECTS)
 	rm -f $@
 	$(AR) rcs $@ $^
 
+-include $(SHARED_ONLY_OBJECTS:.o=.d)
 -include $(LIB_OBJECTS:.o=.d) $(JEMALLOC_OBJECTS:.o=.d) $(filter %-prefixed.d,$(PREFIXED_OBJECTS:.o=.d))

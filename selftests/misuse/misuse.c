@@ -26,6 +26,9 @@ static void expect_abort(void (*misuse)(void), const char *cause, const void *ad
 
 	capture(misuse, &outcome);
 	snprintf(text, sizeof(text), "%p", address);
+	/* The guard tests go through the rest of a full report. */
+	if (strstr(outcome.output, "memory bug: "))
+		strchr(outcome.output, '\n')[1] = '\0';
 	check(WIFSIGNALED(outcome.status) && WTERMSIG(outcome.status) == SIGABRT,
 	      "%s, %zu bytes: wait status %#x", cause, victim_size, outcome.status);
 	check(strstr(outcome.output, cause) && strstr(outcome.output, text) &&
@@ -46,7 +49,7 @@ static void free_twice(void)
 }
 
 /* The cache is per CPU, so "in a row" means on one CPU. */
-static void check_twice_in_a_row(void)
+static void check_twice_in_a_row(const char *cause_if_huge)
 {
 	pin(pthread_self(), sched_getcpu());
 	for (size_t size = 8; size < 4 * MiB; size *= 3) {
@@ -54,7 +57,7 @@ static void check_twice_in_a_row(void)
 		expect_abort(free_twice, "double free", victim);
 	}
 	choose_victim(HUGE);
-	expect_abort(free_twice, "freed before", victim);
+	expect_abort(free_twice, cause_if_huge, victim);
 }
 
 static void free_twice_apart(void)
@@ -78,21 +81,21 @@ static void free_twice_apart_then_trim(void)
 	malloc_trim(0);
 }
 
-static void check_interior(size_t size, size_t offset)
+static void check_interior(size_t size, size_t offset, const char *cause)
 {
 	choose_victim(size);
 	victim += offset;
-	expect_abort(free_victim, "interior", victim);
+	expect_abort(free_victim, cause, victim);
 }
 
 TEST(twice_in_a_row)
 {
-	check_twice_in_a_row();
+	check_twice_in_a_row("freed before");
 }
 
 TEST(twice_in_a_row_in_fallback, .conf = "rseq:off")
 {
-	check_twice_in_a_row();
+	check_twice_in_a_row("freed before");
 }
 
 static void check_one_between(void)
@@ -124,9 +127,9 @@ TEST(bad_large_blocks)
 {
 	choose_victim(LARGE);
 	expect_abort(free_twice_apart, "double free", victim);
-	check_interior(LARGE, 16);
-	check_interior(LARGE, 8 * KiB);
-	check_interior(LARGE, LARGE - 4 * KiB);
+	check_interior(LARGE, 16, "interior");
+	check_interior(LARGE, 8 * KiB, "interior");
+	check_interior(LARGE, LARGE - 4 * KiB, "interior");
 }
 
 TEST(writing_to_freed_blocks_redirects_nothing)
@@ -154,7 +157,7 @@ TEST(writing_to_freed_blocks_redirects_nothing)
 
 TEST(checked_double_free, .conf = "check:on")
 {
-	check_twice_in_a_row();
+	check_twice_in_a_row("double free");
 	choose_victim(SMALL);
 	expect_abort(free_twice_apart, "double free", victim);
 }
@@ -175,10 +178,10 @@ TEST(checked_realloc_after_free, .conf = "check:on")
 
 TEST(checked_interior, .conf = "check:on")
 {
-	check_interior(SMALL, 1);
-	check_interior(SMALL, 16);
-	check_interior(LARGE, 8 * KiB);
-	check_interior(HUGE, 4 * KiB);
+	check_interior(SMALL, 1, "invalid free");
+	check_interior(SMALL, 16, "invalid free");
+	check_interior(LARGE, 8 * KiB, "invalid free");
+	check_interior(HUGE, 4 * KiB, "invalid free");
 }
 
 TEST(checked_foreign, .conf = "check:on")
@@ -237,8 +240,8 @@ TEST(checked_write_after_free, .conf = "check:on")
 {
 	for (size_t size = SMALL; size <= LARGE; size *= 40) {
 		choose_victim(size);
-		expect_abort(write_then_reuse, "write after free", victim + size / 2);
+		expect_abort(write_then_reuse, "use after free", victim + size / 2);
 	}
 	choose_victim(LARGE);
-	expect_abort(write_then_trim, "write after free", victim + LARGE / 2);
+	expect_abort(write_then_trim, "use after free", victim + LARGE / 2);
 }

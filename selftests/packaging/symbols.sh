@@ -28,8 +28,8 @@ is_named_and_needs_only_libc_and_liburcu() {
 	expect_equal "$(grep NEEDED dynamic | grep -Ev '\[(libc\.so|liburcu-mb\.so|ld-linux)')" ""
 }
 
-run_test exports libpcmalloc.so.1 own replaced
-run_test exports libpcmalloc-jemalloc.so own replaced jemalloc
+run_test exports libpcmalloc.so.1 own replaced wrapped
+run_test exports libpcmalloc-jemalloc.so own replaced wrapped jemalloc
 run_test exports libpcmalloc.a own replaced
 run_test exports libpcmalloc-prefixed.a own
 run_test is_named_and_needs_only_libc_and_liburcu libpcmalloc.so.1

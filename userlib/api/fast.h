@@ -72,11 +72,16 @@ static __always_inline bool fast_aligned(size_t size, size_t alignment, void **b
 /* Out of line, ahead of the general path: the fallback's small blocks, and medium ones. */
 static __always_inline bool second_fast_alloc(size_t size, void **block)
 {
+	bool sampling = unlikely(!READ_ONCE(gates.malloc_limit));
+
 	if (size < READ_ONCE(gates.fallback_limit))
 		return !READ_ONCE(mailbox.doorbell) && fallback_pop(size_to_class(size), block);
-	if (!is_medium_size(size) || !READ_ONCE(gates.malloc_limit) ||
+	if (!is_medium_size(size) ||
+	    (sampling && (!READ_ONCE(gates.sampling_limit) || size > sampler_countdown)) ||
 	    !rseq_pop(medium_class(size_to_pages(size)), block))
 		return false;
+	if (sampling)
+		sampler_pass(size);
 	medium_hand_out(*block);
 	return true;
 }

@@ -4,6 +4,7 @@
 
 #include "api/fast.h"
 #include "api/init.h"
+#include "api/watched.h"
 #include "arena/placement.h"
 #include "arena/usage.h"
 #include "arena/zeroing.h"
@@ -12,7 +13,6 @@
 #include "control/housekeeping.h"
 #include "control/limit.h"
 #include "control/mailbox.h"
-#include "profile/profile.h"
 
 void *out_of_memory(size_t size)
 {
@@ -92,20 +92,51 @@ static __cold __noinline void *retry_alloc(const struct request *request, bool z
 	return try_alloc(request, zero);
 }
 
-/*
- * NULL unless this allocation is to be sampled. Whatever its size, it then gets pages of its own:
- * free() never caches those, and so notices it with no test on its fast path. Blocks of explicit
- * heaps are left out, since they can vanish without a free().
- */
-static __noinline void *try_alloc_sampled(const struct request *request, bool zero)
+static __always_inline void *with_junk(void *block, size_t size, bool zero)
 {
-	size_t weight = request->arena ? 0 : sampler_weigh(request->size);
+	return block && !zero ? memset(block, POISON_NEW, size) : block;
+}
+
+/*
+ * Whatever its size, a block that is @sampled for the profile gets pages of its own: free() never
+ * caches those, and so notices it with no test on its fast path.
+ */
+static __always_inline void *alloc_unguarded(const struct request *request, bool zero, bool sampled)
+{
+	void *block = sampled ? alloc_big(request, zero) : NULL;
+
+	block = block ?: try_alloc(request, zero) ?: retry_alloc(request, zero);
+	if (likely(!option(junk)))
+		return block;
+	return with_junk(block, block_rounded_size(request->size, request->alignment), zero);
+}
+
+static void *alloc_checked(const struct request *request, bool zero, bool sampled)
+{
+	struct request padded = *request;
 	void *block;
 
-	if (!weight)
-		return NULL;
-	block = alloc_big(request, zero);
+	padded.size = watched_size_for(request) + RED_ZONE_BYTES;
+	block = alloc_unguarded(&padded, zero, sampled);
 	if (block)
+		ledger_open(block, watched_size_for(request), block_find(block).size);
+	return block;
+}
+
+/* Blocks of explicit heaps are left out of the profile too. */
+static __noinline void *alloc_watched(const struct request *request, bool zero)
+{
+	size_t weight = sampler_profiling() && !request->arena ? sampler_weigh(request->size) : 0;
+	void *block = NULL;
+
+	if (may_be_guarded(request) && sampler_picks_for_guard(request->size))
+		block = guard_alloc(watched_size_for(request), request->alignment);
+	if (block && option(junk))
+		with_junk(block, watched_size_for(request), zero);
+	if (!block)
+		block = wants_red_zone(request) ? alloc_checked(request, zero, weight) :
+						  alloc_unguarded(request, zero, weight);
+	if (block && weight)
 		record_sample(block, request->size, weight);
 	return block;
 }
@@ -118,10 +149,8 @@ static __always_inline void *alloc_or_null(const struct request *request)
 	if (unlikely(request->size > MAX_SIZE || request->alignment > MAX_SIZE))
 		return NULL;
 	mailbox_poll();
-	block = unlikely(sampler_active()) ? try_alloc_sampled(request, zero) : NULL;
-	block = block ?: try_alloc(request, zero) ?: retry_alloc(request, zero);
-	if (unlikely(option(junk)) && block && !zero)
-		memset(block, POISON_NEW, block_rounded_size(request->size, request->alignment));
+	block = unlikely(sampler_active() || option(check)) ? alloc_watched(request, zero) :
+							      alloc_unguarded(request, zero, false);
 	limit_poll(block, request->size);
 	company_poll();
 	housekeeping_poll();
@@ -176,6 +205,8 @@ static __noinline void free_by_lookup(void *block)
 	struct block_info info = general_find(block);
 	unsigned int class;
 
+	if (unlikely(option(check)))
+		ledger_close(block, info.size);
 	forget_sample(block, &info);
 	if (!chunk_aligned(block))
 		poison_freed(block, info.size);
@@ -200,6 +231,9 @@ static __noinline void slow_free(void *block)
 	if (class) {
 		poison_freed(block, class_size(class));
 		cache_free(class, block);
+	} else if (guard_owns(block)) {
+		samples_remove(block);
+		guard_free(block);
 	} else {
 		free_by_lookup(block);
 	}
@@ -234,15 +268,21 @@ void general_free(void *block)
 
 size_t general_usable_size(const void *block)
 {
-	return block ? general_find(block).size : 0;
+	size_t size;
+
+	if (guard_owns(block))
+		return guard_size(block);
+	size = block ? general_find(block).size : 0;
+	return unlikely(option(check)) && block ? ledger_size(block, size) : size;
 }
 
 static void check_size(const void *block, size_t size, size_t alignment)
 {
-	struct block_info info = general_find(block);
+	size_t usable = general_usable_size(block);
 
-	if (size > info.size || (!info.sampled && block_rounded_size(size, alignment) != info.size))
-		report_fatal("wrong size %zu for %p, a block of %zu bytes", size, block, info.size);
+	if (size > usable ||
+	    block_rounded_size(size, alignment) != block_rounded_size(usable, alignment))
+		report_fatal("wrong size %zu for %p, a block of %zu bytes", size, block, usable);
 }
 
 void general_free_sized(void *block, size_t size, size_t alignment)

@@ -16,6 +16,7 @@
 #include "control/mailbox.h"
 #include "options/loader.h"
 #include "profile/dump.h"
+#include "profile/ledger.h"
 #include "profile/sampler.h"
 #include "stats/anchor.h"
 #include "threads/slots.h"
@@ -40,6 +41,8 @@ void init_slow(void)
 		caches_init();
 		anchor_link(&gates, &mailbox);
 		limit_configure();
+		if (option(check))
+			ledger_init();
 		sampler_configure();
 		store_release(initialized, true);
 		gates_update();

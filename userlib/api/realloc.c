@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Resizing: in place, by remapping, or by a copy. */
-#include "api/general.h"
+#include "api/watched.h"
 #include "arena/arena.h"
 #include "arena/poison.h"
 #include "arena/zeroing.h"
 #include "control/limit.h"
-#include "profile/profile.h"
 
 /* A block that has to move to grow gets this share more, which keeps growth by small steps linear. */
 #define HEADROOM_SHARE 8
@@ -55,16 +54,24 @@ static void *resize_big(void *block, const struct block_info *old, size_t size, 
 	if (!block)
 		return NULL;
 	fill_gain(block, old->size, zero);
-	if (unlikely(sampler_active()) && old->arena->cached)
+	if (unlikely(sampler_profiling()) && old->arena->cached)
 		record_resize(block, old->size, weight);
 	limit_poll(block, less(size, old->size));
 	return block;
 }
 
+static bool is_watched(const void *block)
+{
+	return guard_owns(block) || (unlikely(option(check)) && general_find(block).arena->cached);
+}
+
 size_t general_resize(void *block, size_t size, bool zero)
 {
-	struct block_info old = general_find(block);
+	struct block_info old;
 
+	if (is_watched(block))
+		return general_usable_size(block);
+	old = general_find(block);
 	hooks_freeing(block);
 	size = resize_big(block, &old, size ?: 1, zero, false) ? block_find(block).size : old.size;
 	hooks_allocated(block, size);
@@ -121,7 +128,53 @@ static void move_contents(char *to, char *from, const struct block_info *old, si
 	memcpy(to, from, size);
 }
 
-static void *reallocate(void *block, const struct request *request)
+/* When there is no memory for another block. */
+static void *keep_or_fail(void *block, size_t old_size, const struct request *request)
+{
+	if (request->size <= old_size && !request->alignment && !request->arena)
+		return block;
+	return out_of_memory(request->size);
+}
+
+/* Without a copy, which at every small step would make growth quadratic; or NULL. */
+static void *resize_checked(char *block, size_t old_size, const struct request *request)
+{
+	struct block_info old = general_find(block);
+	size_t size = watched_size_for(request);
+	struct request padded = *request;
+	char *resized;
+
+	ledger_close(block, old.size);
+	memset(block + old_size, request->zero || option(zero) ? 0 : POISON_NEW, old.size - old_size);
+	padded.size = size + RED_ZONE_BYTES;
+	resized = realloc_without_copy(block, &old, &padded);
+	if (resized)
+		ledger_open(resized, size, block_find(resized).size);
+	else
+		ledger_reopen(block, old.size);
+	return resized;
+}
+
+static __noinline void *reallocate_watched(void *block, const struct request *request)
+{
+	size_t old_size = general_usable_size(block);
+	struct request moved = *request;
+	void *result = NULL;
+
+	if (!guard_owns(block) && request->size <= MAX_SIZE)
+		result = resize_checked(block, old_size, request);
+	if (result)
+		return result;
+	moved.growing = request->size > old_size;
+	result = general_try_alloc(&moved);
+	if (!result)
+		return keep_or_fail(block, old_size, request);
+	memcpy(result, block, min_size(old_size, request->size));
+	general_free(block);
+	return result;
+}
+
+static void *reallocate_plain(void *block, const struct request *request)
 {
 	struct block_info old = general_find(block);
 	struct request moved = *request;
@@ -140,12 +193,16 @@ static void *reallocate(void *block, const struct request *request)
 		result = general_try_alloc(&moved);
 	}
 	if (!result)
-		return request->size <= old.size && !request->alignment && !request->arena ?
-			       block :
-			       out_of_memory(request->size);
+		return keep_or_fail(block, old.size, request);
 	move_contents(result, block, &old, min_size(old.size, request->size));
 	general_free(block);
 	return result;
+}
+
+static void *reallocate(void *block, const struct request *request)
+{
+	return is_watched(block) ? reallocate_watched(block, request) :
+				   reallocate_plain(block, request);
 }
 
 /* Hooks hear of the free first: afterwards, another thread may already have the address. */
@@ -159,6 +216,6 @@ void *general_realloc(void *block, const struct request *request)
 	hooks_pause();
 	result = reallocate(block, request);
 	hooks_resume();
-	hooks_allocated(result ?: block, result ? request->size : block_find(block).size);
+	hooks_allocated(result ?: block, result ? request->size : general_usable_size(block));
 	return result;
 }

@@ -5,18 +5,34 @@
 #include "arena/source.h"
 #include "base/report.h"
 
+static misuse_explainer *explainer;
+
+void poison_set_explainer(misuse_explainer *explain)
+{
+	explainer = explain;
+}
+
+static void try_to_explain(enum misuse misuse, const void *address)
+{
+	if (explainer)
+		explainer(misuse, address);
+}
+
 void report_double_free(const void *block)
 {
+	try_to_explain(MISUSE_BAD_FREE, block);
 	report_fatal("double free of %p", block);
 }
 
 void report_interior_block(const void *block)
 {
+	try_to_explain(MISUSE_BAD_FREE, block);
 	report_fatal("invalid pointer %p: interior, not the start of a block", block);
 }
 
 void report_foreign_block(const void *block)
 {
+	try_to_explain(MISUSE_BAD_FREE, block);
 	report_fatal("invalid pointer %p: not from this allocator, or freed before", block);
 }
 
@@ -48,9 +64,12 @@ void report_bad_block(const void *block)
 
 void poison_check(const void *start, size_t size)
 {
-	for (const u8 *byte = start; size--; byte++)
-		if (*byte != POISON_FREE)
-			report_fatal("write after free at %p", (const void *)byte);
+	for (const u8 *byte = start; size--; byte++) {
+		if (*byte == POISON_FREE)
+			continue;
+		try_to_explain(MISUSE_WRITE_AFTER_FREE, byte);
+		report_fatal("write after free at %p", (const void *)byte);
+	}
 }
 
 void poison_check_dirty(const struct chunk *chunk, size_t page, size_t pages)

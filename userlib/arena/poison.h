@@ -12,6 +12,15 @@
 #define POISON_FREE 0x5a
 #define POISON_NEW 0xa5
 
+enum misuse {
+	MISUSE_BAD_FREE,
+	MISUSE_WRITE_AFTER_FREE,
+};
+
+/* Called first, perhaps under a lock. It aborts with a fuller report, or returns if it has none. */
+typedef void misuse_explainer(enum misuse misuse, const void *address);
+void poison_set_explainer(misuse_explainer *explain);
+
 /* Aborts with the likely reason why @block, which lies in a chunk, is not a live block. */
 __cold __noreturn void report_bad_block(const void *block);
 __cold __noreturn void report_double_free(const void *block);

@@ -14,7 +14,7 @@ void report_without_stderr(void)
 	without_stderr = true;
 }
 
-static void write_line(const char *line, size_t length)
+void report_write(const char *line, size_t length)
 {
 	long fd = STDERR_FILENO;
 
@@ -35,7 +35,7 @@ void report_line(const char *format, va_list args)
 	vsnprintf(line + length, sizeof(line) - length, format, args);
 	length = strlen(line);
 	line[length] = '\n';
-	write_line(line, length + 1);
+	report_write(line, length + 1);
 	errno = saved;
 }
 

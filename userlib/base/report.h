@@ -7,6 +7,9 @@
 
 #include "base/compiler.h"
 
+/* @line as it is. Safe in a signal handler. */
+void report_write(const char *line, size_t length);
+
 /* All print "pcmalloc: ...". */
 __printf(1, 0) __cold void report_line(const char *format, va_list args);
 __printf(1, 2) __cold void report_note(const char *format, ...);

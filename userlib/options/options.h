@@ -58,6 +58,8 @@ struct options {
 	u64 profile_peak;
 	u64 profile_leaks;
 	u64 share_arenas;
+	u64 guard;
+	u64 guard_rate; /* 0 for the default */
 	char profile_prefix[OPTION_TEXT_SIZE];
 };
 

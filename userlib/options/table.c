@@ -39,7 +39,7 @@ const struct option_info option_table[] = {
 	  .help = "Use the kernel module; on warns if it is missing" },
 	{ SWITCH(junk), .help = "Fill new and freed blocks with junk" },
 	{ SWITCH(zero), .help = "Fill new blocks with zeroes" },
-	{ SWITCH(check), .help = "Validate every free and detect writes after free" },
+	{ SWITCH(check), .help = "Check every block for overflows, bad frees and writes after free" },
 	{ SWITCH(xmalloc), .live = true, .help = "Abort instead of failing an allocation" },
 	{ SWITCH(sysv), .help = "Return NULL for a size of 0" },
 	{ SWITCH(abort), .live = true, .help = "Abort on any warning, a bad option included" },
@@ -57,6 +57,9 @@ const struct option_info option_table[] = {
 	{ SWITCH(profile_leaks), .live = true, .help = "Report what is still allocated at exit" },
 	{ FIELD(profile_prefix), .type = OPTION_TEXT, .words = "pcmalloc",
 	  .help = "Start of the path of each dump" },
+	{ SWITCH(guard), .live = true, .help = "Put a sample of blocks against inaccessible pages" },
+	{ RANGE(guard_rate, OPTION_SIZE, 1, GiB), .words = "auto", .live = true,
+	  .help = "Mean bytes between guarded blocks; auto spends 1% of a CPU on them" },
 };
 
 const size_t option_count = ARRAY_SIZE(option_table);

@@ -8,11 +8,14 @@
  * No one rate suits both a slow leak and a program that allocates 100 GB a second. So the default
  * is fine, and thins out when samples come too fast: with a spacing of n times the rate, one
  * sample in n is kept, at n times its weight.
+ *
+ * Guarding has marks of its own. The fast path counts down to the nearer of the two.
  */
 #include <errno.h>
 #include <time.h>
 
 #include "profile/dump.h"
+#include "profile/guard_pace.h"
 #include "profile/lease.h"
 #include "profile/sampler.h"
 #include "profile/samples.h"
@@ -25,11 +28,17 @@
 #define DOUBLINGS_MAX 20
 #define US_PER_SAMPLE (1000000 / SAMPLES_PER_SECOND)
 
-bool sampler_running;
+/* A thread that never misses its cache looks at the options again after this many bytes. */
+#define COUNTDOWN_MAX (64 * MiB)
+
+bool sampler_running, sampler_profiles;
 __tls size_t sampler_countdown;
 
 static __tls struct {
 	u64 random;
+	size_t to_profile_mark, to_guard_mark; /* as of when the countdown was set */
+	u32 counted_from;
+	u32 guard_rate; /* that the next mark was drawn with, plus one; 0 in a new thread */
 	u32 rate; /* that the next mark was drawn with; 0 in a new thread */
 	u32 rest; /* of that mark's stratum */
 	bool busy; /* what libc allocates for us is not sampled */
@@ -39,18 +48,23 @@ static __tls struct {
 static u64 paid_off_at;
 
 /* Not os_now_ms(): a system call at every mark would cost more than the samples do. */
-static u64 now_us(void)
+u64 sampler_clock(clockid_t clock)
 {
 	struct timespec now = { 0 };
 
 	thread.busy = true;
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	clock_gettime(clock, &now);
 	thread.busy = false;
-	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+	return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-/* SplitMix64, reduced to less than @bound. */
-static u64 random_below(u64 bound)
+static u64 now_us(void)
+{
+	return sampler_clock(CLOCK_MONOTONIC_COARSE) / 1000;
+}
+
+/* SplitMix64. */
+u64 sampler_random(u64 bound)
 {
 	u64 x = thread.random += 0x9e3779b97f4a7c15;
 
@@ -61,21 +75,46 @@ static u64 random_below(u64 bound)
 
 static void draw_next_mark(void)
 {
-	u32 offset = random_below(thread.rate);
+	u32 offset = sampler_random(thread.rate);
 
-	sampler_countdown += thread.rest + offset;
+	thread.to_profile_mark += thread.rest + offset;
 	thread.rest = thread.rate - offset;
 }
 
-static void restart_marks(u32 rate)
+static void seed_random(void)
 {
 	static u64 restarts;
 
 	thread.random = (now_us() << 24) ^ (uintptr_t)&thread ^
 			__atomic_add_fetch(&restarts, 1, __ATOMIC_RELAXED);
+}
+
+/* Takes what the fast path has counted off both distances. */
+static void read_countdown(void)
+{
+	size_t passed = less(thread.counted_from, sampler_countdown);
+
+	thread.to_profile_mark = less(thread.to_profile_mark, passed);
+	thread.to_guard_mark = less(thread.to_guard_mark, passed);
+}
+
+static void set_countdown(void)
+{
+	size_t bytes = COUNTDOWN_MAX;
+
+	if (sampler_profiling())
+		bytes = min_size(bytes, thread.to_profile_mark);
+	if (option(guard))
+		bytes = min_size(bytes, thread.to_guard_mark);
+	sampler_countdown = thread.counted_from = bytes;
+}
+
+static void restart_marks(u32 rate)
+{
+	seed_random();
 	thread.rate = rate;
 	thread.rest = 0;
-	sampler_countdown = 0;
+	thread.to_profile_mark = 0;
 	draw_next_mark();
 }
 
@@ -86,9 +125,9 @@ static size_t pass_marks(size_t size)
 	/* Certain to cover a mark, such a block can stand for just itself. */
 	if (size >= 2 * (size_t)thread.rate)
 		return size;
-	for (; sampler_countdown < size; draw_next_mark())
+	for (; thread.to_profile_mark < size; draw_next_mark())
 		weight += thread.rate;
-	sampler_countdown -= size;
+	thread.to_profile_mark -= size;
 	return weight;
 }
 
@@ -103,7 +142,7 @@ static size_t thin_out(size_t weight)
 		size_t doublings = (unpaid - SAMPLES_IN_BURST) / SAMPLES_PER_DOUBLING;
 		size_t spacing = SAMPLER_DEFAULT_RATE << min_size(doublings, DOUBLINGS_MAX);
 
-		if (random_below(spacing) >= weight)
+		if (sampler_random(spacing) >= weight)
 			return 0;
 		weight = max_size(weight, spacing);
 	}
@@ -119,16 +158,39 @@ size_t sampler_weigh(size_t size)
 
 	if (thread.busy)
 		return 0;
+	read_countdown();
 	if (thread.rate != rate)
 		restart_marks(rate);
 	weight = pass_marks(size);
+	set_countdown();
 	return weight && !chosen_rate ? thin_out(weight) : weight;
+}
+
+bool sampler_picks_for_guard(size_t size)
+{
+	u32 rate = option(guard_rate) + 1;
+	bool picked = false;
+
+	if (thread.busy || !option(guard))
+		return false;
+	read_countdown();
+	if (thread.guard_rate != rate) {
+		seed_random();
+		thread.guard_rate = rate;
+		thread.to_guard_mark = sampler_random(rate - 1);
+	}
+	if (thread.to_guard_mark && size <= thread.to_guard_mark)
+		thread.to_guard_mark -= size;
+	else
+		picked = guard_pace_at_mark(&thread.to_guard_mark);
+	set_countdown();
+	return picked;
 }
 
 void sampler_record(const void *block, size_t size, size_t weight)
 {
 	/* Rounding at random keeps the count of objects free of bias too. */
-	struct profile_counts counts = { .objects = (weight + random_below(size)) / size,
+	struct profile_counts counts = { .objects = (weight + sampler_random(size)) / size,
 					 .bytes = weight };
 	u64 frames[PROFILE_DEPTH_MAX];
 	int saved = errno;
@@ -145,13 +207,14 @@ void sampler_configure(void)
 	bool wanted = sampler_wanted(&options) || lease_held();
 
 	if (wanted && (__atomic_exchange_n(&profile_table.restart, false, __ATOMIC_RELAXED) ||
-		       !sampler_active()))
+		       !sampler_profiling()))
 		samples_start_session();
-	WRITE_ONCE(sampler_running, wanted);
+	WRITE_ONCE(sampler_profiles, wanted);
+	WRITE_ONCE(sampler_running, wanted || option(guard));
 }
 
 void sampler_resume(void)
 {
 	if (READ_ONCE(profile_table.session))
-		WRITE_ONCE(sampler_running, true);
+		WRITE_ONCE(sampler_profiles, true);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Chooses the allocations that make up the heap profile:
+ * Chooses the allocations that are guarded, and those that make up the heap profile:
  *
- *	if (sampler_active() && (weight = sampler_weigh(size))) {
+ *	if (sampler_profiling() && (weight = sampler_weigh(size))) {
  *		block = one that free will know to be sampled;
  *		sampler_record(block, size, weight);
  *	}
@@ -12,12 +12,14 @@
 #ifndef PROFILE_SAMPLER_H
 #define PROFILE_SAMPLER_H
 
+#include <time.h>
+
 #include "options/options.h"
 
 #define SAMPLER_DEFAULT_RATE (128 * KiB)
 
-extern __hidden bool sampler_running;
-/* Bytes before the next sample. A size that is no larger needs only sampler_pass(). */
+extern __hidden bool sampler_running, sampler_profiles;
+/* Bytes before the next mark of either kind. A size that is no larger needs only sampler_pass(). */
 extern __hidden __tls size_t sampler_countdown;
 
 static inline bool sampler_wanted(const struct options *values)
@@ -26,9 +28,15 @@ static inline bool sampler_wanted(const struct options *values)
 	       READ_ONCE(values->profile_peak) || READ_ONCE(values->profile_leaks);
 }
 
+/* For the profile, for guarding, or for both. */
 static inline bool sampler_active(void)
 {
 	return READ_ONCE(sampler_running);
+}
+
+static inline bool sampler_profiling(void)
+{
+	return READ_ONCE(sampler_profiles);
 }
 
 static inline void sampler_pass(size_t size)
@@ -40,6 +48,13 @@ static inline void sampler_pass(size_t size)
 size_t sampler_weigh(size_t size);
 
 void sampler_record(const void *block, size_t size, size_t weight);
+
+bool sampler_picks_for_guard(size_t size);
+
+/* Less than @bound, or 0. For a thread that has come to a mark. */
+u64 sampler_random(u64 bound);
+/* In nanoseconds, without a system call. */
+u64 sampler_clock(clockid_t clock);
 
 /* Follows the options, at start-up and after they change. */
 void sampler_configure(void);

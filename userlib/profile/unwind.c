@@ -18,7 +18,11 @@ extern __hidden const char __ehdr_start[], _etext[];
 struct walk {
 	u64 *frames;
 	size_t depth, limit;
+	bool from_signal;
 };
+
+/* What the unwinder allocates has no stack. */
+static __tls bool unwinding;
 
 static bool in_allocator(const char *address)
 {
@@ -33,19 +37,32 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument
 	int interrupted;
 	u64 address = _Unwind_GetIPInfo(context, &interrupted);
 
-	if (!address || (!walk->depth && in_allocator((const char *)address)))
+	if (!address || (!walk->depth &&
+			 (walk->from_signal ? !interrupted : in_allocator((const char *)address))))
 		return _URC_NO_REASON;
 	/* Readers step back one byte into the call; a signal's frame is already at its place. */
 	walk->frames[walk->depth++] = address + interrupted;
 	return walk->depth < walk->limit ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-size_t unwind_stack(u64 *frames, size_t limit)
+static __always_inline size_t unwind(struct walk walk)
 {
-	struct walk walk = { .frames = frames, .limit = limit };
-
+	if (unwinding)
+		return 0;
+	unwinding = true;
 	/* libgcc aborts if it cannot unwind itself, as in a program without --eh-frame-hdr. */
 	if (_Unwind_FindEnclosingFunction(__builtin_return_address(0)))
 		_Unwind_Backtrace(visit, &walk);
+	unwinding = false;
 	return walk.depth;
+}
+
+size_t unwind_stack(u64 *frames, size_t limit)
+{
+	return unwind((struct walk){ .frames = frames, .limit = limit });
+}
+
+size_t unwind_interrupted(u64 *frames, size_t limit)
+{
+	return unwind((struct walk){ .frames = frames, .limit = limit, .from_signal = true });
 }

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: GPL-2.0
+
+TEST_GEN_FILES := shop
+
+include ../lib.mk
