@@ -26,6 +26,7 @@ int cmd_stats(int argc, char **argv);
 int cmd_trim(int argc, char **argv);
 int cmd_set(int argc, char **argv);
 int cmd_profile(int argc, char **argv);
+int cmd_explain(int argc, char **argv);
 int cmd_config(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
 int cmd_compare(int argc, char **argv);
