@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "known_figures.h"
 #include "remote_heap.h"
+#include "stats/collect.h"
 #include "stats/pagemap.h"
 #include "stats/residency.h"
 
@@ -12,11 +14,14 @@
 #define ATTEMPTS 8
 /* Taken for the size of a process that /proc cannot be asked about. */
 #define CORE_ADDRESS_SPACE (1024 * GiB)
+/* A real heap's records are less than this fraction of what it may map. */
+#define READ_SHARE 64
 
 struct remote_view {
 	struct heap_view view;
 	const struct target *target;
 	void *copies[VIEW_SLOTS];
+	u64 allowance; /* of bytes that may yet be copied */
 	int pagemap;
 	enum residency_source source;
 	u64 resident, lazy_held;
@@ -28,6 +33,9 @@ static const void *fetch_copy(struct heap_view *view, enum view_slot slot, const
 	struct remote_view *remote = container_of(view, struct remote_view, view);
 	void *copy;
 
+	if (size > remote->allowance)
+		return NULL;
+	remote->allowance -= size;
 	free(remote->copies[slot]);
 	copy = remote->copies[slot] = aligned_alloc(CACHE_LINE, round_up(size, CACHE_LINE));
 	return copy && target_read(remote->target, (uintptr_t)address, copy, size) ? copy : NULL;
@@ -74,6 +82,7 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 		.target = target,
 		.pagemap = open_proc(target, "pagemap"),
 	};
+	size_t classes = target->layout[VARIABLE_SIZE_CLASSES].count + 1;
 	const char *error;
 
 	*snapshot = (struct snapshot){ .details = snapshot->details };
@@ -83,9 +92,13 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 		remote.view.measure = measure;
 		remote.source = RESIDENCY_PAGEMAP;
 	}
-	error = collect(&target->anchor.roots, &remote.view, snapshot);
+	remote.allowance = remote.view.max_mapped / READ_SHARE;
+	remote.view.classes = resize_array(NULL, classes, sizeof(struct class_sums));
+	memset(remote.view.classes, 0, classes * sizeof(struct class_sums));
+	error = collect(target->layout, &remote.view, snapshot);
 	collect_residency(snapshot, remote.resident, remote.lazy_held, remote.source);
-	snapshot_set_threads(snapshot, &target->anchor.threads);
+	forget_undescribed(snapshot, target->layout);
+	free(remote.view.classes);
 	for (enum view_slot slot = 0; slot < VIEW_SLOTS; slot++)
 		free(remote.copies[slot]);
 	if (remote.pagemap >= 0)

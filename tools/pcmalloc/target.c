@@ -8,7 +8,9 @@
 #include <string.h>
 
 #include "commands.h"
+#include "description.h"
 #include "permission.h"
+#include "remote_options.h"
 #include "target.h"
 
 #define SEGMENT_SCAN_MAX (64 * MiB)
@@ -46,6 +48,12 @@ bool target_fail_access(const struct target *target, int error)
 	}
 	return target_fail(target, EXIT_FAILURE, "cannot inspect process %d: %s", target->pid,
 			   strerror(error));
+}
+
+bool target_fail_starting(const struct target *target)
+{
+	return target_fail(target, EXIT_GONE, "process %d (%s) is only just starting", target->pid,
+			   target->name);
 }
 
 static bool is_anchor(const struct anchor_header *header, u64 address)
@@ -113,14 +121,17 @@ enum finding {
 	FOUND_HEAP,
 };
 
-static bool has_heap(const struct target *target, u64 address)
+/* One that cannot be read may have a heap: it is better refused than passed over. */
+static bool has_heap(const struct target *target, const struct anchor_header *header)
 {
-	struct anchor found;
+	struct layout_entry layout[LAYOUT_COUNT];
 	u64 table;
 
-	return target_read(target, address, &found, sizeof(found)) &&
-	       target_read(target, (uintptr_t)found.roots.directory, &table, sizeof(table)) &&
-	       table;
+	if (header->version != ANCHOR_VERSION ||
+	    description_read(target, header->self, header->entries, layout) ||
+	    !layout[VARIABLE_DIRECTORY].count)
+		return true;
+	return target_read(target, layout[VARIABLE_DIRECTORY].value, &table, sizeof(table)) && table;
 }
 
 /*
@@ -144,7 +155,7 @@ static enum finding scan_segment(struct target *target, u64 start, u64 size, boo
 			if (!is_anchor(&header, at + offset))
 				continue;
 			target->address = at + offset;
-			if (has_heap(target, target->address))
+			if (has_heap(target, &header))
 				return FOUND_HEAP;
 			best = FOUND_NO_HEAP;
 		}
@@ -206,8 +217,7 @@ bool target_attach(struct target *target)
 	if (!target_alive(target))
 		return target_fail_access(target, ESRCH);
 	if (finding == FOUND_UNRELOCATED)
-		return target_fail(target, EXIT_GONE, "process %d (%s) is only just starting",
-				   target->pid, target->name);
+		return target_fail_starting(target);
 	if (finding == FOUND_NO_HEADER)
 		return target_corrupt(target, "its header is missing");
 	return target_fail(
@@ -216,33 +226,43 @@ bool target_attach(struct target *target)
 		target->pid, target->name);
 }
 
+static bool refuse_version(const struct target *target, u64 version)
+{
+	if (version < ANCHOR_VERSION)
+		return target_fail(
+			target, EXIT_UNREADABLE,
+			"process %d (%s) runs pcmalloc %s, which only the command of that version can read; restart the process on " PCMALLOC_VERSION
+			", or use the old command until then",
+			target->pid, target->name, target->release);
+	return target_fail(
+		target, EXIT_UNREADABLE,
+		"process %d (%s) runs pcmalloc %s, which describes itself in a newer form than version " PCMALLOC_VERSION
+		" knows; upgrade the command",
+		target->pid, target->name, target->release);
+}
+
+/* The description too is read afresh: exec may have put another library at the same address. */
 bool target_refresh(struct target *target)
 {
-	struct anchor_header *header = &target->anchor.header;
+	struct anchor_header header;
+	const char *error;
 
 	if (!check_program(target))
 		return false;
-	if (!target_read(target, target->address, header, sizeof(*header)))
+	if (!target_read(target, target->address, &header, sizeof(header)))
 		return target_corrupt(target, "its header is missing");
-	if (header->version != ANCHOR_VERSION || header->layout != HEAP_LAYOUT) {
-		make_printable(header->release, sizeof(header->release));
-		return target_fail(
-			target, EXIT_UNREADABLE,
-			"process %d (%s) runs another version of pcmalloc (%s); use the command that came with it",
-			target->pid, target->name, header->release);
-	}
-	/* The process acts on a request before it clears it, so the mailbox is read first. */
-	if (!target_read(target, target->address, &target->anchor, sizeof(target->anchor)) ||
-	    (target->anchor.mailbox && !target_read(target, target->anchor.mailbox,
-						    &target->mailbox, sizeof(target->mailbox))) ||
-	    !target_read(target, target->anchor.options, &target->options, sizeof(target->options)))
+	memcpy(target->release, header.release, sizeof(target->release));
+	make_printable(target->release, sizeof(target->release));
+	if (header.version != ANCHOR_VERSION)
+		return refuse_version(target, header.version);
+	error = description_read(target, target->address, header.entries, target->layout);
+	if (error)
+		return target_corrupt(target, error);
+	if (target_value(target, VARIABLE_ANCHOR) != target->address)
+		return target_fail_starting(target);
+	target->profile = target_value(target, VARIABLE_PROFILE);
+	if (!target_read_number(target, 0, VARIABLE_GATES_ADDRESS, &target->gates) ||
+	    !target_read_number(target, 0, VARIABLE_MAILBOX_ADDRESS, &target->mailbox))
 		return target_corrupt(target, "it leads to unmapped memory");
-	target->profile = target->anchor.profile;
-	target->asked = target->options;
-	for (size_t i = 0; i < option_count; i++)
-		if (target->mailbox.set[i] && option_table[i].live)
-			option_store(&target->asked,
-				     &(struct option_setting){ .info = &option_table[i],
-							       .value = target->mailbox.value[i] });
-	return true;
+	return remote_options_refresh(target);
 }

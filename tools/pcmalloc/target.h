@@ -12,8 +12,9 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "control/mailbox.h"
+#include "options/table.h"
 #include "stats/anchor.h"
+#include "stats/snapshot.h"
 
 struct target;
 
@@ -31,6 +32,12 @@ struct target_failure {
 	char text[508];
 };
 
+enum remote_setting {
+	SETTING_UNKNOWN, /* the library has no such option, or a value that this command has not */
+	SETTING_DEFAULT,
+	SETTING_CHANGED,
+};
+
 struct target {
 	const struct target_operations *operations;
 	void *source; /* for the operations */
@@ -40,11 +47,13 @@ struct target {
 	char name[16]; /* printable */
 
 	u64 address; /* of the anchor */
-	u64 profile; /* the address of its struct profile_table */
 	/* As of the last target_refresh(). */
-	struct anchor anchor;
-	struct mailbox mailbox;
-	struct options options;
+	char release[16]; /* of its library; printable */
+	struct layout_entry layout[LAYOUT_COUNT]; /* see description.h */
+	u64 profile, gates, mailbox; /* addresses; the last two are 0 before start-up */
+	bool waiting; /* it has yet to act on a request */
+	u8 settings[OPTION_COUNT_MAX]; /* enum remote_setting, by row of option_table */
+	struct options options; /* those that are unknown are zero */
 	struct options asked; /* the options, once it has acted on the requests that are waiting */
 };
 
@@ -81,6 +90,7 @@ bool target_alive(const struct target *target);
 /* These make the target fail, and return false. */
 __printf(3, 4) bool target_fail(const struct target *target, int code, const char *format, ...);
 bool target_fail_access(const struct target *target, int error);
+bool target_fail_starting(const struct target *target);
 /* For memory that makes no sense. If the process has exited or called exec, says that instead. */
 bool target_corrupt(const struct target *target, const char *why);
 

@@ -6,7 +6,7 @@
 #ifndef CONTROL_GATES_H
 #define CONTROL_GATES_H
 
-#include "base/compiler.h"
+#include "stats/mailbox_format.h"
 
 /*
  * The pcmalloc command writes here from outside, so that a busy process notices its mailbox. It
@@ -22,7 +22,6 @@ struct gates {
 		fallback_mask; /* the same for the fallback, which hears the doorbell */
 } __cacheline_aligned;
 
-#define GATES_DOORBELL_BYTES (2 * sizeof(size_t))
 _Static_assert(offsetof(struct gates, malloc_limit) < GATES_DOORBELL_BYTES &&
 		       offsetof(struct gates, sampling_limit) < GATES_DOORBELL_BYTES &&
 		       offsetof(struct gates, free_mask) == GATES_DOORBELL_BYTES,

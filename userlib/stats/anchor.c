@@ -1,47 +1,48 @@
 // SPDX-License-Identifier: MIT
+#include "arena/arena.h"
+#include "arena/directory.h"
 #include "base/meta.h"
+#include "cache/cache.h"
 #include "profile/samples.h"
 #include "stats/anchor.h"
+#include "stats/mailbox_format.h"
+#include "threads/slots.h"
+
+/* What only the layer above knows. */
+static struct {
+	u64 gates, mailbox; /* the two that the command writes to; zero before start-up */
+	u64 limit, helper;
+	struct thread_totals threads; /* the module's records cannot be read from outside */
+} shown;
 
 /* Readable as soon as the loader has relocated it. */
 struct anchor anchor __attribute__((aligned(ANCHOR_ALIGN))) = {
 	.header = { .magic = ANCHOR_MAGIC,
 		    .self = (uintptr_t)&anchor,
 		    .version = ANCHOR_VERSION,
-		    .layout = HEAP_LAYOUT,
+		    .entries = LAYOUT_COUNT,
 		    .release = PCMALLOC_VERSION },
-	.options = (uintptr_t)&options,
-	.profile = (uintptr_t)&profile_table,
-	.roots = { .cache_mode = &cache_mode,
-		   .cache_list = &cache_list,
-		   .cache_restarts = &cache_restarts,
-		   .size_classes = size_classes,
-		   .arena_table = &arena_table,
-		   .directory = &directory,
-		   .meta_bytes = &meta_bytes,
-		   .limit_bytes = &anchor.limit,
-		   .helper = &anchor.helper,
-		   .directory_lock_counts = &directory_lock_counts,
-		   .other_lock_counts = &other_lock_counts },
+	.layout = { LAYOUT_VARIABLES(LAYOUT_VARIABLE, LAYOUT_VECTOR)
+		    LAYOUT_TYPES(LAYOUT_STRUCT, LAYOUT_FIELD, LAYOUT_ARRAY, LAYOUT_VALUE) },
 };
 
 void anchor_link(const void *gates, const void *mailbox)
 {
-	anchor.gates = (uintptr_t)gates;
-	anchor.mailbox = (uintptr_t)mailbox;
+	shown.gates = (uintptr_t)gates;
+	shown.mailbox = (uintptr_t)mailbox;
 }
 
 void anchor_show_limit(size_t limit)
 {
-	WRITE_ONCE(anchor.limit, limit);
+	WRITE_ONCE(shown.limit, limit);
 }
 
 void anchor_show_helper(enum pcmalloc_helper state)
 {
-	WRITE_ONCE(anchor.helper, state);
+	WRITE_ONCE(shown.helper, state);
 }
 
 void anchor_show_threads(void)
 {
-	threads_total(&anchor.threads);
+	threads_total(&shown.threads);
 }

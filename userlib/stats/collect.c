@@ -13,36 +13,83 @@
 #define DIRECTORY_TRIES 16
 
 struct collector {
-	const struct heap_roots *roots;
+	const struct layout_entry *layout;
 	struct heap_view *view;
 	struct snapshot *snapshot;
-	const struct size_class *shapes;
-	/* Bytes, by class. */
-	u64 given_out[NR_CLASSES], in_runs[NR_CLASSES], hollow[NR_CLASSES], cached[NR_STACKS];
+	u64 page_bytes;
+	struct record shapes; /* the size classes */
+	size_t classes;
 	struct usage usage;
 	u64 budget; /* of bytes that may yet be found mapped */
 };
 
-static const void *fetch(struct collector *collector, enum view_slot slot, const void *address,
-			 size_t size)
+static bool described(const struct collector *collector, enum layout_name name)
 {
-	return collector->view->fetch(collector->view, slot, address, size);
+	return collector->layout[name].count;
 }
 
-static bool fetch_pointer(struct collector *collector, const void *address, const void **pointer)
+static u64 constant(const struct collector *collector, enum layout_name name)
 {
-	const void *const *copy = fetch(collector, VIEW_ITEM, address, sizeof(*copy));
-
-	*pointer = copy ? load_acquire(*copy) : NULL;
-	return copy;
+	return collector->layout[name].value;
 }
 
-static bool fetch_number(struct collector *collector, const void *address, u64 *number)
+static u64 get(const struct collector *collector, struct record record, enum layout_name field)
 {
-	const size_t *copy = fetch(collector, VIEW_ITEM, address, sizeof(*copy));
+	return record_get(record, &collector->layout[field]);
+}
 
-	*number = copy ? READ_ONCE(*copy) : 0;
-	return copy;
+static u64 get_pages(const struct collector *collector, struct record record, enum layout_name field)
+{
+	return get(collector, record, field) * collector->page_bytes;
+}
+
+static struct record element(const struct collector *collector, struct record record,
+			     enum layout_name field, size_t index)
+{
+	return record_element(record, &collector->layout[field], index);
+}
+
+static u64 of_class(const struct collector *collector, size_t class, enum layout_name field)
+{
+	u64 size = collector->layout[VARIABLE_SIZE_CLASSES].size;
+
+	return get(collector, record_slice(collector->shapes, class * size, size), field);
+}
+
+/* Returns false if the memory is not mapped. What the library does not describe is empty. */
+static bool fetch(struct collector *collector, enum view_slot slot, u64 address, u64 size,
+		  struct record *record)
+{
+	struct heap_view *view = collector->view;
+
+	*record = (struct record){ NULL, 0 };
+	if (size && size <= VIEW_FETCH_MAX)
+		record->bytes = view->fetch(view, slot, (void *)address, size);
+	record->size = record->bytes ? size : 0;
+	return record->size == size;
+}
+
+static bool fetch_struct(struct collector *collector, enum view_slot slot, u64 address,
+			 enum layout_name group, struct record *record)
+{
+	return fetch(collector, slot, address, layout_span(collector->layout, group), record);
+}
+
+static bool fetch_variable(struct collector *collector, enum view_slot slot, enum layout_name name,
+			   struct record *record)
+{
+	const struct layout_entry *entry = &collector->layout[name];
+
+	return fetch(collector, slot, entry->value, (u64)entry->size * entry->count, record);
+}
+
+static bool fetch_number(struct collector *collector, enum layout_name variable, u64 *number)
+{
+	struct record record;
+	bool mapped = fetch_variable(collector, VIEW_ITEM, variable, &record);
+
+	*number = record_number(record);
+	return mapped;
 }
 
 static void measure(struct collector *collector, uintptr_t start, size_t size, bool lazy)
@@ -69,251 +116,295 @@ static void add_row(struct collector *collector, enum detail detail, const u64 r
 	memcpy(rows[at], row, sizeof(*rows));
 }
 
-static void add_locks(struct pcmalloc_lock_stats *sum, const struct lock_counts *counts)
+static void add_locks(const struct collector *collector, struct pcmalloc_lock_stats *sum,
+		      struct record counts)
 {
-	sum->taken += READ_ONCE(counts->taken);
-	sum->collided += READ_ONCE(counts->collided);
-	sum->slept += READ_ONCE(counts->slept);
+	sum->taken += get(collector, counts, FIELD_LOCK_TAKEN);
+	sum->collided += get(collector, counts, FIELD_LOCK_COLLIDED);
+	sum->slept += get(collector, counts, FIELD_LOCK_SLEPT);
 }
 
-static bool fetch_locks(struct collector *collector, const void *address,
+static bool fetch_locks(struct collector *collector, enum layout_name variable,
 			struct pcmalloc_lock_stats *sum)
 {
-	const struct lock_counts *counts = fetch(collector, VIEW_ITEM, address, sizeof(*counts));
+	struct record counts;
+	bool mapped = fetch_variable(collector, VIEW_ITEM, variable, &counts);
 
-	if (counts)
-		add_locks(sum, counts);
-	return counts;
+	add_locks(collector, sum, counts);
+	return mapped;
 }
 
 static bool read_globals(struct collector *collector)
 {
-	const struct heap_roots *roots = collector->roots;
 	struct snapshot *snapshot = collector->snapshot;
-	const enum cache_mode *mode = fetch(collector, VIEW_ITEM, roots->cache_mode, sizeof(*mode));
+	struct pcmalloc_stats *totals = &snapshot->totals;
+	u64 mode;
 
-	if (!mode)
+	if (!fetch_number(collector, VARIABLE_CACHE_MODE, &mode) ||
+	    !fetch_number(collector, VARIABLE_CACHE_RESTARTS, &totals->restarts) ||
+	    !fetch_number(collector, VARIABLE_LIMIT, &totals->limit) ||
+	    !fetch_number(collector, VARIABLE_HELPER, &totals->helper) ||
+	    !fetch_number(collector, VARIABLE_THREADS, &totals->attached) ||
+	    !fetch_number(collector, VARIABLE_SWITCHES, &totals->switches) ||
+	    !fetch_number(collector, VARIABLE_MIGRATIONS, &totals->migrations) ||
+	    !fetch_locks(collector, VARIABLE_DIRECTORY_LOCK, &totals->directory_lock) ||
+	    !fetch_locks(collector, VARIABLE_OTHER_LOCK, &totals->other_lock) ||
+	    !fetch_number(collector, VARIABLE_META_BYTES, &snapshot->unmeasured))
 		return false;
-	snapshot->totals.mode = *mode == CACHE_RSEQ_CID ? PCMALLOC_MODE_RSEQ_CID :
-				*mode == CACHE_RSEQ_CPU ? PCMALLOC_MODE_RSEQ_CPU :
-							  PCMALLOC_MODE_FALLBACK;
-	if (!fetch_number(collector, roots->cache_restarts, &snapshot->totals.restarts) ||
-	    !fetch_number(collector, roots->limit_bytes, &snapshot->totals.limit) ||
-	    !fetch_number(collector, roots->helper, &snapshot->totals.helper) ||
-	    !fetch_locks(collector, roots->directory_lock_counts, &snapshot->totals.directory_lock) ||
-	    !fetch_locks(collector, roots->other_lock_counts, &snapshot->totals.other_lock) ||
-	    !fetch_number(collector, roots->meta_bytes, &snapshot->unmeasured))
-		return false;
-	snapshot->totals.metadata = snapshot->totals.mapped = snapshot->unmeasured;
-	collector->shapes =
-		fetch(collector, VIEW_CLASSES, roots->size_classes, sizeof(size_classes));
-	return collector->shapes;
+	totals->mode = mode == constant(collector, VALUE_MODE_RSEQ_CID) ? PCMALLOC_MODE_RSEQ_CID :
+		       mode == constant(collector, VALUE_MODE_RSEQ_CPU) ? PCMALLOC_MODE_RSEQ_CPU :
+									  PCMALLOC_MODE_FALLBACK;
+	totals->metadata = totals->mapped = snapshot->unmeasured;
+	return fetch_variable(collector, VIEW_CLASSES, VARIABLE_SIZE_CLASSES, &collector->shapes);
 }
 
-static void add_spares(struct collector *collector, const struct spares *spares)
+static void add_spares(struct collector *collector, struct record arena)
 {
-	for (size_t i = 0; i < NR_SPARES; i++) {
-		size_t size = READ_ONCE(spares->entries[i].pages) * PAGE_BYTES;
+	for (size_t i = 0; i < collector->layout[FIELD_ARENA_SPARES].count; i++) {
+		struct record spare = element(collector, arena, FIELD_ARENA_SPARES, i);
+		size_t size = get_pages(collector, spare, FIELD_SPARE_PAGES);
 
 		if (!size || size > collector->budget)
 			continue;
 		collector->budget -= size;
 		collector->snapshot->totals.mapped += size;
-		measure(collector, (uintptr_t)READ_ONCE(spares->entries[i].start), size, false);
+		measure(collector, get(collector, spare, FIELD_SPARE_START), size, false);
 	}
 }
 
-static void add_arena(struct collector *collector, u64 index, const struct arena *arena)
+/* Class 0 stands for "not a small block". */
+static void add_bins(struct collector *collector, struct record arena)
+{
+	size_t bins = min_size(collector->layout[FIELD_ARENA_BINS].count, collector->classes);
+
+	for (size_t class = 1; class < bins; class++) {
+		struct record bin = element(collector, arena, FIELD_ARENA_BINS, class);
+		struct class_sums *sums = &collector->view->classes[class];
+		u64 hollow = get_pages(collector, bin, FIELD_BIN_HOLLOW_PAGES);
+		u64 given_out = get(collector, bin, FIELD_BIN_BLOCKS_OUT) *
+				of_class(collector, class, FIELD_CLASS_BYTES);
+
+		sums->given_out += given_out;
+		sums->in_runs += less(get_pages(collector, bin, FIELD_BIN_RUNS) *
+					      of_class(collector, class, FIELD_CLASS_RUN_PAGES),
+				      hollow);
+		collector->usage.small += given_out;
+		collector->usage.active = less(collector->usage.active, hollow);
+		add_locks(collector, &collector->snapshot->totals.bin_lock,
+			  element(collector, bin, FIELD_BIN_LOCK, 0));
+	}
+}
+
+/* As usage_add() does for an arena of this build. */
+static void add_arena(struct collector *collector, u64 index, struct record arena)
 {
 	struct pcmalloc_stats *totals = &collector->snapshot->totals;
-	struct usage own = { 0 };
+	struct usage *usage = &collector->usage;
+	const u64 row[DETAIL_COLUMNS] = {
+		[ARENA_COLUMN_INDEX] = index,
+		[ARENA_COLUMN_ACTIVE] = get_pages(collector, arena, FIELD_ARENA_ACTIVE_PAGES),
+		[ARENA_COLUMN_DIRTY] = get_pages(collector, arena, FIELD_ARENA_DIRTY_PAGES),
+		[ARENA_COLUMN_LAZY] = get_pages(collector, arena, FIELD_ARENA_LAZY_PAGES),
+		[ARENA_COLUMN_HUGE] = get(collector, arena, FIELD_ARENA_HUGE_BYTES),
+	};
 
-	if (!READ_ONCE(arena->source))
+	if (described(collector, FIELD_ARENA_SOURCE) && !get(collector, arena, FIELD_ARENA_SOURCE))
 		return;
-	usage_add_pages(&own, arena);
-	add_row(collector, DETAIL_ARENAS,
-		(u64[DETAIL_COLUMNS]){ [ARENA_COLUMN_INDEX] = index,
-				       [ARENA_COLUMN_ACTIVE] = own.active,
-				       [ARENA_COLUMN_DIRTY] = own.dirty,
-				       [ARENA_COLUMN_LAZY] = own.lazy,
-				       [ARENA_COLUMN_HUGE] = own.huge });
-	usage_add(&collector->usage, arena, collector->shapes);
+	add_row(collector, DETAIL_ARENAS, row);
+	usage->active += row[ARENA_COLUMN_ACTIVE];
+	usage->dirty += row[ARENA_COLUMN_DIRTY];
+	usage->lazy += row[ARENA_COLUMN_LAZY];
+	usage->huge += row[ARENA_COLUMN_HUGE];
+	usage->large += get_pages(collector, arena, FIELD_ARENA_LARGE_PAGES);
+	usage->credit += get_pages(collector, arena, FIELD_ARENA_CREDIT_PAGES) +
+			 get_pages(collector, arena, FIELD_ARENA_ADVANCE_PAGES);
+	usage->huge_blocks += get(collector, arena, FIELD_ARENA_HUGE_BLOCKS);
+	usage->free_runs += get(collector, arena, FIELD_ARENA_RESIDENT_RUNS);
 	totals->arenas++;
-	add_spares(collector, &arena->pages.spares);
-	add_locks(&totals->page_lock, &arena->pages.lock.counts);
-	for_each_class(class) {
-		const struct size_class *shape = &collector->shapes[class];
-		const struct bin *bin = &arena->bins[class];
-
-		collector->given_out[class] += READ_ONCE(bin->blocks_out) * shape->size;
-		collector->in_runs[class] += READ_ONCE(bin->runs) * PAGE_BYTES * shape->pages;
-		collector->hollow[class] += READ_ONCE(bin->hollow_pages) * PAGE_BYTES;
-		add_locks(&totals->bin_lock, &bin->lock.counts);
-	}
+	add_locks(collector, &totals->page_lock, element(collector, arena, FIELD_ARENA_PAGE_LOCK, 0));
+	add_bins(collector, arena);
+	add_spares(collector, arena);
 }
 
 static bool read_arenas(struct collector *collector)
 {
-	const struct arena_table *table;
-	const void *address;
-	size_t count;
+	struct record table, arena;
+	u64 address, count;
 
-	if (!fetch_pointer(collector, collector->roots->arena_table, &address))
+	if (!fetch_number(collector, VARIABLE_ARENA_TABLE, &address))
 		return false;
-	if (!address)
+	if (!address || !described(collector, VALUE_ARENA_TABLE_START))
 		return true;
-	table = fetch(collector, VIEW_TABLE, address, sizeof(*table));
-	if (!table || (count = load_acquire(table->count)) > ARENAS_MAX)
+	if (!fetch_struct(collector, VIEW_TABLE, address, STRUCT_ARENA_TABLE, &table))
 		return false;
-	table = fetch(collector, VIEW_TABLE, address, sizeof(*table) + count * sizeof(void *));
-	for (size_t i = 0; table && i < count; i++) {
-		const struct arena *arena = fetch(collector, VIEW_ITEM, table->arenas[i],
-						  offsetof(struct arena, pages.resident));
-
-		if (!arena)
+	count = get(collector, table, FIELD_ARENA_TABLE_COUNT);
+	if (count > ARENAS_MAX ||
+	    !fetch(collector, VIEW_TABLE, address + constant(collector, VALUE_ARENA_TABLE_START),
+		   count * sizeof(void *), &table))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		address = record_number(record_slice(table, i * sizeof(void *), sizeof(void *)));
+		if (!fetch_struct(collector, VIEW_ITEM, address, STRUCT_ARENA, &arena))
 			return false;
 		add_arena(collector, i, arena);
 	}
-	return table;
+	return true;
 }
 
-static void add_cache(struct collector *collector, const void *address, const struct cache *cache)
+static void add_cache(struct collector *collector, u64 address, struct record cache)
 {
+	size_t stacks = min_size(collector->layout[FIELD_CACHE_STACKS].count, collector->classes);
 	struct snapshot *snapshot = collector->snapshot;
 	u64 row[DETAIL_COLUMNS] = {
-		[CPU_COLUMN_INDEX] = cache->id,
-		[CPU_COLUMN_CAPACITY] = READ_ONCE(cache->capacity),
-		[CPU_COLUMN_REFILLS] = READ_ONCE(cache->refills),
-		[CPU_COLUMN_FLUSHES] = READ_ONCE(cache->flushes),
+		[CPU_COLUMN_INDEX] = get(collector, cache, FIELD_CACHE_ID),
+		[CPU_COLUMN_CAPACITY] = get(collector, cache, FIELD_CACHE_CAPACITY),
+		[CPU_COLUMN_REFILLS] = get(collector, cache, FIELD_CACHE_REFILLS),
+		[CPU_COLUMN_FLUSHES] = get(collector, cache, FIELD_CACHE_FLUSHES),
 	};
-	size_t size = cache->stacks[NR_STACKS - 1].bottom * sizeof(void *);
+	u64 bottom = 0, size;
 
-	for_each_stack(class) {
-		u64 blocks = less(READ_ONCE(cache->stacks[class].top), cache->stacks[class].bottom);
+	for (size_t class = 1; class < stacks; class++) {
+		struct record stack = element(collector, cache, FIELD_CACHE_STACKS, class);
+		u64 blocks, bytes;
 
-		collector->cached[class] += blocks * collector->shapes[class].size;
-		row[CPU_COLUMN_CACHED] += blocks * collector->shapes[class].size;
+		bottom = get(collector, stack, FIELD_STACK_BOTTOM);
+		blocks = less(get(collector, stack, FIELD_STACK_TOP), bottom);
+		bytes = blocks ? blocks * of_class(collector, class, FIELD_CLASS_BYTES) : 0;
+		collector->view->classes[class].cached += bytes;
+		row[CPU_COLUMN_CACHED] += bytes;
 		snapshot->cached_blocks += blocks;
 	}
 	snapshot->totals.cached += row[CPU_COLUMN_CACHED];
 	snapshot->totals.refills += row[CPU_COLUMN_REFILLS];
 	snapshot->totals.flushes += row[CPU_COLUMN_FLUSHES];
-	add_locks(&snapshot->totals.cache_lock, &cache->lock.counts);
+	add_locks(collector, &snapshot->totals.cache_lock, element(collector, cache, FIELD_CACHE_LOCK, 0));
 	add_row(collector, DETAIL_CPUS, row);
 	/* Most of a cache's slots are never written. */
-	measure(collector, (uintptr_t)address, size, false);
+	size = min_size(bottom * sizeof(void *), snapshot->unmeasured);
+	measure(collector, address, size, false);
 	snapshot->unmeasured =
 		less(snapshot->unmeasured, round_up(size, collector->view->page_size));
 }
 
 static bool read_caches(struct collector *collector)
 {
-	const void *address;
+	struct record cache;
+	u64 address;
 
-	if (!fetch_pointer(collector, collector->roots->cache_list, &address))
+	if (!fetch_number(collector, VARIABLE_CACHE_LIST, &address))
 		return false;
-	while (address) {
-		const struct cache *cache = fetch(collector, VIEW_ITEM, address, sizeof(*cache));
-
-		if (!cache || ++collector->snapshot->totals.caches > MAX_CPUS)
+	for (; address; address = get(collector, cache, FIELD_CACHE_NEXT)) {
+		if (!fetch_struct(collector, VIEW_ITEM, address, STRUCT_CACHE, &cache) ||
+		    ++collector->snapshot->totals.caches > MAX_CPUS)
 			return false;
 		add_cache(collector, address, cache);
-		address = cache->next;
 	}
 	return true;
 }
 
-static void measure_lazy(struct collector *collector, uintptr_t base, const struct chunk *chunk,
-			 size_t pages)
+/* A bit for each of the 64 pages from @first. */
+static u64 lazy_pages(const struct collector *collector, struct record chunk, size_t first)
+{
+	struct record marks = element(collector, chunk, FIELD_CHUNK_MARKS, first / 64);
+
+	return get(collector, marks, FIELD_MARKS_LAZY) & ~get(collector, marks, FIELD_MARKS_CLEAN);
+}
+
+static void measure_lazy(struct collector *collector, u64 base, struct record chunk, size_t pages)
 {
 	size_t span = 0;
+	u64 lazy = 0;
 
+	pages = min_size(pages, 64UL * collector->layout[FIELD_CHUNK_MARKS].count);
 	for (size_t page = 0; page <= pages; page++) {
-		if (page < pages && page_is(chunk, page, PAGE_LAZY)) {
+		lazy = page % 64 ? lazy >> 1 : lazy_pages(collector, chunk, page);
+		if (page < pages && (lazy & 1)) {
 			span++;
 		} else if (span) {
-			measure(collector, base + (page - span) * PAGE_BYTES, span * PAGE_BYTES,
-				true);
+			measure(collector, base + (page - span) * collector->page_bytes,
+				span * collector->page_bytes, true);
 			span = 0;
 		}
 	}
 }
 
 /* Returns the bytes mapped. A remote reader may find the chunk gone, or its addresses reused. */
-static size_t add_chunk(struct collector *collector, const void *base)
+static size_t add_chunk(struct collector *collector, u64 base)
 {
-	const struct chunk *chunk = fetch(collector, VIEW_ITEM, base, offsetof(struct chunk, runs));
-	size_t pages = chunk ? READ_ONCE(chunk->mapped_pages) : 0;
+	struct record chunk;
+	u64 pages, runs, size;
 
-	if (!pages || pages > CHUNK_PAGES)
+	fetch_struct(collector, VIEW_ITEM, base, STRUCT_CHUNK, &chunk);
+	pages = get(collector, chunk, FIELD_CHUNK_MAPPED_PAGES);
+	runs = get(collector, chunk, FIELD_CHUNK_RUNS_TOUCHED);
+	if (__builtin_mul_overflow(pages, collector->page_bytes, &size) || !size ||
+	    size > min_size(constant(collector, VALUE_CHUNK_BYTES), collector->budget))
 		return 0;
 	collector->snapshot->totals.metadata += round_up(
-		offsetof(struct chunk, runs) + READ_ONCE(chunk->runs_touched) * sizeof(struct run),
+		constant(collector, VALUE_CHUNK_RUNS_START) + runs * constant(collector, VALUE_RUN_BYTES),
 		collector->view->page_size);
 	if (collector->view->measure && collector->usage.lazy)
-		measure_lazy(collector, (uintptr_t)base, chunk, pages);
-	return pages * PAGE_BYTES;
+		measure_lazy(collector, base, chunk, pages);
+	return size;
 }
 
-static const struct directory *fetch_directory(struct collector *collector, const void *address,
-					       size_t *slots)
+static bool fetch_extents(struct collector *collector, u64 address, struct record *extents)
 {
-	const struct directory *table = fetch(collector, VIEW_TABLE, address, sizeof(*table));
+	u64 size;
 
-	*slots = table ? table->slots : 0;
-	if (!*slots || *slots >= VIEW_FETCH_MAX / sizeof(struct extent))
-		return NULL;
-	return fetch(collector, VIEW_TABLE, address,
-		     sizeof(*table) + *slots * sizeof(struct extent));
+	return fetch_struct(collector, VIEW_TABLE, address, STRUCT_DIRECTORY, extents) &&
+	       !__builtin_mul_overflow(get(collector, *extents, FIELD_DIRECTORY_SLOTS),
+				       constant(collector, VALUE_EXTENT_BYTES), &size) &&
+	       fetch(collector, VIEW_TABLE, address + constant(collector, VALUE_DIRECTORY_START),
+		     size, extents);
 }
 
 static bool read_extents(struct collector *collector)
 {
-	const struct directory *table = NULL;
-	const void *address, *fetched = NULL;
-	size_t slots = 0;
+	u64 address, fetched = 0, stride = constant(collector, VALUE_EXTENT_BYTES);
+	struct record extents = { NULL, 0 };
+	bool readable = false;
 
 	/* Huge blocks that come and go replace the table often. A copy counts if it was current. */
 	for (int tries = 0; tries < DIRECTORY_TRIES; tries++) {
-		if (!fetch_pointer(collector, collector->roots->directory, &address))
+		if (!fetch_number(collector, VARIABLE_DIRECTORY, &address))
 			return false;
-		if (!address)
+		if (!address || !described(collector, VALUE_DIRECTORY_START))
 			return true;
 		if (address == fetched)
 			break;
-		table = fetch_directory(collector, address, &slots);
+		readable = fetch_extents(collector, address, &extents);
 		fetched = address;
 	}
-	for (size_t i = 0; table && i < slots; i++) {
-		/* Pairs with the store that fills the slot. */
-		const void *base = load_acquire(table->extents[i].base);
-		size_t size;
+	for (size_t at = 0; readable && at < extents.size; at += stride) {
+		struct record extent = record_slice(extents, at, stride);
+		/* An acquiring load, which pairs with the store that fills the slot. */
+		u64 base = get(collector, extent, FIELD_EXTENT_BASE), size;
 
-		if (!base || !chunk_aligned(base))
+		if (!base || (base & (constant(collector, VALUE_CHUNK_BYTES) - 1)))
 			continue;
-		size = READ_ONCE(table->extents[i].huge_size) ?: add_chunk(collector, base);
+		size = get(collector, extent, FIELD_EXTENT_HUGE_BYTES) ?: add_chunk(collector, base);
 		if (__builtin_sub_overflow(collector->budget, size ?: STEP_BYTES, &collector->budget))
 			return false;
 		collector->snapshot->totals.mapped += size;
-		measure(collector, (uintptr_t)base, size, false);
+		measure(collector, base, size, false);
 	}
-	return table;
+	return readable;
 }
 
 static void list_classes(struct collector *collector)
 {
-	for_each_class(class) {
-		u64 row[DETAIL_COLUMNS] = {
-			[CLASS_COLUMN_SIZE] = collector->shapes[class].size,
-			[CLASS_COLUMN_ALLOCATED] =
-				less(collector->given_out[class], collector->cached[class]),
-			[CLASS_COLUMN_CACHED] = collector->cached[class],
-			[CLASS_COLUMN_FRAGMENTED] =
-				less(collector->in_runs[class], collector->given_out[class] + collector->hollow[class]),
-		};
+	for (size_t class = 1; class < collector->classes; class++) {
+		const struct class_sums *sums = &collector->view->classes[class];
 
-		if (collector->in_runs[class])
-			add_row(collector, DETAIL_CLASSES, row);
+		if (!sums->in_runs)
+			continue;
+		add_row(collector, DETAIL_CLASSES,
+			(u64[DETAIL_COLUMNS]){
+				[CLASS_COLUMN_SIZE] = of_class(collector, class, FIELD_CLASS_BYTES),
+				[CLASS_COLUMN_ALLOCATED] = less(sums->given_out, sums->cached),
+				[CLASS_COLUMN_CACHED] = sums->cached,
+				[CLASS_COLUMN_FRAGMENTED] = less(sums->in_runs, sums->given_out) });
 	}
 }
 
@@ -331,10 +422,16 @@ static void set_totals(struct snapshot *snapshot, const struct usage *usage)
 	snapshot->free_runs = usage->free_runs;
 }
 
-const char *collect(const struct heap_roots *roots, struct heap_view *view,
+const char *collect(const struct layout_entry *layout, struct heap_view *view,
 		    struct snapshot *snapshot)
 {
-	struct collector collector = { .roots = roots, .view = view, .snapshot = snapshot, .budget = view->max_mapped };
+	struct collector collector = { .layout = layout, 
+		.view = view,
+		.snapshot = snapshot,
+		.page_bytes = layout[VALUE_PAGE_BYTES].value,
+		.classes = layout[VARIABLE_SIZE_CLASSES].count,
+		.budget = view->max_mapped,
+	};
 
 	if (!read_globals(&collector))
 		return "it leads to unmapped memory";

@@ -4,6 +4,7 @@
 
 #include "base/os.h"
 #include "stats/anchor.h"
+#include "stats/collect.h"
 #include "stats/deputy.h"
 #include "stats/residency.h"
 #include "stats/self.h"
@@ -28,10 +29,11 @@ static void measure(struct heap_view *view, const void *start, size_t size, bool
 	*(lazy ? &own->lazy_held : &own->resident) += residency_count(&own->residency, start, size);
 }
 
-static struct own_view new_view(void)
+static struct own_view new_view(struct class_sums *classes)
 {
 	return (struct own_view){
 		.view = { .fetch = fetch_in_place,
+			  .classes = classes,
 			  .page_size = os_page_size,
 			  .max_mapped = UINT64_MAX },
 	};
@@ -40,23 +42,25 @@ static struct own_view new_view(void)
 /* A deputy's job. The thread that waits for it holds the RCU read section. */
 static void collect_and_measure(void *snapshot)
 {
-	struct own_view own = new_view();
+	struct class_sums classes[NR_STACKS] = { 0 };
+	struct own_view own = new_view(classes);
 
 	own.view.measure = measure;
 	residency_open(&own.residency);
-	collect(&anchor.roots, &own.view, snapshot);
+	collect(anchor.layout, &own.view, snapshot);
 	collect_residency(snapshot, own.resident, own.lazy_held, own.residency.source);
 }
 
 /* Starts afresh, since a deputy that was killed may have filled in a part. */
 static void collect_and_estimate(struct snapshot *snapshot)
 {
-	struct own_view own = new_view();
+	struct class_sums classes[NR_STACKS] = { 0 };
+	struct own_view own = new_view(classes);
 
 	*snapshot = (struct snapshot){ .details = snapshot->details };
 	if (snapshot->details)
 		memset(snapshot->details->count, 0, sizeof(snapshot->details->count));
-	collect(&anchor.roots, &own.view, snapshot);
+	collect(anchor.layout, &own.view, snapshot);
 	collect_residency(snapshot, 0, 0, RESIDENCY_NONE);
 }
 
