@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "array.h"
 #include "commands.h"
 #include "known_figures.h"
 #include "remote_heap.h"
@@ -22,6 +23,7 @@ struct remote_view {
 	const struct target *target;
 	void *copies[VIEW_SLOTS];
 	u64 allowance; /* of bytes that may yet be copied */
+	struct heap_ranges *ranges; /* or NULL */
 	int pagemap;
 	enum residency_source source;
 	u64 resident, lazy_held;
@@ -46,6 +48,9 @@ static void measure(struct heap_view *view, const void *start, size_t size, bool
 	struct remote_view *remote = container_of(view, struct remote_view, view);
 	long bytes = pagemap_resident_bytes(remote->pagemap, start, size, view->page_size);
 
+	if (remote->ranges)
+		*append(remote->ranges->list, remote->ranges->count) =
+			(struct heap_range){ (uintptr_t)start, size, lazy };
 	if (bytes < 0)
 		remote->source = RESIDENCY_NONE;
 	else
@@ -73,13 +78,15 @@ static u64 address_space(const struct target *target)
 	return strtoul(text, NULL, 10) * getpagesize();
 }
 
-static const char *try_snapshot(const struct target *target, struct snapshot *snapshot)
+static const char *try_snapshot(const struct target *target, struct snapshot *snapshot,
+				struct heap_ranges *ranges)
 {
 	struct remote_view remote = {
 		.view = { .fetch = fetch_copy,
 			  .page_size = getpagesize(),
 			  .max_mapped = 2 * address_space(target) + 16 * GiB },
 		.target = target,
+		.ranges = ranges,
 		.pagemap = open_proc(target, "pagemap"),
 	};
 	size_t classes = target->layout[VARIABLE_SIZE_CLASSES].count + 1;
@@ -88,6 +95,8 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 	*snapshot = (struct snapshot){ .details = snapshot->details };
 	if (snapshot->details)
 		memset(snapshot->details->count, 0, sizeof(snapshot->details->count));
+	if (ranges)
+		ranges->count = 0;
 	if (remote.pagemap >= 0) {
 		remote.view.measure = measure;
 		remote.source = RESIDENCY_PAGEMAP;
@@ -106,16 +115,21 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 	return error;
 }
 
-bool remote_snapshot(struct target *target, struct snapshot *snapshot)
+bool remote_survey(struct target *target, struct snapshot *snapshot, struct heap_ranges *ranges)
 {
 	const char *error = NULL;
 
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
 		if (!target_refresh(target))
 			return false;
-		error = try_snapshot(target, snapshot);
+		error = try_snapshot(target, snapshot, ranges);
 		if (!error)
 			return target_refresh(target); /* else the pages were another program's */
 	}
 	return target_corrupt(target, error);
+}
+
+bool remote_snapshot(struct target *target, struct snapshot *snapshot)
+{
+	return remote_survey(target, snapshot, NULL);
 }

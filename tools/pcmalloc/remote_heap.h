@@ -8,4 +8,17 @@
 /* Overwrites @snapshot, including its rows if it has room for them. */
 bool remote_snapshot(struct target *target, struct snapshot *snapshot);
 
+struct heap_range {
+	u64 start, size; /* whole pages */
+	bool lazy; /* lazily freed, and part of another range */
+};
+
+struct heap_ranges {
+	struct heap_range *list; /* the caller frees it */
+	size_t count;
+};
+
+/* The same, and overwrites @ranges with where the heap's pages were. A core file gives none. */
+bool remote_survey(struct target *target, struct snapshot *snapshot, struct heap_ranges *ranges);
+
 #endif
