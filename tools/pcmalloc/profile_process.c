@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Reads the profile in a target's memory, which is not trusted. */
+#include "description.h"
 #include "profile/build_id.h"
 #include "profile_process.h"
 
@@ -11,8 +12,23 @@ struct origin *profile_add_target(struct profile *profile, const struct target *
 
 bool profile_read_table(const struct target *target, struct profile_table *table)
 {
-	return target_read(target, target->profile, table, sizeof(*table)) ||
-	       target_corrupt(target, "its profile is not mapped");
+	struct record copy;
+
+	if (!target_require(target, "profiles", VARIABLE_PROFILE, FIELD_PROFILE_NEWEST,
+			    FIELD_SAMPLE_OLDER, FIELD_SAMPLE_OBJECTS, FIELD_SAMPLE_BYTES,
+			    FIELD_SAMPLE_LIVE_OBJECTS, FIELD_SAMPLE_LIVE_BYTES, FIELD_SAMPLE_DEPTH,
+			    VALUE_SAMPLE_FRAMES_START))
+		return false;
+	if (!target_read_struct(target, target->profile, STRUCT_PROFILE_TABLE, &copy))
+		return target_corrupt(target, "its profile is not mapped");
+	*table = (struct profile_table){
+		.newest = (void *)target_get(target, copy, FIELD_PROFILE_NEWEST),
+		.session = target_get(target, copy, FIELD_PROFILE_SESSION),
+		.restart = target_get(target, copy, FIELD_PROFILE_RESTART),
+		.lease = target_get(target, copy, FIELD_PROFILE_LEASE),
+	};
+	record_free(copy);
+	return true;
 }
 
 static bool read_memory(const void *target, u64 address, void *buffer, size_t size)
@@ -43,6 +59,25 @@ static bool read_map(struct memory_map *map, const struct target *target)
 	return true;
 }
 
+/* Another release may keep deeper stacks. Their outermost frames are left out. */
+static bool read_stack(const struct target *target, u64 address, struct profile_stack *stack)
+{
+	struct record copy;
+
+	if (!target_read_struct(target, address, STRUCT_PROFILE_STACK, &copy))
+		return false;
+	*stack = (struct profile_stack){
+		.older = (void *)target_get(target, copy, FIELD_SAMPLE_OLDER),
+		.allocated = { (int64_t)target_get(target, copy, FIELD_SAMPLE_OBJECTS),
+			       (int64_t)target_get(target, copy, FIELD_SAMPLE_BYTES) },
+		.live = { (int64_t)target_get(target, copy, FIELD_SAMPLE_LIVE_OBJECTS),
+			  (int64_t)target_get(target, copy, FIELD_SAMPLE_LIVE_BYTES) },
+		.depth = min_size(target_get(target, copy, FIELD_SAMPLE_DEPTH), PROFILE_DEPTH_MAX),
+	};
+	record_free(copy);
+	return true;
+}
+
 static bool read_list(struct profile *profile, const struct origin *origin,
 		      const struct target *target, struct memory_map *map, u64 newest)
 {
@@ -52,8 +87,7 @@ static bool read_list(struct profile *profile, const struct origin *origin,
 	for (u64 at = newest; at; at = (uintptr_t)stack.older) {
 		u64 frames[PROFILE_DEPTH_MAX];
 
-		if (!target_read(target, at, &stack, sizeof(stack)) ||
-		    stack.depth > PROFILE_DEPTH_MAX)
+		if (!read_stack(target, at, &stack))
 			return target_corrupt(target, "its profile holds a bad stack");
 		/* The slack is for empty stacks, which the library does not count. */
 		total += profile_stack_size(stack.depth);
@@ -61,7 +95,8 @@ static bool read_list(struct profile *profile, const struct origin *origin,
 			return target_corrupt(target, "its profile has no end");
 		if ((profile->kind == PROFILE_GROWTH ? stack.live : stack.allocated).bytes <= 0)
 			continue;
-		if (!target_read(target, at + sizeof(stack), frames, stack.depth * sizeof(u64)))
+		if (!target_read(target, at + target_value(target, VALUE_SAMPLE_FRAMES_START), frames,
+				 stack.depth * sizeof(u64)))
 			return target_corrupt(target, "its profile holds a bad stack");
 		profile_add_stack(profile, origin, map, &stack, frames);
 	}

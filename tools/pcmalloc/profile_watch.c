@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "description.h"
 #include "processes.h"
 #include "profile/sampler.h"
 #include "profile_process.h"
@@ -42,16 +43,14 @@ static bool is_fresh(u64 lease)
 
 static bool write_lease(const struct target *target, u64 lease)
 {
-	return target_write(target, target->profile + offsetof(struct profile_table, lease), &lease,
-			    sizeof(lease));
+	return target_require(target, "sampling", FIELD_PROFILE_LEASE) &&
+	       target_write_number(target, target->profile, FIELD_PROFILE_LEASE, lease);
 }
 
 static bool ask_for_restart(const struct target *target)
 {
-	const bool restart = true;
-
-	return target_write(target, target->profile + offsetof(struct profile_table, restart),
-			    &restart, sizeof(restart));
+	return target_require(target, "sampling", FIELD_PROFILE_RESTART) &&
+	       target_write_number(target, target->profile, FIELD_PROFILE_RESTART, true);
 }
 
 /* Looks before it writes: after exec, the address may be anything's. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The heap profile as the pcmalloc command reads it from a running process. The anchor
- * points to the table, and its version covers this layout.
+ * The heap profile as the pcmalloc command reads it from a running process, by the description
+ * in stats/layout.h.
  *
  * Stacks form a list that only grows, at its head, and only their counts ever change. A reader
  * therefore needs no lock.
