@@ -31,11 +31,16 @@ anchor_reader() {
 	need_source
 	mkdir corpus
 	head -c 2048 /dev/zero >corpus/empty_heap
-	tool=$SOURCE/tools/pcmalloc stats=$SOURCE/userlib/stats options=$SOURCE/userlib/options
-	fuzz anchor -Dopen=fake_open -Dexit=fake_exit \
-		"$tool/target.c" "$tool/remote_heap.c" "$tool/util.c" "$tool/permission.c" "$tool/processes.c" \
-		 "$stats/collect.c" \
-		"$stats/print.c" "$stats/figures.c" "$options/value.c" "$options/table.c"
+	# No damage, and a mailbox at address 1.
+	{ head -c 121 /dev/zero && printf '\001' && head -c 1926 /dev/zero; } >corpus/started
+	set --
+	for file in target description remote_heap remote_options known_figures mailbox util permission processes; do
+		set -- "$@" "$SOURCE/tools/pcmalloc/$file.c"
+	done
+	for file in stats/collect stats/print stats/figures options/value options/table options/parser; do
+		set -- "$@" "$SOURCE/userlib/$file.c"
+	done
+	fuzz anchor -Dopen=fake_open '-DPCMALLOC_VERSION="1"' "$@"
 }
 
 [ $# -gt 0 ] || set -- options_parser anchor_reader

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "arena/arena.h"
-#include "arena/directory.h"
-#include "base/meta.h"
-#include "cache/cache.h"
-#include "profile/samples.h"
 #include "stats/anchor.h"
-#include "stats/mailbox_format.h"
+#include "stats/described.h"
 #include "threads/slots.h"
 
 /* What only the layer above knows. */
@@ -22,8 +17,7 @@ struct anchor anchor __attribute__((aligned(ANCHOR_ALIGN))) = {
 		    .version = ANCHOR_VERSION,
 		    .entries = LAYOUT_COUNT,
 		    .release = PCMALLOC_VERSION },
-	.layout = { LAYOUT_VARIABLES(LAYOUT_VARIABLE, LAYOUT_VECTOR)
-		    LAYOUT_TYPES(LAYOUT_STRUCT, LAYOUT_FIELD, LAYOUT_ARRAY, LAYOUT_VALUE) },
+	.layout = { LAYOUT_VARIABLES(LAYOUT_VARIABLE, LAYOUT_VECTOR) LAYOUT_TYPE_ENTRIES },
 };
 
 void anchor_link(const void *gates, const void *mailbox)
