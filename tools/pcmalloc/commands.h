@@ -47,6 +47,8 @@ __printf(1, 2) char *format_string(const char *format, ...);
 void *resize_array(void *array, size_t count, size_t size);
 /* Ends @text within @size, and leaves only printable ASCII in it. */
 void make_printable(char *text, size_t size);
+/* Leaves only printable UTF-8 in @text, so it can neither end a line nor steer a terminal. */
+char *make_readable(char *text);
 
 u64 now_ms(void);
 void sleep_ms(u64 ms);

@@ -42,7 +42,7 @@ struct origin *profile_add_origin(struct profile *profile, pid_t pid, char *labe
 {
 	struct origin *origin = resize_array(NULL, 1, sizeof(*origin));
 
-	*origin = (struct origin){ .older = profile->origins, .pid = pid, .label = label };
+	*origin = (struct origin){ .older = profile->origins, .pid = pid, .label = make_readable(label) };
 	profile->origins = origin;
 	return origin;
 }

@@ -22,14 +22,18 @@ struct canvas {
 	size_t rows;
 };
 
-/* Names come from the target's files, so they need not even be UTF-8. */
 static void put_escaped(const char *text, size_t limit, FILE *out)
 {
-	for (size_t i = 0; i < limit && text[i]; i++) {
+	size_t length = strnlen(text, limit);
+
+	/* Half a character of UTF-8 would spoil the whole file. */
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	for (size_t i = 0; i < length; i++) {
 		if (strchr("<>&", text[i]))
 			fprintf(out, "&#%d;", text[i]);
 		else
-			fputc((u8)text[i] < ' ' || (u8)text[i] > '~' ? '?' : text[i], out);
+			fputc(text[i], out);
 	}
 }
 

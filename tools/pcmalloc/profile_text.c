@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* The live bytes of a profile as text: folded stacks for flame graphs, or a report to read. */
-#include <ctype.h>
-
 #include "profile_formats.h"
 
 #define REPORT_STACKS 10
 #define REPORT_DEPTH 12
 #define REPORT_SHARES 3
 
-/* Names come from the target's files: they may neither end a line nor steer a terminal. */
-static void put_name(const char *name, FILE *out)
+static void put_folded_name(const char *name, FILE *out)
 {
 	for (; *name; name++)
-		fputc(iscntrl((unsigned char)*name) || *name == ';' ? '?' : *name, out);
+		fputc(*name == ';' ? '?' : *name, out);
 }
 
 void profile_write_folded(const struct profile *profile, FILE *out)
@@ -25,7 +22,7 @@ void profile_write_folded(const struct profile *profile, FILE *out)
 			continue;
 		names = sample_functions(sample);
 		for (const char **name = names; *name; name++) {
-			put_name(*name, out);
+			put_folded_name(*name, out);
 			fputc(name[1] ? ';' : ' ', out);
 		}
 		fprintf(out, "%ld\n", sample->live.bytes);
@@ -39,14 +36,10 @@ static void put_location(const struct location *location, FILE *out)
 		const struct frame *frame = &location->frames[i];
 		char *function = shorten_function(frame->function);
 
-		fputs("    ", out);
-		put_name(function, out);
+		fprintf(out, "    %s", function);
 		free(function);
-		if (frame->file) {
-			fputs("  ", out);
-			put_name(frame->file, out);
-			fprintf(out, ":%d", frame->line);
-		}
+		if (frame->file)
+			fprintf(out, "  %s:%d", frame->file, frame->line);
 		fputc('\n', out);
 	}
 }
@@ -79,11 +72,9 @@ static void put_shares(const struct sample *sample, FILE *out)
 		holders++;
 	if (!holders)
 		return;
-	for (size_t i = 0; i < min_size(holders, REPORT_SHARES); i++) {
-		fprintf(out, "%s%s in ", i ? ", " : "  ",
-			format_size(sample->shares[i].live.bytes).text);
-		put_name(sample->shares[i].origin->label, out);
-	}
+	for (size_t i = 0; i < min_size(holders, REPORT_SHARES); i++)
+		fprintf(out, "%s%s in %s", i ? ", " : "  ", format_size(sample->shares[i].live.bytes).text,
+			sample->shares[i].origin->label);
 	if (holders > REPORT_SHARES)
 		fprintf(out, ", the rest in %zu more", holders - REPORT_SHARES);
 	fputc('\n', out);

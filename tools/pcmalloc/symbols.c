@@ -222,8 +222,10 @@ struct place {
 
 static void add_frame(struct place *place, char *function, const char *file, int line)
 {
+	char *path = file ? make_readable(format_string("%s", file)) : NULL;
+
 	*append(place->frames, place->frame_count) =
-		(struct frame){ function, file ? format_string("%s", file) : NULL, line };
+		(struct frame){ make_readable(function), path, line };
 }
 
 static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned int name)

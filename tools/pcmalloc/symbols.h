@@ -15,6 +15,7 @@ struct image_name {
 	u64 start, end; /* of one of those mappings, to reach a file that has been replaced */
 };
 
+/* The names have been through make_readable(). */
 struct frame {
 	char *function;
 	char *file; /* NULL without debugging information */

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <limits.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <string.h>
 #include <time.h>
+#include <wchar.h>
+#include <wctype.h>
 
 #include "commands.h"
 #include "options/value.h"
@@ -45,6 +48,31 @@ void make_printable(char *text, size_t size)
 			*text = '?';
 }
 
+static bool reorders_text(wchar_t letter)
+{
+	return (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
+}
+
+char *make_readable(char *text)
+{
+	static locale_t utf8;
+	locale_t before;
+
+	utf8 = utf8 ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	before = uselocale(utf8);
+	for (char *at = text, *end = text + strlen(text); at < end;) {
+		wchar_t letter;
+		ssize_t length = (ssize_t)mbrtowc(&letter, at, end - at, &(mbstate_t){ 0 });
+
+		if (length > 0 && iswprint(letter) && !reorders_text(letter))
+			at += length;
+		else
+			*at++ = '?';
+	}
+	uselocale(before);
+	return text;
+}
+
 void warn_line(const char *format, ...)
 {
 	va_list args;
@@ -53,9 +81,7 @@ void warn_line(const char *format, ...)
 	va_start(args, format);
 	text = format_list(format, args);
 	va_end(args);
-	for (char *at = text; *at; at++)
-		if ((u8)*at < ' ')
-			*at = '?';
+	make_readable(text);
 	fflush(stdout);
 	fprintf(stderr, "pcmalloc: %s\n", text);
 	free(text);
