@@ -15,13 +15,18 @@
 
 #define compare(a, b) (((a) > (b)) - ((a) < (b)))
 
+struct moment {
+	u64 time;
+	u64 heap_bytes; /* all that is allocated, sampled or not; 0 if unknown */
+};
+
 /* A process or a dump. */
 struct origin {
 	struct origin *older;
 	pid_t pid; /* 0 if unknown */
 	char *label; /* "process 12 (nginx)", or the dump's path */
 	u64 resident, time_of_day_ms, session; /* at its last snapshot; 0 if unknown */
-	u64 *times; /* of its snapshots, rising */
+	struct moment *moments; /* of its snapshots, by time */
 	size_t snapshot_count;
 	size_t first_snapshot; /* earlier ones are from before its counts restarted */
 	bool subtracted;
@@ -62,6 +67,13 @@ struct share {
 	size_t history_count;
 };
 
+/* What speaks against taking a stack's growth for a leak. The most doubtful is listed last. */
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_UNSTEADY,
+	DOUBT_HEAP_GREW_LESS,
+};
+
 struct sample {
 	struct location **locations; /* innermost first */
 	size_t depth;
@@ -69,7 +81,7 @@ struct sample {
 	size_t share_count;
 	struct profile_counts allocated, live;
 	int64_t rank; /* the highest is listed first */
-	bool unsteady; /* it grew, but not as a leak does; such samples come last */
+	enum doubt doubt;
 };
 
 /* What the live counts mean. */
@@ -100,7 +112,8 @@ void memory_map_free(struct memory_map *map);
 
 /* Takes over @label. */
 struct origin *profile_add_origin(struct profile *profile, pid_t pid, char *label);
-void profile_start_snapshot(struct origin *origin, u64 time);
+/* The caller may fill in the rest of what it returns. */
+struct moment *profile_start_snapshot(struct origin *origin, u64 time);
 /* Of its newest snapshot. Counts restart with each session. */
 void profile_set_session(struct origin *origin, u64 session);
 /* Counts @stack in the origin's newest snapshot. Its frames are at @return_addresses. */

@@ -16,7 +16,7 @@ static struct dump_counts counts_of(const struct sample *sample)
 {
 	struct dump_counts counts = { 0 };
 
-	if (sample->unsteady)
+	if (sample->doubt)
 		return counts;
 	counts.live = profile_counts_read(&sample->live);
 	counts.allocated = profile_counts_read(&sample->allocated);

@@ -21,7 +21,7 @@ void profile_save(const struct profile *profile, profile_writer *writer, const c
 /* Whether formats that hold only positive amounts, and no remarks, have @sample. */
 static inline bool sample_counts(const struct sample *sample)
 {
-	return sample->live.bytes > 0 && !sample->unsteady;
+	return sample->live.bytes > 0 && !sample->doubt;
 }
 
 /* The functions of a stack, outermost first, then NULL. The caller frees the array. */

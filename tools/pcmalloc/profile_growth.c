@@ -3,11 +3,13 @@
  * Tells leaks from caches. A slope will not do. Sampling sees only new blocks, so a full cache
  * seems to grow until it has turned over, and after that its estimate wanders by more than a slow
  * leak gains. What marks a leak is that it gains in both halves of the time, does not level off,
- * and never falls back by much.
+ * and never falls back by much. A cache that turns over slowly passes all that, but it gives itself
+ * away by gaining more than the whole heap does.
  */
 #include <math.h>
 
 #include "profile.h"
+#include "profile/sampler.h"
 
 /* Snapshots are read off at this many even steps. */
 #define STEPS 40
@@ -19,30 +21,47 @@
 /* A stack is levelling off if it gained this many times more in the first half than the second. */
 #define SLOWING_FACTOR 3
 /* What one sample weighs by default. A few more or less in either half are chance. */
-#define SAMPLE_BYTES (128 * KiB)
+#define SAMPLE_BYTES SAMPLER_DEFAULT_RATE
+/* The estimate of a true gain is seldom above this many times the gain, and a few samples. */
+#define ERROR_FACTOR 2
+#define ERROR_BYTES (2.0 * SAMPLE_BYTES)
 
 struct series {
 	struct profile_counts live[STEPS + 1];
+	double heap_range; /* from its least to its most, after the warm-up */
 };
 
 struct trend {
 	struct profile_counts gain;
 	double late; /* bytes gained in the second half */
 	double fall; /* the deepest, from any earlier high */
-	bool steady;
+	enum doubt doubt;
 };
 
 static void add_share(struct series *series, const struct share *share)
 {
 	const struct origin *origin = share->origin;
 	size_t at = origin->first_snapshot, last = origin->snapshot_count - 1;
-	u64 start = origin->times[at], span = origin->times[last] - start;
+	const struct moment *moments = origin->moments;
+	u64 start = moments[at].time, span = moments[last].time - start;
+	u64 least = UINT64_MAX, most = 0;
 
 	for (size_t step = 0; step <= STEPS; step++) {
-		while (at < last && (origin->times[at + 1] - start) * STEPS <= span * step)
+		while (at < last && (moments[at + 1].time - start) * STEPS <= span * step)
 			at++;
 		profile_counts_add(&series->live[step], share_at(share, at));
+		if (step >= WARM_UP_STEPS) {
+			least = min_size(least, moments[at].heap_bytes);
+			most = max_size(most, moments[at].heap_bytes);
+		}
 	}
+	series->heap_range += least ? (double)(most - least) : INFINITY;
+}
+
+static bool is_steady(double early, double late, double fall)
+{
+	return early > 0 && late > fall && early + late > GAIN_PER_FALL * fall &&
+	       late - fall + sqrt(early * SAMPLE_BYTES) > early / SLOWING_FACTOR;
 }
 
 static struct trend trend_of(const struct series *series)
@@ -57,9 +76,10 @@ static struct trend trend_of(const struct series *series)
 		high = fmax(high, (double)series->live[step].bytes);
 		trend.fall = fmax(trend.fall, high - (double)series->live[step].bytes);
 	}
-	trend.steady = early > 0 && trend.late > trend.fall &&
-		       early + trend.late > GAIN_PER_FALL * trend.fall &&
-		       trend.late - trend.fall + sqrt(early * SAMPLE_BYTES) > early / SLOWING_FACTOR;
+	if (early + trend.late > ERROR_FACTOR * series->heap_range + ERROR_BYTES)
+		trend.doubt = DOUBT_HEAP_GREW_LESS;
+	else if (!is_steady(early, trend.late, trend.fall))
+		trend.doubt = DOUBT_UNSTEADY;
 	return trend;
 }
 
@@ -80,16 +100,15 @@ void profile_measure_growth(struct sample *sample)
 
 		add_share(&own, share);
 		trend = trend_of(&own);
-		share->live = trend.steady || whole.steady ? trend.gain :
-							     (struct profile_counts){ 0, 0 };
+		share->live = trend.doubt && whole.doubt ? (struct profile_counts){ 0, 0 } : trend.gain;
 		share->allocated = share->live;
-		if (trend.steady)
+		if (!trend.doubt)
 			profile_counts_add(&steady_gain, trend.gain);
 	}
-	sample->unsteady = !whole.steady && !steady_gain.bytes;
-	sample->live = whole.steady || sample->unsteady ? whole.gain : steady_gain;
+	sample->doubt = steady_gain.bytes ? DOUBT_NONE : whole.doubt;
+	sample->live = whole.doubt && steady_gain.bytes ? steady_gain : whole.gain;
 	sample->allocated = sample->live;
-	sample->rank = sample->unsteady ? (int64_t)(whole.late - GAIN_PER_FALL * whole.fall) :
+	sample->rank = sample->doubt ? (int64_t)(whole.late - GAIN_PER_FALL * whole.fall) :
 					  sample->live.bytes;
 }
 

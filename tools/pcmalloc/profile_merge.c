@@ -47,9 +47,12 @@ struct origin *profile_add_origin(struct profile *profile, pid_t pid, char *labe
 	return origin;
 }
 
-void profile_start_snapshot(struct origin *origin, u64 time)
+struct moment *profile_start_snapshot(struct origin *origin, u64 time)
 {
-	*append(origin->times, origin->snapshot_count) = time;
+	struct moment *moment = append(origin->moments, origin->snapshot_count);
+
+	moment->time = time;
+	return moment;
 }
 
 void profile_set_session(struct origin *origin, u64 session)
@@ -232,7 +235,7 @@ static void sum_up(struct profile *profile, struct sample *sample)
 	if (profile->kind == PROFILE_GROWTH)
 		profile_measure_growth(sample);
 	qsort(sample->shares, sample->share_count, sizeof(struct share), by_share);
-	if (!sample->unsteady) {
+	if (!sample->doubt) {
 		profile_counts_add(&profile->live, sample->live);
 		profile_counts_add(&profile->allocated, sample->allocated);
 	}
@@ -242,7 +245,7 @@ static int by_rank(const void *a, const void *b)
 {
 	const struct sample *const *left = a, *const *right = b;
 
-	return compare((*left)->unsteady, (*right)->unsteady) ?:
+	return compare((*left)->doubt, (*right)->doubt) ?:
 		       compare((*right)->rank, (*left)->rank) ?: by_stack(*left, *right);
 }
 

@@ -209,7 +209,7 @@ void profile_write_pprof(const struct profile *profile, FILE *out)
 	for (size_t i = 0; i < profile->sample_count; i++) {
 		const struct sample *sample = profile->samples[i];
 
-		for (size_t j = 0; j < sample->share_count && !sample->unsteady; j++)
+		for (size_t j = 0; j < sample->share_count && !sample->doubt; j++)
 			add_share(&encoder, sample, &sample->shares[j], profile->origin_count > 1);
 	}
 	/* pprof takes the first mapping for the program's. */

@@ -54,11 +54,13 @@ static void put_amount(const struct profile *profile, const struct sample *sampl
 		return;
 	}
 	fprintf(out, "\n+%s in %+ld blocks", format_size(live.bytes).text, live.objects);
-	if (sample->unsteady)
+	if (sample->doubt == DOUBT_HEAP_GREW_LESS)
+		fputs(", but the heap grew far less: they seem to replace older blocks", out);
+	else if (sample->doubt)
 		fputs(", but not steadily", out);
 	else if (profile->kind == PROFILE_GROWTH)
 		fputs(", steadily", out);
-	if (!sample->unsteady && profile->kind == PROFILE_GROWTH && profile->duration_ms)
+	if (!sample->doubt && profile->kind == PROFILE_GROWTH && profile->duration_ms)
 		fprintf(out, ": %s an hour",
 			format_size(profile_hourly_growth(profile, live.bytes)).text);
 	fputc('\n', out);

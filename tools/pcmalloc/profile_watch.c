@@ -12,6 +12,7 @@
 #include "processes.h"
 #include "profile/sampler.h"
 #include "profile_process.h"
+#include "remote_heap.h"
 
 #define DEFAULT_DURATION_MS 10000
 #define DEFAULT_GROWTH_DURATION_MS 60000
@@ -111,14 +112,24 @@ static u64 resident_bytes(const struct target *target)
 	return pages * getpagesize();
 }
 
+static u64 heap_bytes(struct target *target)
+{
+	struct snapshot statistics = { 0 };
+
+	return remote_snapshot(target, &statistics) ? statistics.totals.allocated : 0;
+}
+
 static void take_snapshot(struct profile *profile, struct watch *watch)
 {
 	struct origin *origin = watch->origin;
 	struct profile_table table;
+	struct moment *moment;
 
 	if (!look(watch, &table))
 		return;
-	profile_start_snapshot(origin, now_ms());
+	moment = profile_start_snapshot(origin, now_ms());
+	if (profile->kind == PROFILE_GROWTH)
+		moment->heap_bytes = heap_bytes(watch->target);
 	origin->time_of_day_ms = time_of_day_us() / 1000;
 	origin->resident = resident_bytes(watch->target);
 	/* A process that has not woken up yet still holds an earlier session's counts. */
@@ -149,32 +160,67 @@ static void note_rivals(const struct watch *watches, size_t count)
 		warn_line("another command is sampling already, so the profile counts from its start");
 }
 
+/* Returns how many processes are left. */
+static size_t renew_all(struct watch *watches, size_t count)
+{
+	size_t alive = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		renew(&watches[i]);
+		alive += !target_failed(watches[i].target);
+	}
+	return alive;
+}
+
+/* Reading many large profiles can take longer than a lease lasts. */
+static void take_snapshots(struct profile *profile, struct watch *watches, size_t count)
+{
+	u64 renewed_at = now_ms();
+
+	for (size_t i = 0; i < count; i++) {
+		/* Without a lease of its own, it can read only what is being sampled anyway. */
+		if (watches[i].lease || sampler_wanted(&watches[i].target->asked))
+			take_snapshot(profile, &watches[i]);
+		if (watches[i].lease && now_ms() - renewed_at >= RENEWAL_MS) {
+			renew_all(watches, count);
+			renewed_at = now_ms();
+		}
+	}
+}
+
 /* Returns the time that passed, which is less than @duration if one of @signals came. */
 static u64 keep_sampling(struct profile *profile, struct watch *watches, size_t count, u64 duration,
 			 const sigset_t *signals)
 {
-	u64 start = now_ms(), passed, snapshot_at = 0;
-	size_t alive = count;
+	u64 start = now_ms(), snapshot_at = 0;
 
-	for (bool first = true; alive && (passed = now_ms() - start) < duration; first = false) {
-		bool due = profile->kind == PROFILE_GROWTH && passed >= snapshot_at;
+	if (!duration)
+		return 0;
+	for (u64 passed = 0; passed < duration && renew_all(watches, count); passed = now_ms() - start) {
 		struct timespec pause = { 0, (long)min_size(duration - passed, RENEWAL_MS) * 1000000 };
 
-		alive = 0;
-		for (size_t i = 0; i < count; i++) {
-			renew(&watches[i]);
-			if (due)
-				take_snapshot(profile, &watches[i]);
-			alive += !target_failed(watches[i].target);
-		}
-		if (first)
+		if (!passed)
 			note_rivals(watches, count);
-		if (due)
+		if (profile->kind == PROFILE_GROWTH && passed >= snapshot_at) {
+			take_snapshots(profile, watches, count);
 			snapshot_at = passed + passed / SNAPSHOT_DIVISOR;
+		}
 		if (sigtimedwait(signals, NULL, &pause) > 0)
 			break;
 	}
-	return duration ? now_ms() - start : 0;
+	return now_ms() - start;
+}
+
+static void choose_ending_signals(sigset_t *signals)
+{
+	struct sigaction hangup;
+
+	sigemptyset(signals);
+	sigaddset(signals, SIGINT);
+	sigaddset(signals, SIGTERM);
+	/* A blocked signal arrives even if it is ignored, as it is under nohup. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(signals, SIGHUP);
 }
 
 void profile_watch(struct profile *profile, struct selection *selection, u64 duration_ms)
@@ -191,16 +237,11 @@ void profile_watch(struct profile *profile, struct selection *selection, u64 dur
 	if (duration_ms && count && isatty(STDERR_FILENO))
 		warn_line("sampling %s%s for %g s; Ctrl-C ends it early", watches->origin->label,
 			  count > 1 ? " and others" : "", (double)duration_ms / 1000);
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGHUP);
+	choose_ending_signals(&signals);
 	sigprocmask(SIG_BLOCK, &signals, &before);
 	profile->duration_ms = keep_sampling(profile, watches, count, duration_ms, &signals);
+	take_snapshots(profile, watches, count);
 	for (size_t i = 0; i < count; i++) {
-		/* Without a lease of its own, it can read only what is being sampled anyway. */
-		if (watches[i].lease || sampler_wanted(&watches[i].target->asked))
-			take_snapshot(profile, &watches[i]);
 		release(&watches[i]);
 		watches[i].origin->dropped = target_failed(watches[i].target);
 	}
