@@ -80,6 +80,8 @@ static void check_request(const struct request *request)
 			   request->files[0]);
 	if (request->file_count && request->duration_ms != DURATION_UNSET)
 		fail_usage("--seconds needs a process id, which '%s' is not", request->files[0]);
+	if (!*request->output)
+		fail_usage("the name of the output file is empty");
 	if (request->growth && request->base)
 		fail_usage("give --growth or --base, not both");
 }
@@ -133,13 +135,26 @@ static void explain_emptiness(const struct profile *profile, const struct select
 		point_to_children(selection->targets->pid);
 }
 
+static void describe_file(const struct profile *profile, const struct request *request)
+{
+	const char *extension = strrchr(basename(request->output), '.');
+	char *coverage = profile_coverage(profile);
+
+	if (coverage)
+		warn_line("%s", coverage);
+	free(coverage);
+	if (profile_blind_spot(profile))
+		warn_line("%s", profile_blind_spot(profile));
+	if (request->writer == profile_write_pprof && extension && !strstr(".pb.gz.pprof.prof", extension))
+		warn_line("%s is for pprof; other formats go by .svg, .heap, .folded and .txt", request->output);
+}
+
 int cmd_profile(int argc, char **argv)
 {
 	static struct request request = { .duration_ms = DURATION_UNSET };
 	static struct profile profile;
 	struct origin *base = NULL;
 	int code = EXIT_SUCCESS;
-	char *coverage;
 
 	parse_arguments(&request, argc, argv);
 	check_request(&request);
@@ -168,10 +183,8 @@ int cmd_profile(int argc, char **argv)
 		return code;
 	profile_save(&profile, request.writer, request.output);
 
-	coverage = profile_coverage(&profile);
-	if (coverage && profile.covered && strcmp(request.output, "-") != 0)
-		warn_line("%s", coverage);
-	free(coverage);
+	if (request.writer != profile_write_text && strcmp(request.output, "-") != 0)
+		describe_file(&profile, &request);
 	if (!request.file_count)
 		explain_emptiness(&profile, &request.selection);
 	return code;

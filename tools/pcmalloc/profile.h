@@ -29,6 +29,8 @@ struct origin {
 	struct moment *moments; /* of its snapshots, by time */
 	size_t snapshot_count;
 	size_t first_snapshot; /* earlier ones are from before its counts restarted */
+	int64_t live_bytes; /* its shares, once the profile is summed up */
+	bool runs_python;
 	bool subtracted;
 	bool dropped; /* it failed, so what was read of it does not count */
 };
@@ -49,6 +51,7 @@ struct memory_map {
 	size_t count;
 	char *last_path; /* while it is being read */
 	u64 last_base;
+	bool has_python;
 };
 
 struct location {
@@ -61,7 +64,7 @@ struct location {
 
 /* One origin's part in a sample. */
 struct share {
-	const struct origin *origin;
+	struct origin *origin;
 	struct profile_counts allocated, live;
 	struct profile_counts *history; /* live at each snapshot; zero past the end */
 	size_t history_count;
@@ -117,7 +120,7 @@ struct moment *profile_start_snapshot(struct origin *origin, u64 time);
 /* Of its newest snapshot. Counts restart with each session. */
 void profile_set_session(struct origin *origin, u64 session);
 /* Counts @stack in the origin's newest snapshot. Its frames are at @return_addresses. */
-void profile_add_stack(struct profile *profile, const struct origin *origin, struct memory_map *map,
+void profile_add_stack(struct profile *profile, struct origin *origin, struct memory_map *map,
 		       const struct profile_stack *stack, const u64 *return_addresses);
 
 /* Sums up the shares, ranks the samples, and names their locations. */

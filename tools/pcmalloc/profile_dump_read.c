@@ -5,6 +5,8 @@
 #include "profile/dump_format.h"
 #include "profile_formats.h"
 
+#define GZIP_MAGIC "\x1f\x8b"
+
 struct dump {
 	const char *path;
 	size_t position; /* on the command line */
@@ -60,7 +62,9 @@ static bool parse_stack(struct dump *dump)
 
 static void read_stacks(struct dump *dump)
 {
-	if (!next_line(dump) || !strstr(dump->line, "] @" DUMP_KIND))
+	if (next_line(dump) && line_starts(dump, GZIP_MAGIC))
+		fail(EXIT_UNREADABLE, "%s is not a heap dump: it is compressed, as a profile for pprof is", dump->path);
+	if (!strstr(dump->line, "] @" DUMP_KIND))
 		fail(EXIT_UNREADABLE, "%s is not a heap dump written by pcmalloc", dump->path);
 	for (;;) {
 		bool read = next_line(dump);
@@ -156,6 +160,7 @@ static void add_dump(struct profile *profile, struct dump *dump)
 {
 	struct origin *origin = origin_for(profile, dump);
 
+	origin->runs_python = dump->map.has_python;
 	origin->resident = dump->resident;
 	origin->time_of_day_ms = dump->time_of_day_ms;
 	profile_start_snapshot(origin, origin->snapshot_count);

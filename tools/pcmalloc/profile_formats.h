@@ -37,5 +37,7 @@ struct size_text format_size(int64_t bytes);
 /* One sentence each, which the caller frees. The second is NULL if the RSS is unknown. */
 char *profile_headline(const struct profile *profile);
 char *profile_coverage(const struct profile *profile);
+/* One more, or NULL. */
+const char *profile_blind_spot(const struct profile *profile);
 
 #endif

@@ -23,6 +23,7 @@ void memory_map_add(struct memory_map *map, const char *line)
 	map->last_path = path;
 	if (permissions[2] != 'x')
 		return;
+	map->has_python |= !!strstr(basename(path), "python");
 	mapping.base = map->last_base;
 	mapping.path = format_string("%s", path);
 	*append(map->mappings, map->count) = mapping;
@@ -156,7 +157,7 @@ static int by_stack(const void *a, const void *b)
 	return order;
 }
 
-static struct share *find_share(struct sample *sample, const struct origin *origin)
+static struct share *find_share(struct sample *sample, struct origin *origin)
 {
 	struct share *share;
 
@@ -177,7 +178,7 @@ static struct profile_counts plausible(const struct profile_counts *counts)
 					(int64_t)min_size(read.bytes, 1UL << 56) };
 }
 
-void profile_add_stack(struct profile *profile, const struct origin *origin, struct memory_map *map,
+void profile_add_stack(struct profile *profile, struct origin *origin, struct memory_map *map,
 		       const struct profile_stack *stack, const u64 *return_addresses)
 {
 	struct sample key = { .depth = stack->depth }, *sample;
@@ -235,10 +236,12 @@ static void sum_up(struct profile *profile, struct sample *sample)
 	if (profile->kind == PROFILE_GROWTH)
 		profile_measure_growth(sample);
 	qsort(sample->shares, sample->share_count, sizeof(struct share), by_share);
-	if (!sample->doubt) {
-		profile_counts_add(&profile->live, sample->live);
-		profile_counts_add(&profile->allocated, sample->allocated);
-	}
+	if (sample->doubt)
+		return;
+	profile_counts_add(&profile->live, sample->live);
+	profile_counts_add(&profile->allocated, sample->allocated);
+	for (size_t i = 0; i < sample->share_count; i++)
+		sample->shares[i].origin->live_bytes += sample->shares[i].live.bytes;
 }
 
 static int by_rank(const void *a, const void *b)

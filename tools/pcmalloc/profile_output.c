@@ -42,8 +42,11 @@ static bool replace_file(const char *path, const char *bytes, size_t size)
 	bool replaced = false;
 
 	if (out) {
-		if (exists)
+		if (exists) {
 			fchmod(fileno(out), old.st_mode & ACCESSPERMS);
+			/* Only root can give a file away. */
+			(void)!fchown(fileno(out), old.st_uid, old.st_gid);
+		}
 		if (!write_and_close(out, bytes, size)) {
 			unlink(partial);
 			fail_to_write(path);

@@ -78,7 +78,7 @@ static bool read_stack(const struct target *target, u64 address, struct profile_
 	return true;
 }
 
-static bool read_list(struct profile *profile, const struct origin *origin,
+static bool read_list(struct profile *profile, struct origin *origin,
 		      const struct target *target, struct memory_map *map, u64 newest)
 {
 	struct profile_stack stack;
@@ -103,13 +103,14 @@ static bool read_list(struct profile *profile, const struct origin *origin,
 	return true;
 }
 
-bool profile_read_stacks(struct profile *profile, const struct origin *origin,
+bool profile_read_stacks(struct profile *profile, struct origin *origin,
 			 const struct target *target, const struct profile_table *table)
 {
 	struct memory_map map = { 0 };
 	bool read = read_map(&map, target) &&
 		    read_list(profile, origin, target, &map, (uintptr_t)table->newest);
 
+	origin->runs_python = map.has_python;
 	memory_map_free(&map);
 	return read;
 }

@@ -11,7 +11,7 @@
 struct origin *profile_add_target(struct profile *profile, const struct target *target);
 bool profile_read_table(const struct target *target, struct profile_table *table);
 /* Adds the stacks of @table to the origin's newest snapshot. */
-bool profile_read_stacks(struct profile *profile, const struct origin *origin,
+bool profile_read_stacks(struct profile *profile, struct origin *origin,
 			 const struct target *target, const struct profile_table *table);
 
 /* Has the processes sample for @duration_ms, or until a signal comes, and reads them. */

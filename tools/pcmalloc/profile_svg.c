@@ -6,7 +6,7 @@
 #define WIDTH 1200
 #define MARGIN 10
 #define ROW_HEIGHT 17
-#define HEADING_HEIGHT 64
+#define HEADING_HEIGHT 76
 #define PADDING 3
 #define LETTER_WIDTH 7.3 /* of 12-pixel monospace */
 #define BOX_WIDTH_MIN 0.3
@@ -114,14 +114,23 @@ static int by_functions(const void *a, const void *b)
 	return !!*left - !!*right;
 }
 
-/* Frees @text. */
-static void put_heading(char *text, int y, int size, FILE *out)
+static void put_heading(const char *text, int y, int size, FILE *out)
 {
 	fprintf(out, "<text x=\"%d\" y=\"%d\" font-family=\"sans-serif\" font-size=\"%d\">", MARGIN,
 		y, size);
 	put_escaped(text ?: "", SIZE_MAX, out);
 	fputs("</text>\n", out);
-	free(text);
+}
+
+static void put_headings(const struct profile *profile, FILE *out)
+{
+	char *headline = profile_headline(profile), *coverage = profile_coverage(profile);
+
+	put_heading(headline, 26, 17, out);
+	put_heading(coverage, 47, 12, out);
+	put_heading(profile_blind_spot(profile), 64, 12, out);
+	free(headline);
+	free(coverage);
 }
 
 void profile_write_svg(const struct profile *profile, FILE *out)
@@ -147,8 +156,7 @@ void profile_write_svg(const struct profile *profile, FILE *out)
 		"<style>g rect { stroke: white; stroke-width: 0.5 } g:hover rect { stroke: black }</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
 		WIDTH, height, WIDTH, height);
-	put_heading(profile_headline(profile), 26, 17, out);
-	put_heading(profile_coverage(profile), 47, 11, out);
+	put_headings(profile, out);
 	canvas.out = out;
 	if (count)
 		put_box(&canvas, "all", 0, MARGIN, canvas.total);

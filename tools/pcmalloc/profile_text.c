@@ -82,6 +82,32 @@ static void put_shares(const struct sample *sample, FILE *out)
 	fputc('\n', out);
 }
 
+static int by_live_bytes(const void *a, const void *b)
+{
+	const struct origin *const *left = a, *const *right = b;
+
+	return compare((*right)->live_bytes, (*left)->live_bytes) ?: compare((*left)->pid, (*right)->pid);
+}
+
+static void put_origins(const struct profile *profile, FILE *out)
+{
+	const struct origin **origins = NULL;
+	size_t count = 0;
+
+	for (const struct origin *origin = profile->origins; origin; origin = origin->older)
+		if (!origin->dropped && !origin->subtracted)
+			*append(origins, count) = origin;
+	if (count > 1) {
+		qsort(origins, count, sizeof(struct origin *), by_live_bytes);
+		fprintf(out, "\n%12s %12s\n", profile->kind == PROFILE_GROWTH ? "steady gain" : "in use", "RSS");
+		for (size_t i = 0; i < count; i++)
+			fprintf(out, "%12s %12s  %s\n", format_size(origins[i]->live_bytes).text,
+				origins[i]->resident ? format_size((int64_t)origins[i]->resident).text : "-",
+				origins[i]->label);
+	}
+	free(origins);
+}
+
 void profile_write_text(const struct profile *profile, FILE *out)
 {
 	char *headline = profile_headline(profile), *coverage = profile_coverage(profile);
@@ -90,6 +116,8 @@ void profile_write_text(const struct profile *profile, FILE *out)
 	fprintf(out, "%s\n", headline);
 	if (coverage)
 		fprintf(out, "%s\n", coverage);
+	if (profile_blind_spot(profile))
+		fprintf(out, "%s\n", profile_blind_spot(profile));
 	free(headline);
 	free(coverage);
 	for (size_t i = 0; i < profile->sample_count && listed < REPORT_STACKS; i++) {
@@ -106,4 +134,5 @@ void profile_write_text(const struct profile *profile, FILE *out)
 		if (sample->depth > REPORT_DEPTH)
 			fputs("    ...\n", out);
 	}
+	put_origins(profile, out);
 }

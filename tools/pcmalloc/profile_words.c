@@ -5,6 +5,9 @@
 
 #include "profile_formats.h"
 
+/* Below this share of the RSS, a reader will ask where the rest is. */
+#define SMALL_COVERAGE_PERCENT 80
+
 const char **sample_functions(const struct sample *sample)
 {
 	const char **names = NULL;
@@ -84,7 +87,7 @@ char *profile_headline(const struct profile *profile)
 		return format_string("About %s %s is in use than in the base.",
 				     format_size(labs(live)).text, live < 0 ? "less" : "more");
 	if (profile->kind == PROFILE_GROWTH && !live)
-		return format_string("Nothing grew steadily.");
+		return format_string("Nothing grew steadily. A slower leak takes longer to show.");
 	if (profile->kind == PROFILE_GROWTH)
 		return format_string("Stacks that grew steadily gained about %s.",
 				     format_size(live).text);
@@ -93,32 +96,28 @@ char *profile_headline(const struct profile *profile)
 			     profile->live.objects);
 }
 
-static bool runs_python(const struct profile *profile)
-{
-	for (size_t i = 0; i < profile->mapping_count; i++) {
-		const char *file = basename(profile->mappings[i].path);
-
-		if (strstr(file, "python") == file || strstr(file, "libpython") == file)
-			return true;
-	}
-	return false;
-}
-
 char *profile_coverage(const struct profile *profile)
 {
+	const char *remark = "";
 	double percent;
 
 	if (!profile->resident)
 		return NULL;
 	percent = 100.0 * (double)profile->covered / (double)profile->resident;
-	return format_string(
-		"The profile covers %s, %.0f%% of %s RSS of %s%s%s", format_size(profile->covered).text,
-		percent, profile->origin_count > 1 ? "the processes' summed" : "the process's",
-		format_size((int64_t)profile->resident).text,
-		percent > 100 ? ": pages that were never written are not resident." :
-		percent < 50  ? ". The rest is older than the sampling, free, or not from malloc." :
-				".",
-		percent < 50 && runs_python(profile) ?
-			" Python's small objects show only if it is started with PYTHONMALLOC=malloc." :
-			"");
+	if (percent > 100)
+		remark = " Pages that were never written are not resident.";
+	else if (percent < SMALL_COVERAGE_PERCENT)
+		remark = " The rest is older than the sampling, free, or not from malloc.";
+	return format_string("The profile covers %s, %.0f%% of %s RSS of %s.%s",
+			     format_size(profile->covered).text, percent,
+			     profile->origin_count > 1 ? "the processes' summed" : "the process's",
+			     format_size((int64_t)profile->resident).text, remark);
+}
+
+const char *profile_blind_spot(const struct profile *profile)
+{
+	for (const struct origin *origin = profile->origins; origin; origin = origin->older)
+		if (origin->runs_python)
+			return "Python's small objects show only if it is started with PYTHONMALLOC=malloc.";
+	return NULL;
 }
