@@ -83,16 +83,11 @@ static struct trend trend_of(const struct series *series)
 	return trend;
 }
 
-/* One worker's leak can drown in the noise of all, and a leak in all may not show in any one. */
-void profile_measure_growth(struct sample *sample)
+/* Sets each share's gain, and returns the sum of the trends that are free of doubt. */
+static struct trend judge_shares(struct sample *sample, const struct trend *whole)
 {
-	struct profile_counts steady_gain = { 0 };
-	struct series all = { 0 };
-	struct trend whole;
+	struct trend steady = { 0 };
 
-	for (size_t i = 0; i < sample->share_count; i++)
-		add_share(&all, &sample->shares[i]);
-	whole = trend_of(&all);
 	for (size_t i = 0; i < sample->share_count; i++) {
 		struct share *share = &sample->shares[i];
 		struct series own = { 0 };
@@ -100,16 +95,33 @@ void profile_measure_growth(struct sample *sample)
 
 		add_share(&own, share);
 		trend = trend_of(&own);
-		share->live = trend.doubt && whole.doubt ? (struct profile_counts){ 0, 0 } : trend.gain;
+		share->live = trend.doubt && whole->doubt ? (struct profile_counts){ 0, 0 } : trend.gain;
 		share->allocated = share->live;
-		if (!trend.doubt)
-			profile_counts_add(&steady_gain, trend.gain);
+		if (!trend.doubt) {
+			profile_counts_add(&steady.gain, trend.gain);
+			steady.fall += trend.fall;
+		}
 	}
-	sample->doubt = steady_gain.bytes ? DOUBT_NONE : whole.doubt;
-	sample->live = whole.doubt && steady_gain.bytes ? steady_gain : whole.gain;
-	sample->allocated = sample->live;
-	sample->rank = sample->doubt ? (int64_t)(whole.late - GAIN_PER_FALL * whole.fall) :
-					  sample->live.bytes;
+	return steady;
+}
+
+/* One worker's leak can drown in the noise of all, and a leak in all may not show in any one. */
+void profile_measure_growth(struct sample *sample)
+{
+	struct series all = { 0 };
+	struct trend trend, steady;
+
+	for (size_t i = 0; i < sample->share_count; i++)
+		add_share(&all, &sample->shares[i]);
+	trend = trend_of(&all);
+	steady = judge_shares(sample, &trend);
+	if (trend.doubt && steady.gain.bytes)
+		trend = steady;
+	sample->doubt = trend.doubt;
+	sample->allocated = sample->live = trend.gain;
+	/* Of two stacks that gained alike, the one that never frees is the likelier leak. */
+	sample->rank = (int64_t)((trend.doubt ? trend.late : (double)trend.gain.bytes) -
+				 GAIN_PER_FALL * trend.fall);
 }
 
 int64_t profile_hourly_growth(const struct profile *profile, int64_t gain)
