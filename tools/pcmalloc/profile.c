@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* pcmalloc profile */
+#include "core_profile.h"
 #include "profile_formats.h"
 #include "profile_process.h"
+#include "target_core.h"
 
 /* With fewer, there are no two halves to compare. */
 #define GROWTH_DUMPS_MIN 3
@@ -86,6 +88,21 @@ static void check_request(const struct request *request)
 		fail_usage("give --growth or --base, not both");
 }
 
+static void read_files(struct profile *profile, const char *const *paths, size_t count)
+{
+	const char **dumps = NULL;
+	size_t dump_count = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (names_core(paths[i]))
+			profile_read_core(profile, paths[i]);
+		else
+			*append(dumps, dump_count) = paths[i];
+	}
+	profile_read_dumps(profile, dumps, dump_count);
+	free(dumps);
+}
+
 static void check_series(const struct profile *profile)
 {
 	bool enough = false;
@@ -163,12 +180,12 @@ int cmd_profile(int argc, char **argv)
 		       request.base   ? PROFILE_CHANGE :
 					PROFILE_IN_USE;
 	if (request.base) {
-		profile_read_dumps(&profile, &request.base, 1);
+		read_files(&profile, &request.base, 1);
 		base = profile.origins;
 		base->subtracted = true;
 	}
 	if (request.file_count) {
-		profile_read_dumps(&profile, request.files, request.file_count);
+		read_files(&profile, request.files, request.file_count);
 		if (request.growth)
 			check_series(&profile);
 	} else {

@@ -36,7 +36,7 @@ static bool read_memory(const void *target, u64 address, void *buffer, size_t si
 	return target_read(target, address, buffer, size);
 }
 
-static bool read_map(struct memory_map *map, const struct target *target)
+bool profile_read_map(struct memory_map *map, const struct target *target)
 {
 	FILE *maps = target_open_maps(target);
 	size_t capacity = 0;
@@ -107,7 +107,7 @@ bool profile_read_stacks(struct profile *profile, struct origin *origin,
 			 const struct target *target, const struct profile_table *table)
 {
 	struct memory_map map = { 0 };
-	bool read = read_map(&map, target) &&
+	bool read = profile_read_map(&map, target) &&
 		    read_list(profile, origin, target, &map, (uintptr_t)table->newest);
 
 	origin->runs_python = map.has_python;

@@ -10,6 +10,7 @@
 
 struct origin *profile_add_target(struct profile *profile, const struct target *target);
 bool profile_read_table(const struct target *target, struct profile_table *table);
+bool profile_read_map(struct memory_map *map, const struct target *target);
 /* Adds the stacks of @table to the origin's newest snapshot. */
 bool profile_read_stacks(struct profile *profile, struct origin *origin,
 			 const struct target *target, const struct profile_table *table);
