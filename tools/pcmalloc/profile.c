@@ -7,6 +7,8 @@
 
 /* With fewer, there are no two halves to compare. */
 #define GROWTH_DUMPS_MIN 3
+/* A few samples. */
+#define NEXT_TO_NOTHING ((int64_t)MiB)
 #define KEEP_COUNTING "; 'pcmalloc set PID profile:on' keeps them going"
 
 struct request {
@@ -128,7 +130,7 @@ static void check_base(const struct profile *profile, const struct origin *base)
 				  base->pid);
 }
 
-/* A master process allocates next to nothing. */
+/* A master process allocates little, though seldom nothing. */
 static void point_to_children(pid_t parent)
 {
 	char *root = format_string("%d", parent);
@@ -148,7 +150,7 @@ static void explain_emptiness(const struct profile *profile, const struct select
 	if (!profile->sample_count)
 		warn_line("the profile is empty: %s allocated too little while sampled",
 			  profile->origin_count > 1 ? "the processes" : profile->origins->label);
-	if (profile->live.bytes <= 0 && selection_is_bare(selection))
+	if (profile->covered < NEXT_TO_NOTHING && selection_is_bare(selection))
 		point_to_children(selection->targets->pid);
 }
 

@@ -116,7 +116,7 @@ static u64 heap_bytes(struct target *target)
 {
 	struct snapshot statistics = { 0 };
 
-	return remote_snapshot(target, &statistics) ? statistics.totals.allocated : 0;
+	return remote_counts(target, &statistics) && snapshot_knows(&statistics, allocated) ? statistics.totals.allocated : 0;
 }
 
 static void take_snapshot(struct profile *profile, struct watch *watch)
@@ -135,8 +135,9 @@ static void take_snapshot(struct profile *profile, struct watch *watch)
 	/* A process that has not woken up yet still holds an earlier session's counts. */
 	if (!sampler_wanted(&watch->target->options) &&
 	    (table.restart || sampler_wanted(&watch->target->asked)))
-		return;
-	profile_set_session(origin, table.session);
+		table.newest = NULL;
+	else
+		profile_set_session(origin, table.session);
 	profile_read_stacks(profile, origin, watch->target, &table);
 }
 

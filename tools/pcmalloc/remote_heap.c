@@ -79,7 +79,7 @@ static u64 address_space(const struct target *target)
 }
 
 static const char *try_snapshot(const struct target *target, struct snapshot *snapshot,
-				struct heap_ranges *ranges)
+				struct heap_ranges *ranges, bool pages)
 {
 	struct remote_view remote = {
 		.view = { .fetch = fetch_copy,
@@ -87,7 +87,7 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 			  .max_mapped = 2 * address_space(target) + 16 * GiB },
 		.target = target,
 		.ranges = ranges,
-		.pagemap = open_proc(target, "pagemap"),
+		.pagemap = pages ? open_proc(target, "pagemap") : -1,
 	};
 	size_t classes = target->layout[VARIABLE_SIZE_CLASSES].count + 1;
 	const char *error;
@@ -115,18 +115,28 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 	return error;
 }
 
-bool remote_survey(struct target *target, struct snapshot *snapshot, struct heap_ranges *ranges)
+static bool take_snapshot(struct target *target, struct snapshot *snapshot, struct heap_ranges *ranges, bool pages)
 {
 	const char *error = NULL;
 
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
 		if (!target_refresh(target))
 			return false;
-		error = try_snapshot(target, snapshot, ranges);
+		error = try_snapshot(target, snapshot, ranges, pages);
 		if (!error)
 			return target_refresh(target); /* else the pages were another program's */
 	}
 	return target_corrupt(target, error);
+}
+
+bool remote_survey(struct target *target, struct snapshot *snapshot, struct heap_ranges *ranges)
+{
+	return take_snapshot(target, snapshot, ranges, true);
+}
+
+bool remote_counts(struct target *target, struct snapshot *snapshot)
+{
+	return take_snapshot(target, snapshot, NULL, false);
 }
 
 bool remote_snapshot(struct target *target, struct snapshot *snapshot)

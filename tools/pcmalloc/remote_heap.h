@@ -7,6 +7,8 @@
 
 /* Overwrites @snapshot, including its rows if it has room for them. */
 bool remote_snapshot(struct target *target, struct snapshot *snapshot);
+/* The same without residency, which takes a look at every page. */
+bool remote_counts(struct target *target, struct snapshot *snapshot);
 
 struct heap_range {
 	u64 start, size; /* whole pages */
