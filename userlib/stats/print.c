@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A snapshot as text, JSON or Prometheus metrics. Only numbers and our own words are printed, so
- * nothing needs escaping, whatever process the snapshot came from.
+ * A snapshot as text, JSON or Prometheus metrics. But for the caller's labels, only numbers and our
+ * own words are printed, so nothing needs escaping, whatever process the snapshot came from.
  */
 #include <inttypes.h>
 #include <stdarg.h>
@@ -11,13 +11,14 @@
 #include "stats/residency.h"
 #include "stats/snapshot.h"
 
-#define JSON_FORMAT_VERSION 1
-
 struct printer {
 	const struct snapshot *snapshot;
 	unsigned int flags;
-	void (*write)(void *context, const char *text);
+	text_writer *write;
 	void *context;
+	/* For metrics, in place of the one snapshot. */
+	const struct labelled_snapshot *labelled;
+	size_t count;
 };
 
 struct column {
@@ -118,23 +119,18 @@ static int group_length(const struct figure *figure)
 	return dot ? (int)(dot - figure->name) : 0;
 }
 
-static bool wants_detail(const struct printer *printer, enum detail detail)
+static bool wants_detail(const struct printer *printer, const struct snapshot *snapshot,
+			 enum detail detail)
 {
-	const struct snapshot *snapshot = printer->snapshot;
-
 	return snapshot->details &&
 	       (printer->flags & ~snapshot->unknown_details & layouts[detail].flag);
 }
 
-struct amount {
-	char text[24];
-};
-
 /* In integers: printing a double would follow the program's locale. */
-static struct amount amount(enum figure_type type, u64 value)
+struct phrase figure_amount(enum figure_type type, u64 value)
 {
 	unsigned int shift = type == FIGURE_BYTES && value ? ilog2(value) / 10 * 10 : 0;
-	struct amount out;
+	struct phrase out;
 
 	/* Up to 10 GiB in MiB, so that the lines of a summary visibly add up. */
 	if (shift == 30 && value < 10 * GiB)
@@ -170,7 +166,10 @@ static char sum_sign(const struct figure *figure)
 
 /* The three bits of one kind of lock. */
 #define LOCK_BITS(kind) (7 * FIGURE_BIT(kind))
-#define LOCK_ROW(kind) { #kind, &totals->kind##_lock, LOCK_BITS(kind##_lock) }
+#define LOCK_ROW(kind)                                              \
+	{                                                           \
+#kind, &totals->kind##_lock, LOCK_BITS(kind##_lock) \
+	}
 
 static void text_locks(const struct printer *printer)
 {
@@ -201,7 +200,10 @@ struct labelled {
 	enum figure_type type;
 };
 
-#define LABELLED(label, field, type) { label, offsetof(struct pcmalloc_stats, field), type }
+#define LABELLED(label, field, type)                                \
+	{                                                           \
+		label, offsetof(struct pcmalloc_stats, field), type \
+	}
 
 /* "label: value, label: value", of those that are known. */
 static void text_line(const struct printer *printer, const struct labelled *items, size_t count)
@@ -214,7 +216,9 @@ static void text_line(const struct printer *printer, const struct labelled *item
 		if (!figure_known(printer->snapshot, &figure))
 			continue;
 		print(printer, "%s%s: %s", begun ? ", " : "", items[i].label,
-		      amount(items[i].type, figure_value(&printer->snapshot->totals, &figure)).text);
+		      figure_amount(items[i].type,
+				    figure_value(&printer->snapshot->totals, &figure))
+			      .text);
 		begun = true;
 	}
 	if (begun)
@@ -240,7 +244,7 @@ static void text_summary(const struct printer *printer)
 	for (const struct figure *figure = figures; figure < figures + figure_count; figure++)
 		if (sum_sign(figure) && figure_known(snapshot, figure))
 			print(printer, "%c %-12s %11s  %s\n", sum_sign(figure), member_name(figure),
-			      amount(FIGURE_BYTES, figure_value(totals, figure)).text,
+			      figure_amount(FIGURE_BYTES, figure_value(totals, figure)).text,
 			      figure->help);
 	text_line(printer, space, ARRAY_SIZE(space));
 	if (snapshot_knows(snapshot, helper))
@@ -249,13 +253,13 @@ static void text_summary(const struct printer *printer)
 	/* An unknown figure is zero. */
 	if (totals->credit)
 		print(printer, "credit: %s of dirty pages beyond dirty_ratio, earned by refaults\n",
-		      amount(FIGURE_BYTES, totals->credit).text);
+		      figure_amount(FIGURE_BYTES, totals->credit).text);
 	if (totals->limit)
-		print(printer, "limit: %s\n", amount(FIGURE_BYTES, totals->limit).text);
+		print(printer, "limit: %s\n", figure_amount(FIGURE_BYTES, totals->limit).text);
 	if (totals->lazy && snapshot_knows(snapshot, lazy_held))
 		print(printer, "lazily freed: %s held, %s reclaimed (source: %s)\n",
-		      amount(FIGURE_BYTES, totals->lazy_held).text,
-		      amount(FIGURE_BYTES, totals->lazy_reclaimed).text,
+		      figure_amount(FIGURE_BYTES, totals->lazy_held).text,
+		      figure_amount(FIGURE_BYTES, totals->lazy_reclaimed).text,
 		      residency_source_name(totals->lazy_source));
 	else if (!totals->lazy && snapshot_knows(snapshot, lazy))
 		print(printer, "lazily freed: none (source: %s)\n",
@@ -281,8 +285,8 @@ static void text_detail(const struct printer *printer, enum detail detail)
 	for (size_t row = 0; row < details->count[detail]; row++) {
 		for (size_t column = 0; column < layout->width; column++)
 			print(printer, " %12s",
-			      amount(layout->columns[column].type,
-				     details->rows[detail][row][column])
+			      figure_amount(layout->columns[column].type,
+					    details->rows[detail][row][column])
 				      .text);
 		print(printer, "\n");
 	}
@@ -292,7 +296,7 @@ static void json_summary(const struct printer *printer)
 {
 	const struct figure *open = NULL; /* the first member of the group that is open */
 
-	print(printer, "{\"format\": %d", JSON_FORMAT_VERSION);
+	print(printer, "\"format\": %d", JSON_FORMAT_VERSION);
 	for (const struct figure *figure = figures; figure < figures + figure_count; figure++) {
 		u64 value = figure_value(&printer->snapshot->totals, figure);
 		const char *word = figure_word(figure, value);
@@ -357,28 +361,66 @@ static struct metric declare_metric(const struct printer *printer, const char *g
 	return metric;
 }
 
+/* @own is the metric's own label, or empty. The caller's may be of any length. */
+static void print_sample(const struct printer *printer, const struct metric *metric,
+			 const char *labels, const char *own, u64 value)
+{
+	bool braces = *labels || *own;
+
+	print(printer, "%s%s", metric->name, braces ? "{" : "");
+	if (*labels)
+		printer->write(printer->context, labels);
+	print(printer, "%s%s%s %" PRIu64 "\n", *labels && *own ? "," : "", own, braces ? "}" : "",
+	      value);
+}
+
 static void prometheus_summary(const struct printer *printer)
 {
 	for (const struct figure *figure = figures; figure < figures + figure_count; figure++) {
-		u64 value = figure_value(&printer->snapshot->totals, figure);
 		int group = figure->type == FIGURE_BYTES ? 0 : group_length(figure);
-		const char *word = figure_word(figure, value);
-		struct metric metric;
+		struct metric metric = { "" };
 
-		if (!figure_known(printer->snapshot, figure))
+		for (size_t i = 0; i < printer->count; i++) {
+			const struct labelled_snapshot *each = &printer->labelled[i];
+			u64 value = figure_value(&each->snapshot->totals, figure);
+			const char *word = figure_word(figure, value);
+			char own[64] = "";
+
+			if (!figure_known(each->snapshot, figure))
+				continue;
+			if (!*metric.name)
+				metric = declare_metric(printer, figure->name, group,
+							member_name(figure), figure->type,
+							figure->help);
+			if (word)
+				snprintf(own, sizeof(own), "%.28s=\"%.24s\"", figure->name, word);
+			print_sample(printer, &metric, each->labels, own, word ? 1 : value);
+		}
+	}
+}
+
+static void prometheus_column(const struct printer *printer, const struct metric *metric,
+			      enum detail detail, size_t column)
+{
+	for (size_t i = 0; i < printer->count; i++) {
+		const struct details *details = printer->labelled[i].snapshot->details;
+
+		if (!wants_detail(printer, printer->labelled[i].snapshot, detail))
 			continue;
-		metric = declare_metric(printer, figure->name, group, member_name(figure),
-					figure->type, figure->help);
-		if (word)
-			print(printer, "%s{%s=\"%s\"} 1\n", metric.name, figure->name, word);
-		else
-			print(printer, "%s %" PRIu64 "\n", metric.name, value);
+		for (size_t row = 0; row < details->count[detail]; row++) {
+			const u64 *cells = details->rows[detail][row];
+			char own[64];
+
+			snprintf(own, sizeof(own), "%s=\"%" PRIu64 "\"",
+				 layouts[detail].columns[0].name, cells[0]);
+			print_sample(printer, metric, printer->labelled[i].labels, own,
+				     cells[column]);
+		}
 	}
 }
 
 static void prometheus_detail(const struct printer *printer, enum detail detail)
 {
-	const struct details *details = printer->snapshot->details;
 	const struct detail_layout *layout = &layouts[detail];
 
 	for (size_t i = 1; i < layout->width; i++) {
@@ -389,11 +431,19 @@ static void prometheus_detail(const struct printer *printer, enum detail detail)
 		snprintf(help, sizeof(help), "%s, by %s", column->name, layout->subject);
 		metric = declare_metric(printer, layout->subject, (int)strlen(layout->subject),
 					column->name, column->type, help);
-		for (size_t row = 0; row < details->count[detail]; row++)
-			print(printer, "%s{%s=\"%" PRIu64 "\"} %" PRIu64 "\n", metric.name,
-			      layout->columns[0].name, details->rows[detail][row][0],
-			      details->rows[detail][row][i]);
+		prometheus_column(printer, &metric, detail, i);
 	}
+}
+
+bool metrics_use_label(const char *name)
+{
+	for (const struct figure *figure = figures; figure < figures + figure_count; figure++)
+		if (figure_word(figure, 0) && !strcmp(figure->name, name))
+			return true;
+	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
+		if (!strcmp(layouts[detail].columns[0].name, name))
+			return true;
+	return false;
 }
 
 static void print_with(const struct printer *printer, void (*summary)(const struct printer *),
@@ -401,20 +451,46 @@ static void print_with(const struct printer *printer, void (*summary)(const stru
 {
 	summary(printer);
 	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
-		if (wants_detail(printer, detail))
+		if (wants_detail(printer, printer->snapshot, detail))
 			rows(printer, detail);
 }
 
-void snapshot_print(const struct snapshot *snapshot, unsigned int flags,
-		    void (*write)(void *context, const char *text), void *context)
+void snapshots_print_metrics(const struct labelled_snapshot *snapshots, size_t count,
+			     unsigned int flags, text_writer *write, void *context)
 {
-	const struct printer printer = { snapshot, flags, write, context };
+	const struct printer printer = { NULL, flags, write, context, snapshots, count };
+
+	prometheus_summary(&printer);
+	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++) {
+		bool wanted = false;
+
+		for (size_t i = 0; i < count; i++)
+			wanted |= wants_detail(&printer, snapshots[i].snapshot, detail);
+		if (wanted)
+			prometheus_detail(&printer, detail);
+	}
+}
+
+void snapshot_print_members(const struct snapshot *snapshot, unsigned int flags, text_writer *write,
+			    void *context)
+{
+	const struct printer printer = { snapshot, flags, write, .context = context };
+
+	print_with(&printer, json_summary, json_detail);
+}
+
+void snapshot_print(const struct snapshot *snapshot, unsigned int flags, text_writer *write,
+		    void *context)
+{
+	const struct printer printer = { snapshot, flags, write, .context = context };
 
 	if (flags & PCMALLOC_STATS_JSON) {
-		print_with(&printer, json_summary, json_detail);
-		print(&printer, "}\n");
+		write(context, "{");
+		snapshot_print_members(snapshot, flags, write, context);
+		write(context, "}\n");
 	} else if (flags & PCMALLOC_STATS_PROMETHEUS) {
-		print_with(&printer, prometheus_summary, prometheus_detail);
+		snapshots_print_metrics(&(struct labelled_snapshot){ snapshot, "" }, 1, flags,
+					write, context);
 	} else {
 		print_with(&printer, text_summary, text_detail);
 	}

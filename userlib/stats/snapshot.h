@@ -100,8 +100,34 @@ static inline bool figure_known(const struct snapshot *snapshot, const struct fi
 	return !(snapshot->unknown & FIGURE_BIT_AT(figure->offset));
 }
 
-/* @flags are PCMALLOC_STATS_*. Does not allocate. */
-void snapshot_print(const struct snapshot *snapshot, unsigned int flags,
-		    void (*write)(void *context, const char *text), void *context);
+/* Members are only ever added while this stays. */
+#define JSON_FORMAT_VERSION 1
+
+typedef void text_writer(void *context, const char *text);
+
+/* @flags are PCMALLOC_STATS_*. None of these allocates. */
+void snapshot_print(const struct snapshot *snapshot, unsigned int flags, text_writer *write,
+		    void *context);
+/* The members of its JSON object, without the braces. */
+void snapshot_print_members(const struct snapshot *snapshot, unsigned int flags, text_writer *write,
+			    void *context);
+
+struct labelled_snapshot {
+	const struct snapshot *snapshot;
+	const char *labels; /* as they stand between the braces; may be empty */
+};
+
+/* Prometheus wants all the samples of a metric together. */
+void snapshots_print_metrics(const struct labelled_snapshot *snapshots, size_t count,
+			     unsigned int flags, text_writer *write, void *context);
+/* Whether some metric has a label of its own with this name. */
+bool metrics_use_label(const char *name);
+
+struct phrase {
+	char text[24];
+};
+
+/* Bytes get a unit of three letters, so that a column of them lines up. */
+struct phrase figure_amount(enum figure_type type, u64 value);
 
 #endif
