@@ -16,6 +16,7 @@ struct outcome {
 	struct target_failure failure;
 	bool by_pid; /* the user gave its number */
 	bool reported;
+	unsigned int scans; /* in a row that have had it as not on pcmalloc, before this one */
 };
 
 struct choice {
@@ -180,27 +181,71 @@ static int compare_choices(const void *a, const void *b)
 	return left->pid - right->pid ?: right->by_pid - left->by_pid;
 }
 
+static int compare_to_target(const void *pid, const void *target)
+{
+	return *(const pid_t *)pid - ((const struct target *)target)->pid;
+}
+
+/*
+ * To learn that a process is not on pcmalloc takes reading all its static data. So a command that
+ * keeps scanning looks again at doubling intervals, or when an exec has changed the name.
+ */
+static bool is_known_stranger(const struct selection *earlier, pid_t pid, struct target *target,
+			      struct outcome *outcome)
+{
+	const struct outcome *verdict;
+	const struct target *before;
+	struct process process;
+
+	if (!earlier->count)
+		return false;
+	before =
+		bsearch(&pid, earlier->targets, earlier->count, sizeof(*before), compare_to_target);
+	if (!before)
+		return false;
+	verdict = &earlier->outcomes[before - earlier->targets];
+	if (verdict->failure.code != EXIT_NOT_PCMALLOC || !process_read(pid, &process))
+		return false;
+	make_printable(process.name, sizeof(process.name));
+	if (strcmp(process.name, before->name) != 0)
+		return false;
+	outcome->scans = verdict->scans + 1;
+	if (is_power_of_2(outcome->scans))
+		return false;
+	outcome->failure = verdict->failure;
+	*target = *before;
+	target->failure = &outcome->failure;
+	return true;
+}
+
 size_t selection_scan(struct selection *selection)
 {
+	struct selection earlier = *selection;
 	struct search search = { 0 };
 
 	for (size_t i = 0; i < selection->selector_count; i++)
 		apply_selector(&search, &selection->selectors[i]);
 	if (search.count)
 		qsort(search.chosen, search.count, sizeof(*search.chosen), compare_choices);
-	selection->targets = resize_array(selection->targets, search.count, sizeof(struct target));
-	selection->outcomes =
-		resize_array(selection->outcomes, search.count, sizeof(struct outcome));
+	selection->targets = resize_array(NULL, search.count, sizeof(struct target));
+	selection->outcomes = resize_array(NULL, search.count, sizeof(struct outcome));
 	selection->count = 0;
 	for (size_t i = 0; i < search.count; i++) {
 		struct outcome *outcome = &selection->outcomes[selection->count];
+		struct target *target = &selection->targets[selection->count];
+		pid_t pid = search.chosen[i].pid;
 
-		if (i && search.chosen[i].pid == search.chosen[i - 1].pid)
+		if (i && pid == search.chosen[i - 1].pid)
 			continue;
+		selection->count++;
 		*outcome = (struct outcome){ .by_pid = search.chosen[i].by_pid };
-		target_open_process(&selection->targets[selection->count++], search.chosen[i].pid,
-				    selection_is_bare(selection) ? NULL : &outcome->failure);
+		if (!is_known_stranger(&earlier, pid, target, outcome))
+			target_open_process(target, pid,
+					    selection_is_bare(selection) ? NULL :
+									   &outcome->failure);
 	}
+	free(earlier.targets);
+	free(earlier.outcomes);
 	free(search.chosen);
 	free(search.all);
 	return selection_count(selection, 0);
@@ -225,7 +270,7 @@ int selection_report(struct selection *selection)
 {
 	const struct target *bystander = NULL;
 	int code = EXIT_SUCCESS;
-	size_t bystanders = 0;
+	size_t bystanders = 0, denied = 0;
 
 	for (size_t i = 0; i < selection->count; i++) {
 		struct outcome *outcome = &selection->outcomes[i];
@@ -235,11 +280,16 @@ int selection_report(struct selection *selection)
 		if (!outcome->failure.code || outcome->reported)
 			continue;
 		outcome->reported = true;
+		/* Thirty workers would each have the same long line. */
+		if (outcome->failure.code == EXIT_DENIED && denied++)
+			continue;
 		if (!is_bystander(outcome))
 			warn_line("skipped: %s", outcome->failure.text);
 		else if (!bystanders++)
 			bystander = &selection->targets[i];
 	}
+	if (denied > 1)
+		warn_line("skipped: %zu more that may not be inspected", denied - 1);
 	if (bystanders == 1)
 		warn_line("skipped: process %d (%s) is not running on pcmalloc", bystander->pid,
 			  bystander->name);
