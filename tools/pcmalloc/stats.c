@@ -1,42 +1,80 @@
 // SPDX-License-Identifier: MIT
 /* pcmalloc stats. */
-#include <unistd.h>
-
 #include "commands.h"
-#include "remote_heap.h"
+#include "selection.h"
+#include "stats.h"
 
 #define FORMAT_FLAGS (PCMALLOC_STATS_JSON | PCMALLOC_STATS_PROMETHEUS)
 #define DETAIL_FLAGS (PCMALLOC_STATS_CLASSES | PCMALLOC_STATS_ARENAS | PCMALLOC_STATS_CPUS)
-#define CLEAR_SCREEN "\033[H\033[J"
 
 /* Beside PCMALLOC_STATS_*, which stand for themselves. */
 enum {
 	FLAG_WATCH = 'w',
-	FLAG_INTERVAL = 'i'
+	FLAG_INTERVAL = 'i',
+	FLAG_LABEL = 'l'
 };
 
-static void write_to_stdout(void *context __maybe_unused, const char *text)
+/* Returns false, and prints nothing, if every target has failed. */
+static bool report(const struct stats_request *request, struct census *census,
+		   struct target *targets, size_t count)
 {
-	fputs(text, stdout);
-}
-
-static void report(struct target *target, unsigned int flags, bool watch)
-{
-	static struct details details;
-	struct snapshot snapshot = { .details = &details };
-
-	if (!remote_snapshot(target, &snapshot))
-		fail(target->failure->code == EXIT_GONE ? EXIT_SUCCESS : target->failure->code,
-		     "%s", target->failure->text);
-	if (!(flags & FORMAT_FLAGS))
-		printf("%sprocess %d (%s)\n", watch && isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "",
-		       target->pid, target->name);
-	snapshot_print(&snapshot, flags, write_to_stdout, NULL);
-	if (watch && !(flags & PCMALLOC_STATS_JSON))
+	census_take(census, targets, count,
+		    (request->flags & DETAIL_FLAGS ? CENSUS_DETAILS : 0) |
+			    (request->single ? 0 : CENSUS_PSS));
+	if (!census->count)
+		return false;
+	if (request->flags & PCMALLOC_STATS_JSON)
+		stats_print_json(request, census);
+	else if (request->flags & PCMALLOC_STATS_PROMETHEUS)
+		stats_print_metrics(request, census);
+	else
+		stats_print_text(request, census);
+	if (request->watch && !(request->flags & PCMALLOC_STATS_JSON))
 		putchar('\n');
+	return true;
 }
 
-int cmd_stats(int argc, char **argv)
+static bool await_next_report(const struct stats_request *request)
+{
+	if (!request->watch || fflush(stdout))
+		return false;
+	sleep_ms(request->interval_ms);
+	return true;
+}
+
+/* @target has nowhere to record a failure. */
+static int follow_one(const struct stats_request *request, struct target *target)
+{
+	static struct target_failure failure;
+	static struct census census;
+
+	report(request, &census, target, 1);
+	target->failure = &failure;
+	while (await_next_report(request))
+		if (!report(request, &census, target, 1))
+			fail(failure.code == EXIT_GONE ? EXIT_SUCCESS : failure.code, "%s",
+			     failure.text);
+	return EXIT_SUCCESS;
+}
+
+/* Workers come and go, so each report selects them afresh. Only the first has notes. */
+static int follow_many(const struct stats_request *request, struct selection *selection)
+{
+	static struct census census;
+	int code;
+
+	report(request, &census, selection->targets, selection->count);
+	code = selection_report(selection);
+	while (census.count && await_next_report(request)) {
+		selection_scan(selection);
+		if (!report(request, &census, selection->targets, selection->count))
+			warn_line("no process is left");
+	}
+	return code;
+}
+
+static void parse_flags(int argc, char **argv, struct stats_request *request,
+			struct selection *selection)
 {
 	static const struct option known[] = {
 		{ "json", no_argument, NULL, PCMALLOC_STATS_JSON },
@@ -47,34 +85,39 @@ int cmd_stats(int argc, char **argv)
 		{ "all", no_argument, NULL, DETAIL_FLAGS },
 		{ "watch", no_argument, NULL, FLAG_WATCH },
 		{ "interval", required_argument, NULL, FLAG_INTERVAL },
+		{ "label", required_argument, NULL, FLAG_LABEL },
+		SELECTION_FLAGS,
 		{ 0 },
 	};
-	unsigned int flags = 0;
-	struct target_failure failure = { 0 };
-	struct target target;
-	u64 interval_ms = 1000;
-	bool watch = false;
 	int flag;
 
 	while ((flag = next_flag(argc, argv, "", known)) != -1) {
 		if (flag == FLAG_INTERVAL)
-			interval_ms = max_size(parse_seconds("--interval", optarg), 10);
+			request->interval_ms = parse_interval(optarg);
 		if (flag == FLAG_INTERVAL || flag == FLAG_WATCH)
-			watch = true;
-		else
-			flags |= flag;
+			request->watch = true;
+		else if (flag == FLAG_LABEL)
+			stats_add_label(request, optarg);
+		else if (!selection_add(selection, flag, optarg))
+			request->flags |= flag;
 	}
-	if ((flags & FORMAT_FLAGS) == FORMAT_FLAGS)
+	if ((request->flags & FORMAT_FLAGS) == FORMAT_FLAGS)
 		fail_usage("choose --json or --prometheus, not both");
-	if (argc - optind != 1)
-		fail_usage("expected one PID");
+	if (request->label_count && !(request->flags & PCMALLOC_STATS_PROMETHEUS))
+		fail_usage("--label goes with --prometheus");
+}
 
-	target_open(&target, argv[optind]);
-	report(&target, flags, watch);
-	target.failure = &failure;
-	while (watch && !fflush(stdout)) {
-		sleep_ms(interval_ms);
-		report(&target, flags, watch);
-	}
-	return EXIT_SUCCESS;
+int cmd_stats(int argc, char **argv)
+{
+	static struct stats_request request = { .interval_ms = DEFAULT_INTERVAL_MS };
+	static struct selection selection;
+
+	parse_flags(argc, argv, &request, &selection);
+	for (int i = optind; i < argc; i++)
+		selection_add(&selection, SELECT_PID, argv[i]);
+	request.single = selection_is_bare(&selection);
+	stats_check_labels(&request);
+	selection_open(&selection);
+	return request.single ? follow_one(&request, selection.targets) :
+				follow_many(&request, &selection);
 }
