@@ -22,6 +22,7 @@ enum exit_code {
 };
 
 int cmd_run(int argc, char **argv);
+int cmd_top(int argc, char **argv);
 int cmd_stats(int argc, char **argv);
 int cmd_trim(int argc, char **argv);
 int cmd_set(int argc, char **argv);

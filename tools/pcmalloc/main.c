@@ -14,10 +14,15 @@ struct command {
 	const char *arguments, *summary, *details;
 };
 
+#define SELECTION_HELP                                                             \
+	"  --tree PID          that process and its descendants\n"                 \
+	"  --name NAME         every process of that name\n"                       \
+	"  --cgroup PATH       every process in that cgroup, or below it\n"
+
 #define WAIT_HELP                                                                         \
 	"A busy process acts at once. An idle one may act only at its next allocation;\n" \
 	"the request then stays with it, and the command says that it is waiting.\n\n"    \
-	"  --wait SECONDS  how long to wait for an answer (default 2)\n\n"
+	SELECTION_HELP "  --wait SECONDS      how long to wait for the answers (default 3)\n\n"
 
 static const struct command commands[] = {
 	{ "run", cmd_run, "[-o NAME:VALUE]... [--stats] -- COMMAND...", "Run a program on pcmalloc",
@@ -41,21 +46,31 @@ static const struct command commands[] = {
 	  "  --wait SECONDS    how long it may take to be ready (default 60)\n"
 	  "  --idle SECONDS    when to read its memory after the load (default 11; 0 skips)\n\n"
 	  "Example: pcmalloc compare --load 'redis-benchmark -q -t set' -- redis-server\n" },
-	{ "stats", cmd_stats, "PID [--json | --prometheus] [--watch]",
+	{ "top", cmd_top, "[PID]... [--sort KEY]", "List the processes on pcmalloc, and their trend",
+	  "It refreshes in a terminal, until q or Ctrl-C, and prints once into a pipe.\n"
+	  "FREE is free memory that the heap still holds. CHANGE is since top started.\n\n" SELECTION_HELP
+	  "  --sort KEY          rss (the default), heap, allocated, free, or change (of allocated)\n"
+	  "  --interval SECONDS  the time between refreshes (default 1); into a pipe, the\n"
+	  "                      time over which to measure CHANGE\n\n"
+	  "Example: pcmalloc top --name gunicorn --sort change\n" },
+	{ "stats", cmd_stats, "PID... [--json | --prometheus] [--watch]",
 	  "Show where a process's memory is",
-	  "The process is never paused.\n\n"
-	  "  --json, --prometheus  the format; text by default\n"
-	  "  --classes             add a row for each size class in use\n"
-	  "  --arenas              add a row for each arena\n"
-	  "  --cpus                add a row for each CPU's cache\n"
-	  "  --all                 add all three\n"
-	  "  --watch               repeat until the process exits\n"
-	  "  --interval SECONDS    the time between repeats (default 1)\n\n"
-	  "Example: pcmalloc stats $(pidof mariadbd) --classes\n" },
-	{ "trim", cmd_trim, "PID", "Give a process's free memory back to the kernel",
-	  WAIT_HELP "Example: pcmalloc trim 1234\n" },
-	{ "set", cmd_set, "PID NAME:VALUE...", "Change a running process's options",
-	  WAIT_HELP "Example: pcmalloc set 1234 cache_budget:512K dirty_decay:1s\n" },
+	  "Several processes get a row each, and a total that counts shared pages once.\n"
+	  "No process is ever paused.\n\n" SELECTION_HELP
+	  "  --json              print JSON\n"
+	  "  --prometheus        print metrics, with pid and name labels unless for one PID\n"
+	  "  --label NAME=VALUE  add a label to each metric\n"
+	  "  --classes           add a row for each size class in use\n"
+	  "  --arenas            add a row for each arena\n"
+	  "  --cpus              add a row for each CPU's cache\n"
+	  "  --all               add all three\n"
+	  "  --watch             repeat, with the time and the change, until the processes exit\n"
+	  "  --interval SECONDS  the time between repeats (default 1)\n\n"
+	  "Example: pcmalloc stats --cgroup /system.slice/nginx.service\n" },
+	{ "trim", cmd_trim, "PID...", "Give a process's free memory back to the kernel",
+	  WAIT_HELP "Example: pcmalloc trim --tree 1234\n" },
+	{ "set", cmd_set, "PID... NAME:VALUE...", "Change a running process's options",
+	  WAIT_HELP "Example: pcmalloc set --name postgres cache_budget:512K dirty_decay:1s\n" },
 	{ "profile", cmd_profile, "PID...|DUMP... [--growth] [-o FILE]",
 	  "Find out which code holds or leaks a process's memory",
 	  "Has the processes sample for a while. The profile has what was allocated meanwhile,\n"
@@ -116,7 +131,7 @@ static void print_overview(FILE *out)
 	fputs("  help     Explain a command, or list the settings with 'help options'\n\n"
 	      "Examples:\n"
 	      "  pcmalloc run --stats -- git status\n"
-	      "  pcmalloc stats 1234 --watch\n"
+	      "  pcmalloc stats --tree 1234 --watch\n"
 	      "  pcmalloc set 1234 limit:2G\n\n"
 	      "Exit codes: 0 done or waiting, 1 failed, 2 bad argument or setting, 3 no such process,\n"
 	      "4 not permitted, 5 not on pcmalloc, 6 another version or a corrupt block.\n"
