@@ -51,8 +51,8 @@ static __always_inline bool fast_take(size_t size, size_t asked, void **block)
 {
 	if (likely(below_gate(size, &gates.malloc_limit)))
 		return fast_pop(size, block);
-	if (size >= READ_ONCE(gates.sampling_limit) || asked > sampler_countdown ||
-	    !fast_pop(size, block))
+	if (unlikely(!below_gate(size, &gates.sampling_limit)) ||
+	    unlikely(asked >= sampler_countdown) || !fast_pop(size, block))
 		return false;
 	sampler_pass(asked);
 	return true;

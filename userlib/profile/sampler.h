@@ -19,7 +19,7 @@
 #define SAMPLER_DEFAULT_RATE (128 * KiB)
 
 extern __hidden bool sampler_running, sampler_profiles;
-/* Bytes before the next mark of either kind. A size that is no larger needs only sampler_pass(). */
+/* Bytes before the next mark of either kind. A smaller size needs only sampler_pass(). */
 extern __hidden __tls size_t sampler_countdown;
 
 static inline bool sampler_wanted(const struct options *values)
