@@ -22,9 +22,12 @@
 /* Paid by the program, out of sight of our clock. */
 #define FAULT_COST_NS 1000
 
+/* A mark costs a look at the clock, which is nothing once in this time. */
 #define MARK_PERIOD NS_PER_MS
 #define SPACING_MIN 16
 #define SPACING_MAX (64 * MiB)
+/* A thread that allocates slowly must not wait out the spacing of one that is fast. */
+#define FIRST_SPACING_MAX (64 * KiB)
 
 /*
  * A mark falls on a byte, and so mostly in long blocks, but short ones have as many bugs. So the
@@ -41,6 +44,8 @@ static __tls struct {
 
 /* When the debt will be gone. Racing threads may lose an update, which only forgives a little. */
 static u64 paid_off_at;
+/* A new thread starts from another's spacing, or a short one would spend its life finding one. */
+static u32 first_spacing;
 
 u64 guard_pace_now(void)
 {
@@ -56,17 +61,30 @@ void guard_pace_charge(u64 began, size_t fresh_pages)
 		WRITE_ONCE(paid_off_at, max_size(READ_ONCE(paid_off_at), now) + cost * TIME_SHARE);
 }
 
-/* Returns whether the debt allows another block. */
+static size_t next_spacing(size_t spacing, u64 debt, u64 since_mark)
+{
+	if (debt < DEBT_MAX / 2)
+		return spacing / max_size(2, since_mark / MARK_PERIOD);
+	return since_mark > MARK_PERIOD ? spacing / 2 : spacing * 2;
+}
+
+/* Returns whether this mark may lead to a block. A thread's first falls on no random byte. */
 static bool adjust_spacing(void)
 {
 	u64 now = guard_pace_now(), debt = less(READ_ONCE(paid_off_at), now);
+	size_t spacing = READ_ONCE(first_spacing);
+	bool first = !thread.spacing;
 
-	if (debt < DEBT_MAX / 2 || now - thread.marked_at > MARK_PERIOD)
-		thread.spacing = max_size(thread.spacing / 2, SPACING_MIN);
-	else
-		thread.spacing = min_size(2 * (size_t)thread.spacing, SPACING_MAX);
+	if (!first)
+		spacing = next_spacing(thread.spacing, debt, now - thread.marked_at);
+	else if (debt < DEBT_MAX / 2)
+		spacing /= 2;
+	thread.spacing = min_size(max_size(spacing, SPACING_MIN), SPACING_MAX);
 	thread.marked_at = now;
-	return debt < DEBT_MAX;
+	spacing = min_size(thread.spacing, FIRST_SPACING_MAX);
+	if (spacing != READ_ONCE(first_spacing))
+		WRITE_ONCE(first_spacing, spacing);
+	return !first && debt < DEBT_MAX;
 }
 
 static bool at_default_mark(size_t *distance)
