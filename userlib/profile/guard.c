@@ -21,8 +21,8 @@
 #define AT_START_ONE_IN 8
 /* A stack's innermost frames, which tell one place of allocation from another. */
 #define SITE_DEPTH 8
-/* Once the pool is half full, a place that has this many live blocks gets no more. */
-#define CROWDED_SITE_BLOCKS 4
+/* Once the pool is half full, a place may have one live block, and one for each so much room. */
+#define ROOM_PER_SITE_BLOCK (GUARD_LIVE_BYTES / 8)
 
 struct guard_pool guard_pool;
 
@@ -69,7 +69,7 @@ static bool site_is_crowding(u32 site)
 		return false;
 	for (size_t i = 0; i < GUARD_RECORDS; i++)
 		blocks += guard_pool.table->site[i] == site;
-	return blocks >= CROWDED_SITE_BLOCKS;
+	return blocks > less(GUARD_LIVE_BYTES, live_bytes) / ROOM_PER_SITE_BLOCK;
 }
 
 /* No long block may take more than half of what is left. */
@@ -222,6 +222,12 @@ struct guard_record *guard_record_at(const void *address)
 	return load_acquire(record->state) == GUARD_UNUSED ? NULL : record;
 }
 
+bool guard_is_open(const struct guard_record *record, const char *address)
+{
+	return load_acquire(record->state) == GUARD_LIVE &&
+	       (size_t)(address - open_start(record)) < open_bytes(record);
+}
+
 static __cold __noreturn void abort_with(enum bug_kind kind, const void *address,
 					 const struct guard_record *record)
 {
@@ -276,7 +282,6 @@ void guard_free(void *block)
 		abort_with(BUG_DOUBLE_FREE, block, record);
 	check_slack(record);
 	trace_take(&record->freed);
-	guard_fault_watch();
 	/* Pages that cannot be closed are never used again. */
 	if (close_pages(record))
 		release(record, GUARD_FREED);

@@ -24,5 +24,7 @@ void guard_free(void *block);
 
 /* The record of the block whose pages hold @address, or NULL. Safe in a signal handler. */
 struct guard_record *guard_record_at(const void *address);
+/* Whether @address is on the pages of that block which the program may use. */
+bool guard_is_open(const struct guard_record *record, const char *address);
 
 #endif

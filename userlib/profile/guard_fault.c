@@ -4,7 +4,7 @@
  * scene as the program asked. It reports a fault in the pool, and then passes on every signal.
  *
  * The program can replace it at any time. api/signals.c sees most such calls; the others are
- * noticed at the next guarded malloc or free. Such a program may have kept our handler, to call or
+ * noticed when the next block is guarded. Such a program may have kept our handler, to call or
  * to restore. So each action that we cover gets an entry point of its own, which goes on leading to
  * that action and cannot form a loop.
  */
@@ -99,6 +99,9 @@ static void report_fault(const char *address, const ucontext_t *context)
 	const struct guard_record *record = guard_record_at(address);
 	struct bug bug = { .kind = BUG_WILD_ACCESS, .address = address };
 
+	/* The program has protected its own block, as collectors and coroutine libraries do. */
+	if (record && guard_is_open(record, address))
+		return;
 	/* The program's handler may return to the same fault, or call an older one of ours. */
 	if (__atomic_exchange_n(&reported, address, __ATOMIC_RELAXED) == address) {
 		report_bug_await();
