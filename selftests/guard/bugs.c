@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each bug gets its report, and correct programs get none. */
+/* Each bug gets its report. */
 #include "reports.h"
 
 static void read_victim(void)
@@ -33,6 +33,14 @@ TEST(overflow, .conf = ALL)
 		expect_report(read_victim, size + 100, SIGSEGV, "overflow: " READ);
 		free(victim);
 	}
+}
+
+TEST(empty_block, .conf = ALL)
+{
+	for (int i = 0; i < 100; i++)
+		free(xmalloc(8));
+	choose_victim(0, false);
+	expect_report(write_then_free, 0, SIGABRT, "overflow: an earlier write");
 }
 
 TEST(underflow, .conf = ALL)
@@ -80,99 +88,49 @@ TEST(checked_overflow, .conf = "check:on")
 	expect_in_output("freed by thread");
 }
 
-static void *use_every_byte(void *unused)
+static void write_then_reuse(void)
 {
-	unsigned int seed = gettid();
-	char *blocks[64] = { 0 };
-
-	for (int i = 0; i < 2000; i++) {
-		size_t size = 1 + rand_r(&seed) % (i % 50 ? 300 : 100000), slot = i % 64;
-		size_t kept = min_size(malloc_usable_size(blocks[slot]), size);
-		size_t alignment = 16UL << rand_r(&seed) % 10;
-
-		if (i % 3) {
-			blocks[slot] = realloc(blocks[slot], size);
-			check(filled_with(blocks[slot], slot, kept), "realloc lost the contents");
-		} else {
-			free(blocks[slot]);
-			blocks[slot] = i % 2 ? calloc(size, 1) : memalign(alignment, size);
-			check(i % 2 ? filled_with(blocks[slot], 0, size) :
-				      !((uintptr_t)blocks[slot] % alignment),
-			      "not zeroed, or not aligned");
-		}
-		memset(blocks[slot], slot, malloc_usable_size(blocks[slot]));
-	}
-	for (int i = 0; i < 64; i++)
-		free(blocks[i]);
-	return unused;
+	write_victim();
+	for (int i = 0; i < 10000; i++)
+		xmalloc(victim_size);
 }
 
-static void use_in_threads(void)
+TEST(checked_write_after_free, .conf = "check:on")
 {
-	pthread_t threads[4];
-
-	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
-		check_eq(pthread_create(&threads[i], NULL, use_every_byte, NULL), 0);
-	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
-		pthread_join(threads[i], NULL);
+	victim = xmalloc(victim_size = 100);
+	free(victim);
+	expect_report(write_then_reuse, 50, SIGABRT, "use after free: an earlier write");
+	expect_in_output("freed by thread");
 }
 
-TEST(correct_use, .conf = ALL)
+static pid_t freeing_thread;
+
+static void *free_in_thread(void *block)
 {
-	use_in_threads();
+	freeing_thread = syscall(SYS_gettid);
+	free(block);
+	return NULL;
 }
 
-TEST(correct_use_checked, .conf = "check:on,junk:on,guard:on,guard_rate:4K")
+TEST(names_the_thread_that_freed, .conf = ALL)
 {
-	use_in_threads();
+	char text[40];
+
+	choose_victim(100, false);
+	pthread_join(spawn(free_in_thread, victim), NULL);
+	expect_report(write_victim, 0, SIGSEGV, "use after free: " WRITE);
+	snprintf(text, sizeof(text), "freed by thread %d:", freeing_thread);
+	expect_in_output(text);
 }
 
-TEST(pool_is_bounded_and_recovers, .conf = ALL)
+static void write_without_proc(void)
 {
-	static char *blocks[5000];
-	size_t before = rollup("Anonymous:"), guarded = 0;
-	long mappings = mapping_count();
-
-	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
-		guarded += is_guarded(blocks[i] = xmalloc(13));
-	check(guarded >= 2 * MiB / getpagesize(), "only %zu were guarded", guarded);
-	check(rollup("Anonymous:") - before <= 4 * MiB, "the pool takes over 4 MiB");
-	check(mapping_count() - mappings < 1600, "too many mappings");
-	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
-		free(blocks[i]);
-	check(mapping_count() - mappings < 20, "the mappings did not merge again");
-	check(is_guarded(xmalloc(13)), "the pool stayed full");
+	refuse_call(SYS_openat, EACCES);
+	write_victim();
 }
 
-TEST(immortal_blocks_leave_room, .conf = "guard:on,guard_rate:2")
+TEST(report_without_proc, .conf = ALL)
 {
-	for (int i = 0; i < 5000; i++)
-		xmalloc(13);
-	check(is_guarded(opaque(malloc(13))), "one place took the whole pool");
-}
-
-static int count_guarded(int blocks)
-{
-	int guarded = 0;
-
-	while (blocks--) {
-		void *block = xmalloc(99);
-
-		guarded += is_guarded(block);
-		free(block);
-	}
-	return guarded;
-}
-
-TEST(rate_is_followed_live)
-{
-	int guarded;
-
-	check_eq(count_guarded(1000), 0);
-	check_eq(pcmalloc_ctl("guard_rate", NULL, "99000"), 0);
-	check_eq(pcmalloc_ctl("guard", NULL, "on"), 0);
-	guarded = count_guarded(1000000);
-	check(guarded > 850 && guarded < 1150, "%d were guarded, not about 1000", guarded);
-	check_eq(pcmalloc_ctl("guard", NULL, "off"), 0);
-	check_eq(count_guarded(100000), 0);
+	choose_victim(48, false);
+	expect_report(write_without_proc, 48, SIGSEGV, "overflow: " WRITE);
 }

@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The program's own handling of SIGSEGV goes on as if nothing were guarded. */
+#include <dlfcn.h>
 #include <setjmp.h>
+#include <sys/auxv.h>
 
 #include "reports.h"
 
 /* libc's own entry, which the library does not see. */
-int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
+static void unseen_sigaction(const struct sigaction *action, struct sigaction *old)
+{
+	__typeof__(sigaction) *own = dlsym(dlopen("libc.so.6", RTLD_LAZY), "sigaction");
+
+	check_eq(own(SIGSEGV, action, old), 0);
+}
 
 static sigjmp_buf recovery;
 static struct sigaction earlier;
@@ -71,7 +78,7 @@ static void pass_on(int number, siginfo_t *info, void *context)
 TEST(unseen_handler_that_calls_ours, .conf = ALL)
 {
 	choose_victim(48, false);
-	__sigaction(SIGSEGV, &(struct sigaction){ .sa_sigaction = pass_on, .sa_flags = SA_SIGINFO },
+	unseen_sigaction(&(struct sigaction){ .sa_sigaction = pass_on, .sa_flags = SA_SIGINFO },
 		    &earlier);
 	free(xmalloc(1));
 	expect_report(write_victim, 48, SIGSEGV, "overflow: " WRITE);
@@ -113,9 +120,46 @@ TEST(no_handler, .conf = ALL)
 	expect_silence(send_signal, 0);
 }
 
+static void unprotect(int number __maybe_unused)
+{
+	mprotect(victim, getpagesize(), PROT_READ | PROT_WRITE);
+}
+
+TEST(write_barrier_is_no_bug, .conf = ALL)
+{
+	victim = valloc(getpagesize() + 1);
+	check(is_guarded(victim), "not guarded");
+	signal(SIGSEGV, unprotect);
+	check_eq(mprotect(victim, getpagesize(), PROT_READ), 0);
+	expect_silence(write_victim, 0);
+}
+
+/* About what the classic SIGSTKSZ leaves beside the kernel's frame. */
+TEST(report_fits_a_small_alternate_stack, .conf = ALL)
+{
+	size_t page = getpagesize(), size = getauxval(AT_MINSIGSTKSZ) + 5 * KiB;
+	char *stack = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	check_eq(mprotect(stack, page, PROT_NONE), 0);
+	check_eq(sigaltstack(&(stack_t){ .ss_sp = stack + page, .ss_size = max_size(size, 8 * KiB) }, NULL), 0);
+	choose_victim(48, false);
+	expect_report(write_victim, 48, SIGSEGV, "overflow: " WRITE);
+}
+
+static void return_at_once(int number __maybe_unused)
+{
+}
+
+TEST(one_shot_handler, .conf = ALL)
+{
+	choose_victim(48, false);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = return_at_once, .sa_flags = SA_RESETHAND }, NULL);
+	expect_report(write_victim, 48, SIGSEGV, "overflow: " WRITE);
+}
+
 TEST(never_guarded, .conf = "profile:on,check:on")
 {
 	free(xmalloc(48));
-	__sigaction(SIGSEGV, NULL, &earlier);
+	unseen_sigaction(NULL, &earlier);
 	check(earlier.sa_handler == SIG_DFL, "a handler was installed");
 }
