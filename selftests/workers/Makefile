@@ -7,6 +7,6 @@ TEST_FILES := common.sh
 
 include ../lib.mk
 
-all: $(OUTPUT)/swap.so
-$(OUTPUT)/swap.so: swap.c | $(OBJECTS)
-	$(CC) -O2 -shared -fPIC -o $@ $<
+all: $(OUTPUT)/spy.so
+$(OUTPUT)/spy.so: spy.c | $(OBJECTS)
+	$(CC) -O2 -shared -fPIC -D_GNU_SOURCE -o $@ $< -ldl

@@ -33,7 +33,7 @@ need_page_out() {
 with_swap() {
 	bytes=$1
 	shift
-	SWAP_BYTES=$bytes LD_PRELOAD=$HERE/swap.so "$@"
+	SWAP_BYTES=$bytes LD_PRELOAD=$HERE/spy.so "$@"
 }
 
 helpers_answer_for_sleeping_workers() {
@@ -50,8 +50,7 @@ lazy_pages_are_taken_from_outside() {
 	exits 0 with_swap 0 pcmalloc trim --tree "$master" --wait 0
 	expect_equal "$(grep -c '^waiting: .*; meanwhile its heap went from' out)" 3
 	[ "$(given_back_mib)" -ge 10 ] || fail "only $(given_back_mib) MiB went back"
-	# The advice would have cleared this mark on the 24 MiB in use.
-	[ "$(rollup Referenced $workers)" -ge $((20 * MIB)) ] || fail "pages in use were advised"
+	expect_near "$(awk '/^advised/ { sum += $2 } END { print sum }' notes)" $((12 * MIB)) 5
 	order holes
 	order verify
 }
@@ -62,7 +61,7 @@ workers_may_wake_meanwhile() {
 	export PCMALLOC_CONF="$KEEP,dirty_decay:0"
 	start 2 0 1024
 	while [ -d "$PWD" ] && [ ! -e stop ]; do
-		with_swap 0 pcmalloc trim $workers --wait 0 >>log
+		with_swap 0 pcmalloc trim $workers --wait 0 >>log 2>&1
 	done 3>&- &
 	trimmer=$!
 	for _ in $(seq 30); do
@@ -79,6 +78,7 @@ nothing_is_taken_where_it_could_go_to_swap() {
 	start_with_lazy_holes
 	exits 0 with_swap 4096 pcmalloc trim --tree "$master" --wait 0
 	expect_match "$(cat out)" '^hint: 1[12]\.[0-9] MiB of lazily freed pages stay .*has swap'
+	expect_equal "$(cat notes)" ""
 	expect_equal "$(given_back_mib)" 0
 }
 
@@ -86,7 +86,7 @@ a_missing_capability_is_named() {
 	need_page_out
 	need_without
 	start_with_lazy_holes
-	export LD_PRELOAD="$HERE/swap.so"
+	export LD_PRELOAD="$HERE/spy.so"
 	exits 0 without sys_nice pcmalloc trim "$worker" --wait 0
 	expect_match "$(cat out)" '^hint: .*CAP_SYS_NICE'
 }

@@ -11,7 +11,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/syscall.h"
 #include "commands.h"
 #include "pageout.h"
 #include "remote_heap.h"
@@ -21,29 +20,27 @@
 #define NR_PROCESS_MADVISE 440
 #define ADVICE_PAGEOUT 21
 
-static const char *explain(long error)
+static const char *explain(int error)
 {
-	if (error == -EPERM || error == -EACCES)
+	if (error == EPERM || error == EACCES)
 		return "process_madvise takes CAP_SYS_NICE, so use sudo or --cap-add SYS_NICE";
-	if (error == -ENOSYS)
+	if (error == ENOSYS)
 		return "process_madvise takes Linux 5.10, and no filter against it";
 	return "the kernel refused, as it does for locked memory";
 }
 
 /* A range that is refused, or no longer mapped, does not stop the others. */
-static long advise_lazy(long pidfd, const struct heap_ranges *ranges)
+static int advise_lazy(long pidfd, const struct heap_ranges *ranges)
 {
-	long error = 0;
+	int error = 0;
 
 	for (size_t i = 0; i < ranges->count; i++) {
 		struct iovec pages = { (void *)ranges->list[i].start, ranges->list[i].size };
-		long result;
 
-		if (!ranges->list[i].lazy)
-			continue;
-		result = raw_syscall(NR_PROCESS_MADVISE, pidfd, &pages, 1, ADVICE_PAGEOUT, 0);
-		if (result < 0 && result != -ENOMEM)
-			error = result;
+		if (ranges->list[i].lazy &&
+		    syscall(NR_PROCESS_MADVISE, pidfd, &pages, 1L, ADVICE_PAGEOUT, 0) < 0 &&
+		    errno != ENOMEM)
+			error = errno;
 	}
 	return error;
 }
@@ -53,14 +50,15 @@ const char *page_out_lazy(struct target *target)
 	struct heap_ranges ranges = { 0 };
 	struct snapshot snapshot = { 0 };
 	struct sysinfo machine;
-	long pidfd, error = 0;
+	int error = 0;
+	long pidfd;
 
 	if (sysinfo(&machine) || machine.totalswap)
 		return "this machine has swap, where a page that the process reused meanwhile would go";
 	/* Opened first, so that it cannot be a later process with the same PID. */
-	pidfd = raw_syscall(NR_PIDFD_OPEN, target->pid, 0);
+	pidfd = syscall(NR_PIDFD_OPEN, target->pid, 0);
 	if (pidfd < 0)
-		return explain(pidfd);
+		return explain(errno);
 	if (remote_survey(target, &snapshot, &ranges))
 		error = advise_lazy(pidfd, &ranges);
 	free(ranges.list);
