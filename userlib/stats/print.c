@@ -269,7 +269,9 @@ static void text_summary(const struct printer *printer)
 	/* Only the module counts switches and migrations. */
 	if (totals->switches || totals->attached)
 		text_line(printer, threads, totals->switches ? ARRAY_SIZE(threads) : 1);
-	if (snapshot->unknown)
+	if (!snapshot_knows(snapshot, lazy_source))
+		print(printer, "left out: what a core does not record, such as resident bytes\n");
+	else if (snapshot->unknown)
 		print(printer, "left out: figures that this process's library does not describe\n");
 }
 
