@@ -7,6 +7,9 @@
 #include "options/value.h"
 #include "target.h"
 
+/* The source of an option that a process's release does not have. */
+static const char unknown[] = "unknown";
+
 static void print_settings(const struct option_loader *loader)
 {
 	for (size_t i = 0; i < option_count; i++) {
@@ -14,6 +17,8 @@ static void print_settings(const struct option_loader *loader)
 		const char *quote = "";
 		char *setting;
 
+		if (loader->source[i] == unknown)
+			continue;
 		for (char *at = value.text; *at; at++)
 			if ((u8)*at < ' ')
 				*at = '?';
@@ -32,9 +37,8 @@ static void load_process(struct option_loader *loader, const char *pid)
 
 	target_open(&target, pid);
 	for (size_t i = 0; i < option_count; i++)
-		if (strcmp(option_format(&loader->values, &option_table[i]).text,
-			   option_format(&target.options, &option_table[i]).text) != 0)
-			loader->source[i] = "changed";
+		if (target.settings[i] != SETTING_DEFAULT)
+			loader->source[i] = target.settings[i] == SETTING_CHANGED ? "changed" : unknown;
 	loader->values = target.options;
 }
 
