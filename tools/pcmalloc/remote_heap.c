@@ -106,6 +106,9 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 	memset(remote.view.classes, 0, classes * sizeof(struct class_sums));
 	error = collect(target->layout, &remote.view, snapshot);
 	collect_residency(snapshot, remote.resident, remote.lazy_held, remote.source);
+	/* A core does not tell which pages were resident. */
+	for (size_t i = 0; i < figure_count && !target_is_process(target); i++)
+		snapshot->unknown |= (u64)figures[i].from_kernel << figures[i].offset / sizeof(u64);
 	forget_undescribed(snapshot, target->layout);
 	free(remote.view.classes);
 	for (enum view_slot slot = 0; slot < VIEW_SLOTS; slot++)
