@@ -21,6 +21,7 @@ struct request {
 	bool growth;
 };
 
+/* NULL for a name that tells nothing. */
 static profile_writer *writer_for(const char *path)
 {
 	static const struct {
@@ -31,12 +32,16 @@ static profile_writer *writer_for(const char *path)
 		{ ".heap", profile_write_dump },
 		{ ".svg", profile_write_svg },
 		{ ".txt", profile_write_text },
+		{ ".gz", profile_write_pprof },
+		{ ".pb", profile_write_pprof },
+		{ ".pprof", profile_write_pprof },
+		{ ".prof", profile_write_pprof },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (!strcasecmp(strrchr(path, '.') ?: "", formats[i].extension))
 			return formats[i].writer;
-	return profile_write_pprof;
+	return NULL;
 }
 
 static void parse_arguments(struct request *request, int argc, char **argv)
@@ -70,8 +75,9 @@ static void parse_arguments(struct request *request, int argc, char **argv)
 		else
 			selection_add(&request->selection, SELECT_PID, argv[i]);
 	}
-	if (!request->writer)
-		request->writer = request->output ? writer_for(request->output) : profile_write_text;
+	if (!request->writer && request->output)
+		request->writer = writer_for(request->output) ?: profile_write_pprof;
+	request->writer = request->writer ?: profile_write_text;
 	request->output = request->output ?: "-";
 }
 
@@ -148,15 +154,15 @@ static void point_to_children(pid_t parent)
 static void explain_emptiness(const struct profile *profile, const struct selection *selection)
 {
 	if (!profile->sample_count)
-		warn_line("the profile is empty: %s allocated too little while sampled",
-			  profile->origin_count > 1 ? "the processes" : profile->origins->label);
+		warn_line("the profile is empty: %s %s too little while sampled",
+			  selection_is_bare(selection) ? profile->origins->label : "the processes",
+profile->kind == PROFILE_GROWTH ? "kept" : "allocated");
 	if (profile->covered < NEXT_TO_NOTHING && selection_is_bare(selection))
 		point_to_children(selection->targets->pid);
 }
 
 static void describe_file(const struct profile *profile, const struct request *request)
 {
-	const char *extension = strrchr(basename(request->output), '.');
 	char *coverage = profile_coverage(profile);
 
 	if (coverage)
@@ -164,7 +170,7 @@ static void describe_file(const struct profile *profile, const struct request *r
 	free(coverage);
 	if (profile_blind_spot(profile))
 		warn_line("%s", profile_blind_spot(profile));
-	if (request->writer == profile_write_pprof && extension && !strstr(".pb.gz.pprof.prof", extension))
+	if (request->writer == profile_write_pprof && !writer_for(request->output))
 		warn_line("%s is for pprof; other formats go by .svg, .heap, .folded and .txt", request->output);
 }
 
