@@ -1,9 +1,10 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 #
-# Release 1.0.0 wrote the samples beside this file; only paths and comments were changed. What users
-# have stored must still be read, and what their scripts read must still be written. So never edit
-# a sample to make a test pass: add the next release's beside it.
+# Release 1.0.0 wrote the samples beside this file, but for those with a version in their name; only
+# paths and comments were changed. What users have stored must still be read, and what their scripts
+# read must still be written. So never edit a sample to make a test pass: add the next
+# release's beside it.
 . "$(dirname "$0")/../lib/harness.sh"
 unset PCMALLOC_CONF
 
@@ -46,11 +47,26 @@ every_option_keeps_its_name_and_value() {
 a_heap_dump_is_read() {
 	"$PRODUCT/pcmalloc" profile "$HERE/leaks.heap" --folded >folded 2>warnings
 	expect_equal "$(cat folded)" "$(cat "$HERE/leaks.folded")"
+	expect_equal "$(grep -c 'cut short' warnings)" 0
+}
+
+a_heap_dump_of_version_2_is_read() {
+	"$PRODUCT/pcmalloc" profile "$HERE/leaks-2.heap" --folded >folded 2>warnings
+	# The frames in libc have names wherever its debugging information is installed.
+	expect_equal "$(sed 's/.*;//' folded | xargs)" 'writer+0x1099 100000 writer+0x10b9 25000'
+	expect_equal "$(grep -c 'cut short' warnings)" 0
+	expect_match "$("$PRODUCT/pcmalloc" profile "$HERE/leaks-2.heap" 2>&1)" 'RSS of 1\.[0-9] MiB'
+}
+
+# Our own lines, without their figures.
+remarks() {
+	sed -En '/^#/ { s/ [0-9a-f]{3,}\b//g; s/ session [0-9]+/ session/; s/ pid [0-9]+/ pid/; p }' "$1"
 }
 
 a_heap_dump_is_written_alike() {
 	PCMALLOC_CONF=profile_leaks:on,profile_rate:1 "$HERE/writer" 2>report
 	covers counts leaks.heap pcmalloc.*.leaks.heap
+	covers remarks leaks-2.heap pcmalloc.*.leaks.heap
 }
 
 statistics_keep_their_keys() {
@@ -74,4 +90,5 @@ benchmark_results_keep_their_keys() {
 }
 
 run_tests every_option_keeps_its_name_and_value a_heap_dump_is_read a_heap_dump_is_written_alike \
+	a_heap_dump_of_version_2_is_read \
 	statistics_keep_their_keys statistics_keep_their_metrics benchmark_results_keep_their_keys

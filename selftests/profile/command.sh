@@ -22,10 +22,8 @@ tell() {
 	expect_equal "$answer" "done $1"
 }
 
-# profile_during WORD ARGUMENT...: profiles the leaker while it obeys WORD.
-profile_during() {
-	word=$1
-	shift
+# start_profiler ARGUMENT...
+start_profiler() {
 	"$pcmalloc" profile "$pid" --seconds 600 "$@" 3>&- &
 	profiler=$!
 	# The request is with the process once the command has blocked SIGTERM and gone to sleep.
@@ -35,9 +33,20 @@ profile_during() {
 		sleep 0.05
 	done
 	sleep 0.2
-	tell "$word"
+}
+
+stop_profiler() {
 	kill -TERM "$profiler"
 	wait "$profiler"
+}
+
+# profile_during WORD ARGUMENT...: profiles the leaker while it obeys WORD.
+profile_during() {
+	word=$1
+	shift
+	start_profiler "$@"
+	tell "$word"
+	stop_profiler
 }
 
 # expect_near BYTES MIB
@@ -186,17 +195,61 @@ a_rebuilt_program_gets_a_warning_and_no_names() {
 	grep -v '^#' a.heap >old.heap
 	touch -t 200001010000 old.heap
 	expect_match "$("$pcmalloc" profile old.heap 2>&1)" 'names may be wrong'
-	sed '$d' a.heap >cut.heap
-	expect_match "$("$pcmalloc" profile cut.heap 2>&1)" 'cut short'
 }
 
-names_stay_text_in_a_flame_graph() {
-	need python3
-	printf '%s\n' 'heap profile: 1: 8 [1: 8] @ heapprofile' '1: 8 [1: 8] @ 0x11' MAPPED_LIBRARIES: \
-		'0-20 r-xp 0 0:0 1 /<b>&' >odd.heap
-	"$pcmalloc" profile odd.heap -o odd.svg
-	expect_match "$(python3 -c 'import xml.etree.ElementTree as x
-print(*x.parse("odd.svg").getroot().itertext())')" '<b>&\+0x10 \(8 bytes, 100.0%\)'
+# profile_renamed NAME: leaves a.heap, in which other_leak() has the symbol NAME.
+profile_renamed() {
+	need objcopy python3
+	objcopy --strip-debug --redefine-sym "other_leak=$1" "$HERE/leaker" program
+	leave_dump ./program a.heap other
+	"$pcmalloc" profile a.heap >report
+	"$pcmalloc" profile a.heap --folded >folded
+	"$pcmalloc" profile a.heap -o a.svg
+	python3 -c 'import sys, xml.etree.ElementTree as xml
+sys.stdout.buffer.write("\n".join(xml.parse("a.svg").getroot().itertext()).encode())' >graph
+}
+
+hostile_names_stay_text() {
+	profile_renamed "$(printf '</text><script>&;\033[2J\302\233\377\n\342\200\256.')"
+	expect_match "$(cat graph)" '^</text><script>&;\?\[2J\?{7}\. \([0-9.]+ MiB'
+	expect_match "$(cat report)" '&;\?\[2J\?{7}\.$'
+	expect_match "$(cat folded)" ';main;</text><script>&\?\?\[2J\?{7}\. [0-9]+$'
+}
+
+a_long_name_is_cut_between_characters() {
+	for start in a ab; do
+		profile_renamed "$start$(printf '%0100d' 0 | sed 's/0/ö/g')"
+		expect_match "$(cat graph)" "^$start(ö)+\\.\\.$"
+	done
+}
+
+templates_are_shortened_in_text_only() {
+	profile_renamed _ZN1AISt6vectorIiSaIiEEElsIiEEvT_
+	expect_match "$(cat report)" '^    void A<\.\.\.>::operator<< <\.\.\.>\(int\)$'
+	expect_match "$(cat folded)" 'A<std::vector<int, std::allocator<int> > >::operator<< <int>'
+}
+
+processes_that_exit_or_exec_are_skipped() {
+	mkfifo ends execs
+	"$HERE/leaker" <ends >ended &
+	ends=$!
+	"$HERE/leaker" <execs >executed &
+	execs=$!
+	start_leaker
+	exec 5>ends 6>execs
+	echo hello >&5
+	echo hello >&6
+	until [ -s ended ] && [ -s executed ]; do sleep 0.05; done
+	start_profiler "$ends" "$execs" --folded >folded 2>notes 5>&- 6>&-
+	exec 5>&-
+	echo exec >&6
+	tell other
+	until [ "$(cat "/proc/$execs/comm")" = cat ]; do sleep 0.05; done
+	wait "$ends"
+	stop_profiler
+	expect_near "$(folded_bytes other_leak <folded)" 16
+	expect_match "$(cat notes)" "skipped: process $ends .*exited"
+	expect_match "$(cat notes)" "skipped: process $execs .*another program"
 }
 
 # refused CODE REGEX ARGUMENT...
@@ -214,7 +267,8 @@ bad_input_gets_one_line() {
 	refused 2 'cannot be read as a dump' absent.heap
 	refused 5 'not running on pcmalloc' $$ -o never
 	[ ! -e never ]
-	refused 6 'not a heap dump' "$HERE/leaker"
+	refused 6 'not a core file' "$HERE/leaker"
+	refused 6 'not a heap dump' "$HERE/command.sh"
 	printf '%s\n1: 8 [1: 8] @ 0x10\n' "$header" >short
 	refused 6 'ends before' short
 	printf '%s\n1: 8 [1: 8] @ 0x10 junk\n' "$header" >junk
@@ -224,6 +278,10 @@ bad_input_gets_one_line() {
 	refused 1 'No space' bare -o /dev/full
 	start_leaker
 	refused 2 'takes seconds' "$pid" --seconds soon
+	refused 2 'not both' "$pid" bare
+	refused 2 'not both' bare --growth --base bare
+	refused 2 'is empty' bare -o ''
+	refused 2 'use --base' --growth bare bare
 	refused 1 'cannot write' "$pid" -o absent/heap
 	sleep 1 &
 	exec 3>&-
@@ -236,5 +294,7 @@ run_tests a_planted_leak_is_on_top_in_pprof stacks_pass_through_libc_in_a_thread
 	a_stripped_program_gets_offsets_and_not_wrong_names \
 	the_leak_report_names_a_dump_that_both_tools_read \
 	the_peak_dump_shows_what_has_since_been_freed dumps_come_by_interval \
-	dumps_of_unrelated_processes_merge_and_subtract names_stay_text_in_a_flame_graph \
+	dumps_of_unrelated_processes_merge_and_subtract hostile_names_stay_text \
+	a_long_name_is_cut_between_characters templates_are_shortened_in_text_only \
+	processes_that_exit_or_exec_are_skipped \
 	a_rebuilt_program_gets_a_warning_and_no_names an_unwritable_prefix_gets_one_line bad_input_gets_one_line

@@ -87,6 +87,8 @@ int main(void)
 			spike();
 		else if (!strcmp(word, "nap"))
 			usleep(200000);
+		else if (!strcmp(word, "exec"))
+			execlp("cat", "cat", NULL);
 		else if (!strcmp(word, "thread"))
 			pthread_create(&thread, NULL, sleep_forever, NULL);
 		printf("done %s\n", word);

@@ -8,7 +8,7 @@ pcmalloc=$PRODUCT/pcmalloc
 # A leak of 2 MiB then makes enough samples for the verdict not to be a matter of luck.
 export PCMALLOC_CONF=profile_rate:32K
 
-# start_server WORKERS LEAKER: sets master and leaker.
+# start_server WORKERS LEAKER CHURN: sets master and leaker.
 start_server() {
 	mkfifo in out
 	"$HERE/server" "$@" <in >out &
@@ -23,7 +23,6 @@ profile_round() {
 	read -r _ <&4
 	kill -TERM $!
 	wait $!
-	cat report
 }
 
 first_stack() {
@@ -31,57 +30,69 @@ first_stack() {
 }
 
 growth_puts_a_slow_leak_before_a_cache_thirty_times_its_size() {
-	start_server 1 0
-	profile_round "$leaker" --growth >/dev/null
+	start_server 1 0 320
+	profile_round "$leaker" --growth
 	expect_match "$(first_stack)" '^ +slow_leak '
 	expect_match "$(first_stack)" 'blocks, steadily'
 	expect_match "$(cat report)" 'covers [56][0-9]\.[0-9] MiB'
 }
 
+# These caches turn over so slowly that, to the sampler, each grows as steadily as the leak.
 the_leak_in_one_of_thirty_workers_is_found() {
-	start_server 30 17
-	profile_round --tree "$master" --growth >/dev/null
+	start_server 30 17 8
+	expect_match "$("$pcmalloc" profile "$master" --seconds 0.1 2>&1)" "profile --tree $master$"
+	profile_round --tree "$master" --growth
 	expect_match "$(first_stack)" '^ +slow_leak '
 	expect_match "$(first_stack)" "^  [0-9.]+ .iB in process $leaker \(server\)$"
+	expect_match "$(cat report)" 'seem to replace older blocks'
+	expect_match "$(grep -A 1 'steady gain' report)" "process $leaker "
+	expect_equal "$(sed '1,/steady gain/d' report | grep -c process)" 31
 }
 
-an_empty_parent_points_to_its_children() {
-	start_server 1 0
-	expect_match "$("$pcmalloc" profile "$master" --seconds 0.1 2>&1)" "profile --tree $master$"
-}
-
-allocated() {
-	awk 'NR == 1 { print int($3) }' "$1"
-}
-
-a_short_command_does_not_stop_a_long_one() {
-	start_server 1 0
-	"$pcmalloc" profile "$leaker" --seconds 600 >long 3>&- &
-	until "$pcmalloc" profile "$leaker" --seconds 0.3 2>&1 >short | grep -q 'another command'; do
+# A short command joins the one that runs in the background, and leaves short.heap.
+await_rival() {
+	until "$pcmalloc" profile "$leaker" --seconds 0.2 -o short.heap 2>&1 | grep 'another command'; do
 		kill -0 $!
 	done
-	read -r _ <&4
+}
+
+session() {
+	grep -o 'session [1-9][0-9]*$' "$1"
+}
+
+neither_a_short_command_nor_a_hangup_stops_a_long_one() {
+	start_server 1 0 8
+	trap '' HUP
+	"$pcmalloc" profile "$leaker" --seconds 600 -o long.heap 3>&- &
+	await_rival
+	first=$(session short.heap)
+	kill -HUP $!
+	await_rival
+	await_rival
+	[ ! -e long.heap ] || fail "the hangup ended it"
 	kill -TERM $!
 	wait $!
-	[ "$(allocated long)" -gt $(($(allocated short) + 50)) ] || fail "$(head -n 1 short long)"
+	# Had sampling stopped in between, the counts would have begun again.
+	expect_equal "$(session long.heap)" "$first"
 }
 
 a_killed_command_leaves_the_old_file_and_sampling_ends() {
-	start_server 1 0
+	start_server 1 0 320
 	echo old >heap.txt
 	"$pcmalloc" profile "$leaker" --seconds 600 -o heap.txt 3>&- &
-	read -r _ <&4
+	await_rival
 	kill -KILL $!
 	wait $! || :
 	expect_equal "$(cat heap.txt*)" old
 	# A round takes at least 2.5 s, and the lease 5 s.
 	for _ in 1 2 3; do read -r _ <&4; done
-	# Had sampling gone on, this would keep the session, and with it 8 MiB of the leak.
+	# Had sampling gone on, this would keep the session, and with it 6 MiB of the leak.
 	"$pcmalloc" set "$leaker" profile:on >/dev/null
-	leaked=$("$pcmalloc" profile "$leaker" --folded | awk '/slow_leak/ { n += $NF } END { print n + 0 }')
-	[ "$leaked" -lt $((4 << 20)) ] || fail "$leaked bytes were sampled"
+	"$pcmalloc" profile "$leaker" --folded >after
+	[ "$(awk '/slow_leak/ { n += $NF } END { print n + 0 }' after)" -lt $((4 << 20)) ] ||
+		fail "$(cat after)"
 }
 
 run_tests growth_puts_a_slow_leak_before_a_cache_thirty_times_its_size \
-	the_leak_in_one_of_thirty_workers_is_found an_empty_parent_points_to_its_children \
-	a_short_command_does_not_stop_a_long_one a_killed_command_leaves_the_old_file_and_sampling_ends
+	the_leak_in_one_of_thirty_workers_is_found neither_a_short_command_nor_a_hangup_stops_a_long_one \
+	a_killed_command_leaves_the_old_file_and_sampling_ends

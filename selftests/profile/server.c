@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * server WORKERS LEAKER: a master that sleeps, and forked workers that churn a cache. Worker number
- * LEAKER prints its PID, then leaks a thirtieth of its cache's size in every ROUND ticks, and
- * prints a line after each round. All end with their input.
+ * server WORKERS LEAKER CHURN: a master that sleeps, and forked workers with a full cache, of which
+ * they replace CHURN blocks in each tick. Worker number LEAKER prints its PID, then leaks a
+ * thirtieth of its cache's size in every ROUND ticks, and prints a line after each round. All end
+ * with their input.
  */
 #include <poll.h>
 
@@ -10,7 +11,6 @@
 
 #define BLOCK_SIZE (16 * KiB)
 #define CACHE_BLOCKS 3840
-#define REPLACED_PER_TICK 320
 #define ROUND (CACHE_BLOCKS / 30)
 #define TICK_MS 20
 
@@ -29,7 +29,7 @@ static __noinline void slow_leak(void)
 	last = malloc(BLOCK_SIZE);
 }
 
-static void work(bool leaks)
+static void work(bool leaks, size_t churn)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
 
@@ -38,7 +38,7 @@ static void work(bool leaks)
 	if (leaks)
 		dprintf(STDOUT_FILENO, "%d\n", getpid());
 	for (size_t tick = 1; !poll(&input, 1, TICK_MS); tick++) {
-		for (size_t i = 0; i < REPLACED_PER_TICK; i++)
+		for (size_t i = 0; i < churn; i++)
 			fill_cache(random() % CACHE_BLOCKS);
 		if (leaks)
 			slow_leak();
@@ -49,11 +49,11 @@ static void work(bool leaks)
 
 int main(int argc, char **argv)
 {
-	for (long i = 0; argc == 3 && i < strtol(argv[1], NULL, 10); i++) {
+	for (long i = 0; argc == 4 && i < strtol(argv[1], NULL, 10); i++) {
 		if (fork())
 			continue;
 		srandom(i);
-		work(i == strtol(argv[2], NULL, 10));
+		work(i == strtol(argv[2], NULL, 10), strtoul(argv[3], NULL, 10));
 		return 0;
 	}
 	while (wait(NULL) > 0)
