@@ -71,11 +71,12 @@ static const struct command commands[] = {
 	  WAIT_HELP "Example: pcmalloc trim --tree 1234\n" },
 	{ "set", cmd_set, "PID... NAME:VALUE...", "Change a running process's options",
 	  WAIT_HELP "Example: pcmalloc set --name postgres cache_budget:512K dirty_decay:1s\n" },
-	{ "profile", cmd_profile, "PID...|DUMP... [--growth] [-o FILE]",
+	{ "profile", cmd_profile, "PID...|DUMP...|CORE [--growth] [-o FILE]",
 	  "Find out which code holds or leaks a process's memory",
 	  "Has the processes sample for a while. The profile has what was allocated meanwhile,\n"
 	  "and how much of that is still in use. A process that is already sampling is read at\n"
-	  "once. A DUMP is a .heap file. The profiles of several processes or dumps are merged.\n\n"
+	  "once. A DUMP is a .heap file, and a CORE has a profile if the process was sampling.\n"
+	  "The profiles of several processes or files are merged.\n\n"
 	  "  --tree PID, --name NAME, --cgroup PATH  choose processes\n"
 	  "  --seconds N        how long to sample (default 10); Ctrl-C ends it early\n"
 	  "  --growth           rank stacks by steady growth, over 60 s or several dumps\n"

@@ -28,14 +28,10 @@ static profile_writer *writer_for(const char *path)
 		const char *extension;
 		profile_writer *writer;
 	} formats[] = {
-		{ ".folded", profile_write_folded },
-		{ ".heap", profile_write_dump },
-		{ ".svg", profile_write_svg },
-		{ ".txt", profile_write_text },
-		{ ".gz", profile_write_pprof },
-		{ ".pb", profile_write_pprof },
-		{ ".pprof", profile_write_pprof },
-		{ ".prof", profile_write_pprof },
+		{ ".folded", profile_write_folded }, { ".heap", profile_write_dump },
+		{ ".svg", profile_write_svg },	     { ".txt", profile_write_text },
+		{ ".gz", profile_write_pprof },	     { ".pb", profile_write_pprof },
+		{ ".pprof", profile_write_pprof },   { ".prof", profile_write_pprof },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
@@ -118,8 +114,9 @@ static void check_series(const struct profile *profile)
 	for (const struct origin *origin = profile->origins; origin; origin = origin->older) {
 		enough |= origin->snapshot_count - origin->first_snapshot >= GROWTH_DUMPS_MIN;
 		if (origin->first_snapshot)
-			warn_line("%s restarted its counts, so %zu earlier dumps are left out" KEEP_COUNTING,
-				  origin->label, origin->first_snapshot);
+			warn_line(
+				"%s restarted its counts, so %zu earlier dumps are left out" KEEP_COUNTING,
+				origin->label, origin->first_snapshot);
 	}
 	if (!enough)
 		fail_usage("--growth needs %d or more dumps of one process; for two, use --base",
@@ -132,8 +129,9 @@ static void check_base(const struct profile *profile, const struct origin *base)
 	for (const struct origin *origin = profile->origins; origin != base; origin = origin->older)
 		if (origin->pid == base->pid && origin->session && base->session &&
 		    origin->session != base->session)
-			warn_line("process %d restarted its counts, so this compares two spans of time and hides a steady leak" KEEP_COUNTING,
-				  base->pid);
+			warn_line(
+				"process %d restarted its counts, so this compares two spans of time and hides a steady leak" KEEP_COUNTING,
+				base->pid);
 }
 
 /* A master process allocates little, though seldom nothing. */
@@ -146,8 +144,9 @@ static void point_to_children(pid_t parent)
 	selection_add(&tree, SELECT_TREE, root);
 	family = selection_scan(&tree);
 	if (family > 1)
-		warn_line("processes under it run on pcmalloc too (%zu); try: pcmalloc profile --tree %d",
-			  family - 1, parent);
+		warn_line(
+			"processes under it run on pcmalloc too (%zu); try: pcmalloc profile --tree %d",
+			family - 1, parent);
 	free(root);
 }
 
@@ -156,7 +155,7 @@ static void explain_emptiness(const struct profile *profile, const struct select
 	if (!profile->sample_count)
 		warn_line("the profile is empty: %s %s too little while sampled",
 			  selection_is_bare(selection) ? profile->origins->label : "the processes",
-profile->kind == PROFILE_GROWTH ? "kept" : "allocated");
+			  profile->kind == PROFILE_GROWTH ? "kept" : "allocated");
 	if (profile->covered < NEXT_TO_NOTHING && selection_is_bare(selection))
 		point_to_children(selection->targets->pid);
 }
@@ -171,7 +170,8 @@ static void describe_file(const struct profile *profile, const struct request *r
 	if (profile_blind_spot(profile))
 		warn_line("%s", profile_blind_spot(profile));
 	if (request->writer == profile_write_pprof && !writer_for(request->output))
-		warn_line("%s is for pprof; other formats go by .svg, .heap, .folded and .txt", request->output);
+		warn_line("%s is for pprof; other formats go by .svg, .heap, .folded and .txt",
+			  request->output);
 }
 
 int cmd_profile(int argc, char **argv)

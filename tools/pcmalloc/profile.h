@@ -88,7 +88,11 @@ struct sample {
 };
 
 /* What the live counts mean. */
-enum profile_kind { PROFILE_IN_USE, PROFILE_CHANGE, PROFILE_GROWTH };
+enum profile_kind {
+	PROFILE_IN_USE,
+	PROFILE_CHANGE,
+	PROFILE_GROWTH
+};
 
 struct profile {
 	enum profile_kind kind;

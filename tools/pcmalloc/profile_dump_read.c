@@ -63,7 +63,9 @@ static bool parse_stack(struct dump *dump)
 static void read_stacks(struct dump *dump)
 {
 	if (next_line(dump) && line_starts(dump, GZIP_MAGIC))
-		fail(EXIT_UNREADABLE, "%s is not a heap dump: it is compressed, as a profile for pprof is", dump->path);
+		fail(EXIT_UNREADABLE,
+		     "%s is not a heap dump: it is compressed, as a profile for pprof is",
+		     dump->path);
 	if (!strstr(dump->line, "] @" DUMP_KIND))
 		fail(EXIT_UNREADABLE, "%s is not a heap dump written by pcmalloc", dump->path);
 	for (;;) {
@@ -85,7 +87,8 @@ static void parse_object(struct dump *dump)
 	struct mapping object = { 0 };
 	int id_at = 0;
 
-	if (sscanf(dump->line, DUMP_OBJECT "%n", &object.start, &object.base, &id_at) != 2 || !id_at)
+	if (sscanf(dump->line, DUMP_OBJECT "%n", &object.start, &object.base, &id_at) != 2 ||
+	    !id_at)
 		return;
 	object.build_id = format_string("%.*s", (int)strspn(dump->line + id_at, "0123456789abcdef"),
 					dump->line + id_at);
@@ -104,7 +107,7 @@ static bool read_map(struct dump *dump)
 		if (feof(dump->file))
 			return !marks_end && has_stack;
 		marks_end |= sscanf(dump->line, DUMP_PROCESS, &dump->pid, &dump->resident,
-&dump->time_of_day_ms, &dump->session) == 4;
+				    &dump->time_of_day_ms, &dump->session) == 4;
 		has_stack |= !!strstr(dump->line, " [stack]");
 		parse_object(dump);
 		memory_map_add(&dump->map, dump->line);

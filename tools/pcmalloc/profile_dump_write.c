@@ -34,8 +34,9 @@ static void put_counts(const struct dump_counts *counts, FILE *out)
 /* What is added to the addresses of @mapping. */
 static u64 shift_of(const struct profile *profile, const struct mapping *mapping)
 {
-	return profile->origins->older ? MERGED_BASE + mapping->id * MERGED_SPACING - mapping->base :
-					 0;
+	if (!profile->origins->older)
+		return 0;
+	return MERGED_BASE + mapping->id * MERGED_SPACING - mapping->base;
 }
 
 static void put_stacks(const struct profile *profile, FILE *out)
@@ -79,7 +80,8 @@ static void put_map(const struct profile *profile, FILE *out)
 	}
 	qsort(sorted, profile->mapping_count, sizeof(*sorted), by_start);
 	for (size_t i = 0; i < profile->mapping_count; i++)
-		fprintf(out, DUMP_OBJECT "%s\n", sorted[i].start, sorted[i].base, sorted[i].build_id);
+		fprintf(out, DUMP_OBJECT "%s\n", sorted[i].start, sorted[i].base,
+			sorted[i].build_id);
 	for (size_t i = 0; i < profile->mapping_count; i++)
 		fprintf(out, "%lx-%lx r-xp %08lx 00:00 %lu %s\n", sorted[i].start, sorted[i].end,
 			sorted[i].offset, sorted[i].inode, sorted[i].path);
@@ -92,8 +94,8 @@ static void put_process(const struct profile *profile, FILE *out)
 	const struct origin *origin = profile->origins;
 
 	if (profile->kind == PROFILE_IN_USE && !origin->older)
-		fprintf(out, DUMP_PROCESS "\n", origin->pid, origin->resident, origin->time_of_day_ms,
-			origin->session);
+		fprintf(out, DUMP_PROCESS "\n", origin->pid, origin->resident,
+			origin->time_of_day_ms, origin->session);
 	else
 		fprintf(out, DUMP_PROCESS "\n", 0, 0UL, 0UL, 0UL);
 }

@@ -95,7 +95,8 @@ static struct trend judge_shares(struct sample *sample, const struct trend *whol
 
 		add_share(&own, share);
 		trend = trend_of(&own);
-		share->live = trend.doubt && whole->doubt ? (struct profile_counts){ 0, 0 } : trend.gain;
+		share->live =
+			trend.doubt && whole->doubt ? (struct profile_counts){ 0, 0 } : trend.gain;
 		share->allocated = share->live;
 		if (!trend.doubt) {
 			profile_counts_add(&steady.gain, trend.gain);

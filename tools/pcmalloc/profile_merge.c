@@ -43,7 +43,9 @@ struct origin *profile_add_origin(struct profile *profile, pid_t pid, char *labe
 {
 	struct origin *origin = resize_array(NULL, 1, sizeof(*origin));
 
-	*origin = (struct origin){ .older = profile->origins, .pid = pid, .label = make_readable(label) };
+	*origin = (struct origin){ .older = profile->origins,
+				   .pid = pid,
+				   .label = make_readable(label) };
 	profile->origins = origin;
 	return origin;
 }
@@ -84,8 +86,9 @@ static size_t intern_mapping(struct profile *profile, const struct mapping *mapp
 
 		if (same_code(known, mapping))
 			return known->id;
-		rebuilt |= !strcmp(known->path, mapping->path) &&
-			   (strcmp(known->build_id, build_id) != 0 || known->inode != mapping->inode);
+		rebuilt |=
+			!strcmp(known->path, mapping->path) &&
+			(strcmp(known->build_id, build_id) != 0 || known->inode != mapping->inode);
 	}
 	if (rebuilt)
 		warn_line("%s ran in more than one build, whose stacks are counted apart",
@@ -248,8 +251,9 @@ static int by_rank(const void *a, const void *b)
 {
 	const struct sample *const *left = a, *const *right = b;
 
-	return compare((*left)->doubt, (*right)->doubt) ?:
-		       compare((*right)->rank, (*left)->rank) ?: by_stack(*left, *right);
+	if ((*left)->doubt != (*right)->doubt)
+		return compare((*left)->doubt, (*right)->doubt);
+	return compare((*right)->rank, (*left)->rank) ?: by_stack(*left, *right);
 }
 
 /* With no build id, only the file's inode and age can tell of a rebuild. */
@@ -259,8 +263,9 @@ static void warn_if_replaced(const struct mapping *mapping)
 
 	if (!mapping->build_id[0] && mapping->dumped_at && !stat(mapping->path, &status) &&
 	    (status.st_ino != mapping->inode || status.st_mtime > mapping->dumped_at))
-		warn_line("%s has changed since the dump, which has no build id for it: its names may be wrong",
-			  mapping->path);
+		warn_line(
+			"%s has changed since the dump, which has no build id for it: its names may be wrong",
+			mapping->path);
 }
 
 static void name_locations(struct profile *profile)

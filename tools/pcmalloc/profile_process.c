@@ -78,8 +78,8 @@ static bool read_stack(const struct target *target, u64 address, struct profile_
 	return true;
 }
 
-static bool read_list(struct profile *profile, struct origin *origin,
-		      const struct target *target, struct memory_map *map, u64 newest)
+static bool read_list(struct profile *profile, struct origin *origin, const struct target *target,
+		      struct memory_map *map, u64 newest)
 {
 	struct profile_stack stack;
 	size_t total = 0;
@@ -95,8 +95,8 @@ static bool read_list(struct profile *profile, struct origin *origin,
 			return target_corrupt(target, "its profile has no end");
 		if ((profile->kind == PROFILE_GROWTH ? stack.live : stack.allocated).bytes <= 0)
 			continue;
-		if (!target_read(target, at + target_value(target, VALUE_SAMPLE_FRAMES_START), frames,
-				 stack.depth * sizeof(u64)))
+		if (!target_read(target, at + target_value(target, VALUE_SAMPLE_FRAMES_START),
+				 frames, stack.depth * sizeof(u64)))
 			return target_corrupt(target, "its profile holds a bad stack");
 		profile_add_stack(profile, origin, map, &stack, frames);
 	}

@@ -71,8 +71,9 @@ static void put_box(const struct canvas *canvas, const char *function, size_t ro
 	fprintf(out, " (%s, %.1f%%)</title>", format_size((int64_t)bytes).text,
 		100 * bytes / canvas->total);
 	fprintf(out,
-		"<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" fill=\"rgb(%u,%u,%u)\"/>", x,
-		y, width, ROW_HEIGHT, 235 + hash % 21, 130 + hash / 21 % 97, 60 + hash / 2037 % 53);
+		"<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" fill=\"rgb(%u,%u,%u)\"/>",
+		x, y, width, ROW_HEIGHT, 235 + hash % 21, 130 + hash / 21 % 97,
+		60 + hash / 2037 % 53);
 	put_label(function, x, y, width, out);
 	fputs("</g>\n", out);
 }
@@ -88,7 +89,8 @@ static void draw(struct canvas *canvas, const struct tower *towers, size_t count
 
 		/* Towers that end here sort first, so the ones after a function have one too. */
 		for (end = first + 1;
-		     function && end < count && !strcmp(towers[end].functions[depth], function); end++)
+		     function && end < count && !strcmp(towers[end].functions[depth], function);
+		     end++)
 			bytes += (double)towers[end].bytes;
 		if (function && width_of(canvas, bytes) >= BOX_WIDTH_MIN) {
 			canvas->rows = max_size(canvas->rows, depth + 2);

@@ -75,7 +75,8 @@ static void put_shares(const struct sample *sample, FILE *out)
 	if (!holders)
 		return;
 	for (size_t i = 0; i < min_size(holders, REPORT_SHARES); i++)
-		fprintf(out, "%s%s in %s", i ? ", " : "  ", format_size(sample->shares[i].live.bytes).text,
+		fprintf(out, "%s%s in %s", i ? ", " : "  ",
+			format_size(sample->shares[i].live.bytes).text,
 			sample->shares[i].origin->label);
 	if (holders > REPORT_SHARES)
 		fprintf(out, ", the rest in %zu more", holders - REPORT_SHARES);
@@ -86,7 +87,15 @@ static int by_live_bytes(const void *a, const void *b)
 {
 	const struct origin *const *left = a, *const *right = b;
 
-	return compare((*right)->live_bytes, (*left)->live_bytes) ?: compare((*left)->pid, (*right)->pid);
+	return compare((*right)->live_bytes, (*left)->live_bytes) ?:
+		       compare((*left)->pid, (*right)->pid);
+}
+
+static void put_origin(const struct origin *origin, FILE *out)
+{
+	fprintf(out, "%12s %12s  %s\n", format_size(origin->live_bytes).text,
+		origin->resident ? format_size((int64_t)origin->resident).text : "-",
+		origin->label);
 }
 
 static void put_origins(const struct profile *profile, FILE *out)
@@ -99,11 +108,10 @@ static void put_origins(const struct profile *profile, FILE *out)
 			*append(origins, count) = origin;
 	if (count > 1) {
 		qsort(origins, count, sizeof(struct origin *), by_live_bytes);
-		fprintf(out, "\n%12s %12s\n", profile->kind == PROFILE_GROWTH ? "steady gain" : "in use", "RSS");
+		fprintf(out, "\n%12s %12s\n",
+			profile->kind == PROFILE_GROWTH ? "steady gain" : "in use", "RSS");
 		for (size_t i = 0; i < count; i++)
-			fprintf(out, "%12s %12s  %s\n", format_size(origins[i]->live_bytes).text,
-				origins[i]->resident ? format_size((int64_t)origins[i]->resident).text : "-",
-				origins[i]->label);
+			put_origin(origins[i], out);
 	}
 	free(origins);
 }
@@ -125,7 +133,8 @@ void profile_write_text(const struct profile *profile, FILE *out)
 	if (profile_blind_spot(profile))
 		fprintf(out, "%s\n", profile_blind_spot(profile));
 	if (profile->live.bytes && is_turning_over(profile))
-		fputs("Older blocks are still being replaced, so parts of a cache may seem to grow: watch for longer.\n", out);
+		fputs("Older blocks are still being replaced, so parts of a cache may seem to grow: watch for longer.\n",
+		      out);
 	free(headline);
 	free(coverage);
 	for (size_t i = 0; i < profile->sample_count && listed < REPORT_STACKS; i++) {

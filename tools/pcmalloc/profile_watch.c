@@ -61,11 +61,13 @@ static bool look(struct watch *watch, struct profile_table *table)
 
 	if (target_failed(target))
 		return false;
-	if (!target_alive(target))
-		return target_fail(
+	if (!target_alive(target)) {
+		target_fail(
 			target, EXIT_GONE,
 			"process %d (%s) exited; to profile a whole run, start it with profile_leaks:on",
 			target->pid, target->name);
+		return false;
+	}
 	if (!target_refresh(watch->target) || !profile_read_table(target, table))
 		return false;
 	if (table->lease && table->lease != watch->lease)
@@ -81,8 +83,9 @@ static void renew(struct watch *watch)
 	if (!look(watch, &table))
 		return;
 	if (watch->lease && !table.lease && !is_fresh(watch->lease))
-		warn_line("process %d (%s) stopped sampling while this command was held up, and starts again",
-			  target->pid, target->name);
+		warn_line(
+			"process %d (%s) stopped sampling while this command was held up, and starts again",
+			target->pid, target->name);
 	if (!watch->lease && !sampler_wanted(&target->asked) && !is_fresh(table.lease))
 		ask_for_restart(target);
 	watch->lease = time_of_day_us();
@@ -116,7 +119,9 @@ static u64 heap_bytes(struct target *target)
 {
 	struct snapshot statistics = { 0 };
 
-	return remote_counts(target, &statistics) && snapshot_knows(&statistics, allocated) ? statistics.totals.allocated : 0;
+	if (!remote_counts(target, &statistics) || !snapshot_knows(&statistics, allocated))
+		return 0;
+	return statistics.totals.allocated;
 }
 
 static void take_snapshot(struct profile *profile, struct watch *watch)
@@ -158,7 +163,8 @@ static void note_rivals(const struct watch *watches, size_t count)
 	for (size_t i = 0; i < count; i++)
 		shared += is_fresh(watches[i].rival) && !sampler_wanted(&watches[i].target->asked);
 	if (shared)
-		warn_line("another command is sampling already, so the profile counts from its start");
+		warn_line(
+			"another command is sampling already, so the profile counts from its start");
 }
 
 /* Returns how many processes are left. */
@@ -197,8 +203,10 @@ static u64 keep_sampling(struct profile *profile, struct watch *watches, size_t 
 
 	if (!duration)
 		return 0;
-	for (u64 passed = 0; passed < duration && renew_all(watches, count); passed = now_ms() - start) {
-		struct timespec pause = { 0, (long)min_size(duration - passed, RENEWAL_MS) * 1000000 };
+	for (u64 passed = 0; passed < duration && renew_all(watches, count);
+	     passed = now_ms() - start) {
+		u64 pause_ms = min_size(duration - passed, RENEWAL_MS);
+		struct timespec pause = { .tv_nsec = (long)pause_ms * 1000000 };
 
 		if (!passed)
 			note_rivals(watches, count);
@@ -230,9 +238,11 @@ void profile_watch(struct profile *profile, struct selection *selection, u64 dur
 	sigset_t signals, before;
 	size_t count = 0;
 
-	for_each_target(target, selection)
-		*append(watches, count) =
-			(struct watch){ .target = target, .origin = profile_add_target(profile, target) };
+	for_each_target(target, selection) {
+		struct origin *origin = profile_add_target(profile, target);
+
+		*append(watches, count) = (struct watch){ .target = target, .origin = origin };
+	}
 	if (duration_ms == DURATION_UNSET)
 		duration_ms = default_duration(profile, selection);
 	if (duration_ms && count && isatty(STDERR_FILENO))

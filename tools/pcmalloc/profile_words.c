@@ -91,9 +91,9 @@ char *profile_headline(const struct profile *profile)
 	if (profile->kind == PROFILE_GROWTH)
 		return format_string("Stacks that grew steadily gained about %s.",
 				     format_size(live).text);
-	return format_string("Of about %.1f MiB allocated, %.1f MiB in %ld blocks are still in use.",
-			     (double)profile->allocated.bytes / MiB, (double)live / MiB,
-			     profile->live.objects);
+	return format_string(
+		"Of about %.1f MiB allocated, %.1f MiB in %ld blocks are still in use.",
+		(double)profile->allocated.bytes / MiB, (double)live / MiB, profile->live.objects);
 }
 
 char *profile_coverage(const struct profile *profile)

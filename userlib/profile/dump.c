@@ -66,8 +66,7 @@ __printf(2, 3) static void put(struct output *out, const char *format, ...)
 static void put_counts(struct output *out, struct profile_counts live,
 		       struct profile_counts allocated)
 {
-	put(out, DUMP_COUNTS, live.objects, live.bytes, allocated.objects,
-	    allocated.bytes);
+	put(out, DUMP_COUNTS, live.objects, live.bytes, allocated.objects, allocated.bytes);
 }
 
 static void put_stacks(struct output *out)
