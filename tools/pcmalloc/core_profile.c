@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "core_profile.h"
-#include "profile/sampler.h"
+#include "description.h"
 #include "profile_process.h"
 #include "target_core.h"
 
@@ -9,6 +9,7 @@ void profile_read_core(struct profile *profile, const char *path)
 	struct profile_table table;
 	struct origin *origin;
 	struct target target;
+	u64 sampling;
 
 	target_open_core(&target, path);
 	profile_read_table(&target, &table);
@@ -16,7 +17,8 @@ void profile_read_core(struct profile *profile, const char *path)
 		fail(EXIT_FAILURE,
 		     "%s has no profile: process %d (%s) was not sampling; next time, set profile:on",
 		     path, target.pid, target.name);
-	if (!table.lease && !sampler_wanted(&target.options))
+	if (target_knows(&target, VARIABLE_SAMPLING) &&
+	    target_read_number(&target, 0, VARIABLE_SAMPLING, &sampling) && !sampling)
 		warn_line("process %d (%s) had stopped sampling, so its later blocks are missing",
 			  target.pid, target.name);
 	origin = profile_add_origin(

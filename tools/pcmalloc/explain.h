@@ -4,12 +4,14 @@
 #define TOOL_EXPLAIN_H
 
 #include "symbols.h"
-#include "target.h"
 
 /* Prints the reports in the log at @path, or "-" for stdin. Returns how many there were. */
 size_t explain_log(const char *path);
-/* Says what the heap has at @address. */
-void explain_address(struct target *target, u64 address);
+/*
+ * @arguments are a PID or a core, and then addresses. Says what the heap has at each, or with none
+ * at the address of the core's fault.
+ */
+void explain_addresses(size_t count, char **arguments);
 
 /* Prints frame @number of a stack, a line for each function inlined there. */
 void explain_frame(size_t number, const struct image_name *name, u64 offset);

@@ -87,11 +87,12 @@ static const struct command commands[] = {
 	  "  --text             write the largest stacks, as for a FILE that ends in .txt\n\n"
 	  "Python's small objects show only with PYTHONMALLOC=malloc.\n"
 	  "Example: pcmalloc profile --tree 1234 --growth --seconds 300\n" },
-	{ "explain", cmd_explain, "LOG | CORE ADDRESS | PID ADDRESS",
+	{ "explain", cmd_explain, "LOG | CORE [ADDRESS...] | PID ADDRESS...",
 	  "Explain the report of a memory bug, or an address",
 	  "Finds the reports of guard:on and check:on in a LOG, which may be gzipped or - for\n"
 	  "stdin, and adds functions and lines. With an ADDRESS, in hex, says which block of a\n"
-	  "core file or a running process holds it, and whether that block is free.\n\n"
+	  "core file or a running process holds it, and whether that block is free. For a CORE,\n"
+	  "the default is the address of its fault.\n\n"
 	  "Example: journalctl -u shop | pcmalloc explain -\n" },
 	{ "config", cmd_config, "[FILE | --pid PID]", "Check and print the effective options",
 	  "Reads FILE in place of " OPTIONS_FILE ", then " OPTIONS_VARIABLE ". A program's\n"

@@ -7,6 +7,8 @@
 #include "arena/directory.h"
 #include "base/meta.h"
 #include "cache/cache.h"
+#include "profile/guard.h"
+#include "profile/sampler.h"
 #include "profile/samples.h"
 #include "stats/layout.h"
 #include "stats/mailbox_format.h"

@@ -34,6 +34,9 @@
 	VARIABLE(VARIABLE_OPTION_TABLE, option_table[0])            \
 	VARIABLE(VARIABLE_OPTION_COUNT, option_count)               \
 	VARIABLE(VARIABLE_PROFILE, profile_table)                   \
+	VARIABLE(VARIABLE_SAMPLING, sampler_running)                \
+	VARIABLE(VARIABLE_GUARD_POOL, guard_pool.start)             \
+	VARIABLE(VARIABLE_GUARD_TABLE, guard_pool.table)            \
 	VARIABLE(VARIABLE_ANCHOR, anchor.header)
 
 /*
@@ -43,6 +46,7 @@
 #define LAYOUT_TYPES(STRUCT, FIELD, ARRAY, VALUE)                                       \
 	VALUE(VALUE_PAGE_BYTES, PAGE_BYTES)                                             \
 	VALUE(VALUE_CHUNK_BYTES, CHUNK_BYTES)                                           \
+	VALUE(VALUE_SMALL_MAX, SMALL_MAX)                                               \
 	VALUE(VALUE_MODE_RSEQ_CID, CACHE_RSEQ_CID)                                      \
 	VALUE(VALUE_MODE_RSEQ_CPU, CACHE_RSEQ_CPU)                                      \
 	STRUCT(STRUCT_LOCK)                                                             \
@@ -52,6 +56,7 @@
 	STRUCT(STRUCT_CLASS)                                                            \
 	FIELD(FIELD_CLASS_BYTES, struct size_class, size)                               \
 	FIELD(FIELD_CLASS_RUN_PAGES, struct size_class, pages)                          \
+	FIELD(FIELD_CLASS_RUN_BLOCKS, struct size_class, blocks)                        \
 	STRUCT(STRUCT_ARENA_TABLE)                                                      \
 	FIELD(FIELD_ARENA_TABLE_COUNT, struct arena_table, count)                       \
 	VALUE(VALUE_ARENA_TABLE_START, offsetof(struct arena_table, arenas))            \
@@ -69,6 +74,14 @@
 	FIELD(FIELD_ARENA_PAGE_LOCK, struct arena, pages.lock.counts)                   \
 	ARRAY(FIELD_ARENA_SPARES, struct arena, pages.spares.entries)                   \
 	ARRAY(FIELD_ARENA_BINS, struct arena, bins)                                     \
+	FIELD(FIELD_ARENA_CACHED, struct arena, cached)                                 \
+	VALUE(VALUE_ARENA_BYTES, sizeof(struct arena))                                  \
+	STRUCT(STRUCT_ARENA_PARCELS)                                                    \
+	FIELD(FIELD_ARENA_PARCELS_IN_USE, struct arena, parcels_in_use)                 \
+	ARRAY(FIELD_ARENA_PARCELS, struct arena, parcels)                               \
+	STRUCT(STRUCT_PARCEL)                                                           \
+	FIELD(FIELD_PARCEL_COUNT, struct parcel, count)                                 \
+	ARRAY(FIELD_PARCEL_BLOCKS, struct parcel, blocks)                               \
 	STRUCT(STRUCT_SPARE)                                                            \
 	FIELD(FIELD_SPARE_START, struct spare, start)                                   \
 	FIELD(FIELD_SPARE_PAGES, struct spare, pages)                                   \
@@ -85,6 +98,7 @@
 	FIELD(FIELD_CACHE_FLUSHES, struct cache, flushes)                               \
 	FIELD(FIELD_CACHE_LOCK, struct cache, lock.counts)                              \
 	ARRAY(FIELD_CACHE_STACKS, struct cache, stacks)                                 \
+	VALUE(VALUE_CACHE_SLOTS_START, sizeof(void *))                                  \
 	STRUCT(STRUCT_STACK)                                                            \
 	FIELD(FIELD_STACK_TOP, struct stack, top)                                       \
 	FIELD(FIELD_STACK_BOTTOM, struct stack, bottom)                                 \
@@ -95,12 +109,29 @@
 	STRUCT(STRUCT_EXTENT)                                                           \
 	FIELD(FIELD_EXTENT_BASE, struct extent, base)                                   \
 	FIELD(FIELD_EXTENT_HUGE_BYTES, struct extent, huge_size)                        \
+	FIELD(FIELD_EXTENT_ARENA, struct extent, arena)                                 \
 	STRUCT(STRUCT_CHUNK)                                                            \
 	FIELD(FIELD_CHUNK_MAPPED_PAGES, struct chunk, mapped_pages)                     \
 	FIELD(FIELD_CHUNK_RUNS_TOUCHED, struct chunk, runs_touched)                     \
 	ARRAY(FIELD_CHUNK_MARKS, struct chunk, marks)                                   \
 	VALUE(VALUE_CHUNK_RUNS_START, offsetof(struct chunk, runs))                     \
 	VALUE(VALUE_RUN_BYTES, sizeof(struct run))                                      \
+	VALUE(VALUE_LONG_BITMAP_CLASS, SMALLEST_CLASS)                                  \
+	VALUE(VALUE_LONG_BITMAPS_START, offsetof(struct chunk, long_bitmaps))           \
+	VALUE(VALUE_LONG_BITMAP_BYTES, sizeof(*LAYOUT_MEMBER(struct chunk, long_bitmaps))) \
+	STRUCT(STRUCT_RUN)                                                              \
+	FIELD(FIELD_RUN_PAGE, struct run, page)                                         \
+	FIELD(FIELD_RUN_PAGES, struct run, pages)                                       \
+	FIELD(FIELD_RUN_KIND, struct run, kind)                                         \
+	FIELD(FIELD_RUN_CLASS, struct run, class)                                       \
+	FIELD(FIELD_RUN_COLOUR, struct run, colour)                                     \
+	FIELD(FIELD_RUN_FREED, struct run, freed)                                       \
+	FIELD(FIELD_RUN_SAMPLED, struct run, sampled)                                   \
+	FIELD(FIELD_RUN_MEDIUM_CLASS, struct run, medium_class)                         \
+	ARRAY(FIELD_RUN_BITMAP, struct run, bitmap)                                     \
+	VALUE(VALUE_RUN_UNUSED, RUN_UNUSED)                                             \
+	VALUE(VALUE_RUN_SMALL, RUN_SMALL)                                               \
+	VALUE(VALUE_RUN_LARGE, RUN_LARGE)                                               \
 	STRUCT(STRUCT_MARKS)                                                            \
 	FIELD(FIELD_MARKS_LAZY, struct marks, lazy)                                     \
 	FIELD(FIELD_MARKS_CLEAN, struct marks, clean)                                   \
@@ -131,6 +162,30 @@
 	FIELD(FIELD_PROFILE_SESSION, struct profile_table, session)                     \
 	FIELD(FIELD_PROFILE_RESTART, struct profile_table, restart)                     \
 	FIELD(FIELD_PROFILE_LEASE, struct profile_table, lease)                         \
+	FIELD(FIELD_PROFILE_BUCKETS, struct profile_table, buckets)                     \
+	STRUCT(STRUCT_BUCKETS)                                                          \
+	ARRAY(FIELD_BUCKETS_BLOCKS, struct profile_buckets, samples)                    \
+	STRUCT(STRUCT_SAMPLED)                                                          \
+	FIELD(FIELD_SAMPLED_NEXT, struct profile_block, same_bucket)                    \
+	FIELD(FIELD_SAMPLED_BLOCK, struct profile_block, block)                         \
+	FIELD(FIELD_SAMPLED_STACK, struct profile_block, stack)                         \
+	VALUE(VALUE_GUARD_POOL_BYTES, GUARD_POOL_BYTES)                                 \
+	STRUCT(STRUCT_GUARD_TABLE)                                                      \
+	ARRAY(FIELD_GUARD_OWNERS, struct guard_table, owner)                            \
+	ARRAY(FIELD_GUARD_RECORDS, struct guard_table, records)                         \
+	STRUCT(STRUCT_GUARDED)                                                          \
+	FIELD(FIELD_GUARDED_BLOCK, struct guard_record, block)                          \
+	FIELD(FIELD_GUARDED_BYTES, struct guard_record, size)                           \
+	FIELD(FIELD_GUARDED_STATE, struct guard_record, state)                          \
+	FIELD(FIELD_GUARDED_ALLOCATED, struct guard_record, allocated)                  \
+	FIELD(FIELD_GUARDED_FREED, struct guard_record, freed)                          \
+	VALUE(VALUE_GUARD_UNUSED, GUARD_UNUSED)                                         \
+	VALUE(VALUE_GUARD_LIVE, GUARD_LIVE)                                             \
+	VALUE(VALUE_GUARD_FREED, GUARD_FREED)                                           \
+	STRUCT(STRUCT_TRACE)                                                            \
+	FIELD(FIELD_TRACE_THREAD, struct trace, thread)                                 \
+	FIELD(FIELD_TRACE_DEPTH, struct trace, depth)                                   \
+	ARRAY(FIELD_TRACE_FRAMES, struct trace, frames)                                 \
 	STRUCT(STRUCT_PROFILE_STACK)                                                    \
 	FIELD(FIELD_SAMPLE_OLDER, struct profile_stack, older)                          \
 	FIELD(FIELD_SAMPLE_OBJECTS, struct profile_stack, allocated.objects)            \

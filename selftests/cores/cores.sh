@@ -1,0 +1,202 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# pcmalloc stats, profile and explain, on cores. The subject says what is true of its addresses.
+. "$(dirname "$0")/../lib/harness.sh"
+PATH=$PRODUCT:$PATH
+unset PCMALLOC_CONF DEBUGINFOD_URLS
+# So that nothing moves between the subject's last word and its death.
+STILL='purge_thread:off dirty_decay:1000s dirty_ratio:1000%'
+
+# shellcheck disable=SC3045 # every shell that runs the tests has it
+allow_kernel_core() {
+	case $(cat /proc/sys/kernel/core_pattern) in
+	*/* | [\|@]*) skip "core_pattern sends cores elsewhere" ;;
+	esac
+	ulimit -c "${1:-unlimited}" 2>/dev/null || skip "the hard limit on a core's size is too low"
+}
+
+# start SETTINGS COMMAND...: as $pid, in a folder for its core
+start() {
+	settings=$1
+	shift
+	mkdir grave
+	mkfifo orders answers
+	(cd grave && PCMALLOC_CONF="$STILL $settings" exec "$@") <orders >answers &
+	pid=$!
+	exec 3>orders
+	cat answers >truth
+	[ -s truth ] || fail "the subject said nothing"
+}
+
+# Whatever core_pattern calls it, it ends up as ./core.
+collect_core() {
+	for file in grave/*; do
+		[ -f "$file" ] || skip "the kernel wrote no core"
+		mv "$file" core
+	done
+}
+
+crash() {
+	exec 3>&-
+	wait "$pid" 2>/dev/null || true
+	collect_core
+}
+
+take_gcore() {
+	need gcore
+	gcore -o gcore "$pid" >gcore.log 2>&1 || skip "gcore failed: $(tail -n 1 gcore.log)"
+	mv "gcore.$pid" core
+}
+
+# agrees_with_truth CORE|PID
+agrees_with_truth() {
+	# shellcheck disable=SC2046 # one word for each address
+	pcmalloc explain "$1" $(cut -d ' ' -f 1 truth) >said
+	awk '/^0x/ && NR > 1 { print "" } { printf " %s", $0 } END { print "" }' said |
+		sed 's/  */ /g; s/^ //' >joined
+	expect_equal "$(wc -l <joined)" "$(wc -l <truth)"
+	awk '{ getline said <"joined"; pattern = substr($0, length($1) + 2) }
+		index(said, $1 " ") != 1 || said !~ pattern { if (bad++ < 5) print said "\n  is not: " pattern }
+		END { exit bad > 0 }' truth
+}
+
+# refused CODE PATTERN COMMAND...: with one line and no other output
+refused() {
+	code=$1 pattern=$2 status=0
+	shift 2
+	"$@" >out 2>&1 || status=$?
+	expect_match "$(cat out)" "$pattern"
+	expect_equal "$status $(wc -l <out)" "$code 1"
+}
+
+# all_refuse CODE PATTERN FILE
+all_refuse() {
+	refused "$1" "$2" pcmalloc stats "$3"
+	refused "$1" "$2" pcmalloc profile "$3"
+	refused "$1" "$2" pcmalloc explain "$3" 0x1000
+}
+
+running_process() {
+	start "rseq:$1" "$HERE/subject" "$2"
+	agrees_with_truth "$pid"
+}
+
+# like_the_process WAY_TO_A_CORE SEED
+like_the_process() {
+	[ "$1" != crash ] || allow_kernel_core
+	start '' "$HERE/subject" "$2"
+	pcmalloc stats "$pid" --all --prometheus | grep -Ev 'resident|padding|lazy_(held|recl|source)' >live
+	"$1"
+	agrees_with_truth core
+	pcmalloc stats core --all --prometheus | diff live -
+	pcmalloc stats core >text
+	expect_match "$(cat text)" "^process $pid \\(subject\\)"
+	expect_match "$(cat text)" "^left out: what a core does not record"
+	! grep -E '^. (resident|padding)' text || fail "a core cannot tell what was resident"
+	refused 2 'a core does not change' pcmalloc stats core --watch
+	if [ "$1" = crash ]; then
+		expect_match "$(pcmalloc explain core)" '^0x5678 is not in the heap'
+	else
+		refused 2 'give an ADDRESS' pcmalloc explain core
+	fi
+	size=$(wc -c <core)
+	for length in $((size - 70000)) $((size / 2)) 5000 100 20; do
+		truncate -s "$length" core
+		all_refuse 6 "core is cut short: it has $length bytes" core
+	done
+}
+
+# sampled_blocks WAY_TO_A_CORE
+sampled_blocks() {
+	[ "$1" != crash ] || allow_kernel_core
+	start 'profile:on profile_rate:1' pcmalloc run "$HERE/watched" sampled
+	agrees_with_truth "$pid"
+	pcmalloc profile "$pid" --folded >live
+	expect_match "$(cat live)" 'main;.*make_block [0-9]+$'
+	"$1"
+	agrees_with_truth core
+	pcmalloc profile core --folded 2>&1 | diff live -
+	pcmalloc profile core >text
+	! grep RSS text || fail "a core cannot tell the RSS"
+}
+
+# guarded_blocks WAY_TO_A_CORE
+guarded_blocks() {
+	[ "$1" != crash ] || allow_kernel_core
+	start 'guard:on guard_rate:1' pcmalloc run "$HERE/watched" guarded
+	agrees_with_truth "$pid"
+	"$1"
+	agrees_with_truth core
+	[ "$1" != crash ] ||
+		expect_match "$(pcmalloc explain core)" ' is 8 bytes into a guarded block of 48 bytes .* is free$'
+}
+
+# shell_core SCRIPT [WRAPPER...]
+shell_core() {
+	script=$1
+	shift
+	mkdir -p grave
+	{ "$@" sh -c "cd grave; $script; kill -ABRT \$\$" || true; } 2>/dev/null
+	collect_core
+}
+
+preloaded_library_that_is_gone() {
+	allow_kernel_core
+	cp "$PRODUCT/libpcmalloc.so" .
+	shell_core 'true' env LD_PRELOAD="$PWD/libpcmalloc.so"
+	rm libpcmalloc.so
+	mv core 'a "core".1'
+	expect_match "$(pcmalloc stats 'a "core".1' --json)" '"allocated": [1-9]'
+	refused 1 'was not sampling' pcmalloc profile 'a "core".1'
+	for typed in 0X10 10 ' 0x0000000000000010 ' 0x10: "$(printf '0x10\r')"; do
+		expect_match "$(pcmalloc explain 'a "core".1' "$typed")" '^0x10 is not in the heap'
+	done
+	for typed in '' 0xg -1 0x10000000000000000; do
+		refused 2 'is not an address' pcmalloc explain -- 'a "core".1' "$typed"
+	done
+}
+
+# poke OFFSET OCTAL_BYTES: a copy of the core, as ./changed
+poke() {
+	cp core changed
+	printf '%b' "$2" | dd of=changed bs=1 seek="$1" conv=notrunc 2>/dev/null
+}
+
+foreign_cores() {
+	allow_kernel_core
+	shell_core true
+	all_refuse 5 'core of process [0-9]+ \(sh\), which did not run on pcmalloc' core
+	poke 18 '\0025'
+	all_refuse 6 'another architecture' changed
+	poke 4 '\0001'
+	all_refuse 6 'another architecture' changed
+	shell_core 'echo 0 >/proc/self/coredump_filter' pcmalloc run
+	all_refuse 6 coredump_filter core
+	allow_kernel_core 64
+	shell_core true pcmalloc run
+	all_refuse 6 "cut short.*ulimit -c" core
+}
+
+other_files() {
+	all_refuse 6 'is a program or a library' "$HERE/subject"
+	printf '\050\265\057\375 and so on, and so on' >core.zst
+	all_refuse 6 'is packed.*unzstd' core.zst
+	: >core
+	refused 6 'is empty' pcmalloc stats core
+	echo text >core
+	refused 6 'is not a core file' pcmalloc stats core
+	mkfifo pipe
+	refused 6 'not a regular file' pcmalloc stats pipe
+	refused 2 'cannot read core.1: No such file' pcmalloc stats core.1
+}
+
+run_test running_process cid 1
+run_test running_process off 2
+run_test like_the_process crash 3
+run_test like_the_process take_gcore 4
+run_test sampled_blocks crash
+run_test sampled_blocks take_gcore
+run_test guarded_blocks crash
+run_test guarded_blocks take_gcore
+run_tests preloaded_library_that_is_gone foreign_cores other_files
