@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 #
-# Fuzzes the two readers of untrusted input, or the one named, each for FUZZ_SECONDS.
+# Fuzzes the readers of untrusted input, or the one named, each for FUZZ_SECONDS.
 . "$(dirname "$0")/../lib/harness.sh"
 
 # fuzz TARGET SOURCE...: starts from the files in ./corpus
@@ -43,5 +43,23 @@ anchor_reader() {
 	fuzz anchor -Dopen=fake_open '-DPCMALLOC_VERSION="1"' "$@"
 }
 
-[ $# -gt 0 ] || set -- options_parser anchor_reader
+core_reader() {
+	need clang
+	need_source
+	mkdir corpus
+	head -c 700 /dev/zero >corpus/whole
+	tool=$SOURCE/tools/pcmalloc
+	fuzz core "$tool/core_file.c" "$tool/util.c" "$SOURCE/userlib/options/value.c" -lelf
+}
+
+address_search() {
+	need clang
+	need_source
+	mkdir corpus
+	tool=$SOURCE/tools/pcmalloc
+	fuzz address "$tool"/explain_address_*.c "$tool/description.c" "$tool/util.c" \
+		"$PRODUCT/libpcmalloc-internal.a" -lurcu-mb
+}
+
+[ $# -gt 0 ] || set -- options_parser anchor_reader core_reader address_search
 run_tests "$@"
