@@ -22,11 +22,11 @@ start() {
 	shift
 	mkdir grave
 	mkfifo orders answers
-	(cd grave && PCMALLOC_CONF="$STILL $settings" exec "$@") <orders >answers &
+	(cd grave && PCMALLOC_CONF="$STILL $settings" exec "$@") <orders >answers 2>errors &
 	pid=$!
 	exec 3>orders
 	cat answers >truth
-	[ -s truth ] || fail "the subject said nothing"
+	[ -s truth ] || fail "the subject said nothing: $(cat errors)"
 }
 
 # Whatever core_pattern calls it, it ends up as ./core.
@@ -35,6 +35,11 @@ collect_core() {
 		[ -f "$file" ] || skip "the kernel wrote no core"
 		mv "$file" core
 	done
+}
+
+stop() {
+	kill "$pid"
+	wait "$pid" 2>/dev/null || true
 }
 
 crash() {
@@ -47,6 +52,7 @@ take_gcore() {
 	need gcore
 	gcore -o gcore "$pid" >gcore.log 2>&1 || skip "gcore failed: $(tail -n 1 gcore.log)"
 	mv "gcore.$pid" core
+	stop
 }
 
 # agrees_with_truth CORE|PID
@@ -80,6 +86,7 @@ all_refuse() {
 running_process() {
 	start "rseq:$1" "$HERE/subject" "$2"
 	agrees_with_truth "$pid"
+	stop
 }
 
 # like_the_process WAY_TO_A_CORE SEED
@@ -95,6 +102,7 @@ like_the_process() {
 	expect_match "$(cat text)" "^left out: what a core does not record"
 	! grep -E '^. (resident|padding)' text || fail "a core cannot tell what was resident"
 	refused 2 'a core does not change' pcmalloc stats core --watch
+	refused 2 'core must stand alone' pcmalloc stats core "$pid"
 	if [ "$1" = crash ]; then
 		expect_match "$(pcmalloc explain core)" '^0x5678 is not in the heap'
 	else

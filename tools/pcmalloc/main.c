@@ -14,15 +14,15 @@ struct command {
 	const char *arguments, *summary, *details;
 };
 
-#define SELECTION_HELP                                                             \
-	"  --tree PID          that process and its descendants\n"                 \
-	"  --name NAME         every process of that name\n"                       \
+#define SELECTION_HELP                                             \
+	"  --tree PID          that process and its descendants\n" \
+	"  --name NAME         every process of that name\n"       \
 	"  --cgroup PATH       every process in that cgroup, or below it\n"
 
-#define WAIT_HELP                                                                         \
-	"A busy process acts at once. An idle one may act only at its next allocation;\n" \
-	"the request then stays with it, and the command says that it is waiting.\n\n"    \
-	SELECTION_HELP "  --wait SECONDS      how long to wait for the answers (default 3)\n\n"
+#define WAIT_HELP                                                                                     \
+	"A busy process acts at once. An idle one may act only at its next allocation;\n"             \
+	"the request then stays with it, and the command says that it is waiting.\n\n" SELECTION_HELP \
+	"  --wait SECONDS      how long to wait for the answers (default 3)\n\n"
 
 static const struct command commands[] = {
 	{ "run", cmd_run, "[-o NAME:VALUE]... [--stats] -- COMMAND...", "Run a program on pcmalloc",
@@ -46,17 +46,18 @@ static const struct command commands[] = {
 	  "  --wait SECONDS    how long it may take to be ready (default 60)\n"
 	  "  --idle SECONDS    when to read its memory after the load (default 11; 0 skips)\n\n"
 	  "Example: pcmalloc compare --load 'redis-benchmark -q -t set' -- redis-server\n" },
-	{ "top", cmd_top, "[PID]... [--sort KEY]", "List the processes on pcmalloc, and their trend",
+	{ "top", cmd_top, "[PID]... [--sort KEY]",
+	  "List the processes on pcmalloc, and their trend",
 	  "It refreshes in a terminal, until q or Ctrl-C, and prints once into a pipe.\n"
 	  "FREE is free memory that the heap still holds. CHANGE is since top started.\n\n" SELECTION_HELP
 	  "  --sort KEY          rss (the default), heap, allocated, free, or change (of allocated)\n"
 	  "  --interval SECONDS  the time between refreshes (default 1); into a pipe, the\n"
 	  "                      time over which to measure CHANGE\n\n"
 	  "Example: pcmalloc top --name gunicorn --sort change\n" },
-	{ "stats", cmd_stats, "PID... [--json | --prometheus] [--watch]",
+	{ "stats", cmd_stats, "PID...|CORE [--json | --prometheus] [--watch]",
 	  "Show where a process's memory is",
 	  "Several processes get a row each, and a total that counts shared pages once.\n"
-	  "No process is ever paused.\n\n" SELECTION_HELP
+	  "No process is ever paused. A CORE has every figure but what was resident.\n\n" SELECTION_HELP
 	  "  --json              print JSON\n"
 	  "  --prometheus        print metrics, with pid and name labels unless for one PID\n"
 	  "  --label NAME=VALUE  add a label to each metric\n"

@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "selection.h"
 #include "stats.h"
+#include "target_core.h"
 
 #define FORMAT_FLAGS (PCMALLOC_STATS_JSON | PCMALLOC_STATS_PROMETHEUS)
 #define DETAIL_FLAGS (PCMALLOC_STATS_CLASSES | PCMALLOC_STATS_ARENAS | PCMALLOC_STATS_CPUS)
@@ -73,6 +74,18 @@ static int follow_many(const struct stats_request *request, struct selection *se
 	return code;
 }
 
+static int report_core(struct stats_request *request, const char *path)
+{
+	static struct target target;
+
+	if (request->watch)
+		fail_usage("a core does not change, so there is nothing to watch");
+	request->single = true;
+	stats_check_labels(request);
+	target_open_core(&target, path);
+	return follow_one(request, &target);
+}
+
 static void parse_flags(int argc, char **argv, struct stats_request *request,
 			struct selection *selection)
 {
@@ -113,8 +126,13 @@ int cmd_stats(int argc, char **argv)
 	static struct selection selection;
 
 	parse_flags(argc, argv, &request, &selection);
-	for (int i = optind; i < argc; i++)
+	if (argc - optind == 1 && !selection.selector_count && names_file(argv[optind]))
+		return report_core(&request, argv[optind]);
+	for (int i = optind; i < argc; i++) {
+		if (names_core(argv[i]))
+			fail_usage("give processes or one core; %s must stand alone", argv[i]);
 		selection_add(&selection, SELECT_PID, argv[i]);
+	}
 	request.single = selection_is_bare(&selection);
 	stats_check_labels(&request);
 	selection_open(&selection);
