@@ -44,6 +44,30 @@ TEST(a_worker_keeps_little_after_a_few_jobs)
 	check_kept(before, 3 * MiB);
 }
 
+TEST(nor_does_one_that_shares_a_large_heap_with_its_parent, .one_mode = true)
+{
+	void *preloaded = list_grow(NULL, 200 * MiB, 64 * KiB);
+	pid_t pid = fork();
+
+	if (!pid) {
+		size_t before = rss();
+
+		run_jobs(3, 8 * MiB, 64 * KiB);
+		check_kept(before, 3 * MiB);
+
+		/* A heap of its own earns the ratio, as in any process. */
+		list_free(preloaded);
+		preloaded = list_grow(NULL, 200 * MiB, 64 * KiB);
+		run_jobs(1, 20 * MiB, 64 * KiB);
+		before = faults();
+		run_jobs(1, 20 * MiB, 64 * KiB);
+		check(faults() - before < 500, "%zu faults", faults() - before);
+		_exit(KSFT_PASS);
+	}
+	reap(pid);
+	list_free(preloaded);
+}
+
 static void cycle_blocks(int rounds, size_t written)
 {
 	void *blocks[64];

@@ -106,6 +106,15 @@ TEST(the_cap_is_a_floor_and_a_ratio)
 	check_eq(cap(), MB(26));
 }
 
+TEST(inherited_pages_count_only_with_a_helper)
+{
+	held.active = MB(100);
+	held.inherited = MB(80);
+	check_eq(cap(), MB(6));
+	now_is.attended = true;
+	check_eq(cap(), MB(29));
+}
+
 TEST(a_purge_goes_under_the_cap_by_half_of_it_or_a_huge_page)
 {
 	held.kept[STAGE_DIRTY] = MB(1);

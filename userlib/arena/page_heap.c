@@ -89,6 +89,7 @@ static void add_active(struct page_heap *heap, size_t pages)
 	size_t active = heap->held.active + pages, shown = heap->active_in_total;
 
 	WRITE_ONCE(heap->held.active, active);
+	heap->held.inherited = min_size(heap->held.inherited, active);
 	if (unlikely(max_size(active, shown) - min_size(active, shown) > TOTAL_STEP + shown / 4))
 		update_total(&page_totals.active, &heap->active_in_total, active);
 }

@@ -249,7 +249,7 @@ bool purge_all(struct arena *arena)
 }
 
 /* The child would have to unmap these pages at its exit or exec anyway. */
-void purge_after_fork_in_child(void)
+static void drop_helpers_allowance(void)
 {
 	struct usage usage = { 0 };
 	struct arena *arena;
@@ -263,4 +263,14 @@ void purge_after_fork_in_child(void)
 		return;
 	purge_set_attended(false);
 	purge_tick(os_now_ms());
+}
+
+/* There is no other thread yet, so this needs no lock. */
+void purge_after_fork_in_child(void)
+{
+	struct arena *arena;
+
+	for (unsigned int i = 0; (arena = arena_at(i)); i++)
+		arena->pages.held.inherited = arena->pages.held.active;
+	drop_helpers_allowance();
 }

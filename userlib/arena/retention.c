@@ -99,7 +99,7 @@ size_t retention_keep_of_huge(const struct retention *state, const struct stock 
 static size_t growth_cap(const struct retention *state, const struct stock *held,
 			 const struct conditions *now)
 {
-	return retention_floor(now) + held->active * now->ratio / 100 / GROWTH_RATIO_SHARE +
+	return retention_floor(now) + retention_ratio_pages(held, now) / GROWTH_RATIO_SHARE +
 	       state->reused / GROWTH_REUSE_SHARE + state->credit;
 }
 

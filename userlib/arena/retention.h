@@ -42,6 +42,7 @@ enum stage {
 struct stock {
 	size_t active; /* in runs that are in use */
 	size_t dense; /* of those, in runs of a dense class */
+	size_t inherited; /* the fewest that have been active since the process was forked */
 	size_t kept[NR_STAGES];
 };
 
@@ -92,6 +93,12 @@ static inline size_t retention_floor(const struct conditions *now)
 	return (now->attended ? FLOOR_ATTENDED : FLOOR_UNATTENDED) / now->arenas;
 }
 
+/* Forked workers share what they inherited, and must not each keep a part of that for good. */
+static inline size_t retention_ratio_pages(const struct stock *held, const struct conditions *now)
+{
+	return less(held->active, now->attended ? 0 : held->inherited) * now->ratio / 100;
+}
+
 static inline size_t retention_cap(const struct retention *state, const struct stock *held,
 				   const struct conditions *now)
 {
@@ -99,7 +106,7 @@ static inline size_t retention_cap(const struct retention *state, const struct s
 		return 0;
 	if (now->pressure)
 		return CAP_UNDER_PRESSURE / now->arenas;
-	return retention_floor(now) + held->active * now->ratio / 100 +
+	return retention_floor(now) + retention_ratio_pages(held, now) +
 	       retention_credit(state, now);
 }
 
