@@ -35,12 +35,13 @@ TEST(overflow, .conf = ALL)
 	}
 }
 
-TEST(empty_block, .conf = ALL)
+TEST(empty_block_has_one_byte, .conf = ALL)
 {
 	for (int i = 0; i < 100; i++)
 		free(xmalloc(8));
 	choose_victim(0, false);
-	expect_report(write_then_free, 0, SIGABRT, "overflow: an earlier write");
+	check_eq(victim_size = malloc_usable_size(victim), 1);
+	expect_report(write_then_free, 1, SIGABRT, "overflow: an earlier write");
 }
 
 TEST(underflow, .conf = ALL)
@@ -73,7 +74,7 @@ TEST(after_free, .conf = ALL ",profile:on,profile_rate:1")
 
 TEST(checked_overflow, .conf = "check:on")
 {
-	static const size_t sizes[] = { 0, 1, 16, 4096, 32 * KiB, MiB, 40 * MiB };
+	static const size_t sizes[] = { 1, 16, 4096, 32 * KiB, MiB, 40 * MiB };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		victim = xmalloc(victim_size = sizes[i]);

@@ -41,6 +41,11 @@ TEST(checked, .conf = "check:on", .one_mode = true)
 	together(2, 4000);
 }
 
+TEST(guarded, .conf = "guard:on,guard_rate:1", .one_mode = true)
+{
+	together(4, 3000);
+}
+
 TEST(junk, .conf = "junk:on", .one_mode = true)
 {
 	alone(5000);

@@ -12,11 +12,14 @@
 
 #pragma weak option_load_foreign
 
-/* jemalloc's programs may use all that nallocx() promises, without asking about the block. */
+/*
+ * Never 0, which as a usable size means no block. And jemalloc's programs may use all that
+ * nallocx() promises, without asking about the block.
+ */
 static inline size_t watched_size_for(const struct request *request)
 {
 	return option_load_foreign ? block_rounded_size(request->size, request->alignment) :
-				     request->size;
+				     max_size(request->size, 1);
 }
 
 static inline bool wants_red_zone(const struct request *request)
