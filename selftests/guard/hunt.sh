@@ -47,9 +47,12 @@ reports_are_found_in_any_log() {
 	sed 's/^/May  1 10:00:00 host shop[7]: /; s/$/\r\nanother line/' log >journal
 	sed 's|/|\\/|g; s/.*/{"log":"&\\n","stream":"stderr"}/' log >json
 	gzip <log >log.gz
-	for file in journal json log.gz; do
+	# As logrotate's copytruncate leaves it.
+	head -c 65530 /dev/zero | cat - log >rotated
+	for file in journal json log.gz rotated; do
 		"$PRODUCT/pcmalloc" explain - <$file | diff plain -
 	done
+	sed 's/+0x/ (deleted)&/' log | "$PRODUCT/pcmalloc" explain - | diff plain -
 	sed 's/build-id ..../build-id 0000/' log >rebuilt
 	"$PRODUCT/pcmalloc" explain rebuilt >explained 2>warnings
 	expect_match "$(cat warnings)" shop

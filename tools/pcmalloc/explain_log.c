@@ -75,6 +75,16 @@ static bool is_heading(const char *text)
 	return length;
 }
 
+/* A log that was truncated under its writer has zeroes where its old lines were. */
+static bool read_line(gzFile log, char line[LINE_BYTES])
+{
+	int first;
+
+	while (!(first = gzgetc(log)))
+		;
+	return first > 0 && gzungetc(first, log) > 0 && gzgets(log, line, LINE_BYTES);
+}
+
 size_t explain_log(const char *path)
 {
 	gzFile log = strcmp(path, "-") ? gzopen(path, "re") : gzdopen(0, "r");
@@ -85,7 +95,7 @@ size_t explain_log(const char *path)
 
 	if (!log)
 		fail(EXIT_FAILURE, "cannot read %s: %s", path, strerror(errno));
-	while (gzgets(log, line, sizeof(line))) {
+	while (read_line(log, line)) {
 		char *text = NULL;
 
 		/* The last, since a logger may name the program before it, as "pcmalloc: ". */
