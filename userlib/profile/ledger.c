@@ -95,7 +95,10 @@ static struct entry *find_live(const void *block)
 {
 	struct entry *entry = find(block);
 
-	return entry && !load_acquire(entry->freed_order) ? entry : NULL;
+	if (!entry || load_acquire(entry->freed_order))
+		return NULL;
+	/* An explicit heap's block may find a freed entry, just as another block takes that. */
+	return READ_ONCE(entry->block) == block ? entry : NULL;
 }
 
 static struct entry *find_vacant(const void *block)
