@@ -84,6 +84,39 @@ TEST(unseen_handler_that_calls_ours, .conf = ALL)
 	expect_report(write_victim, 48, SIGSEGV, "overflow: " WRITE);
 }
 
+/* As a second copy of the library would: each new handler passes on to the one that it found. */
+static struct sigaction found[32];
+static size_t depth;
+
+static void pass_down(int number, siginfo_t *info, void *context)
+{
+	struct sigaction *next = &found[--depth];
+
+	next->sa_sigaction(number, info, context);
+}
+
+static void leave(int number __maybe_unused)
+{
+	_exit(depth);
+}
+
+TEST(a_long_chain_of_handlers_keeps_its_end, .conf = ALL)
+{
+	static const int flags[] = { SA_RESTART, SA_ONSTACK, SA_NODEFER, SA_NOCLDSTOP, SA_NOCLDWAIT };
+
+	signal(SIGSEGV, leave);
+	for (; depth < 1 << ARRAY_SIZE(flags); depth++) {
+		struct sigaction action = { .sa_sigaction = pass_down, .sa_flags = SA_SIGINFO };
+
+		for (size_t bit = 0; bit < ARRAY_SIZE(flags); bit++)
+			action.sa_flags |= depth >> bit & 1 ? flags[bit] : 0;
+		free(xmalloc(1));
+		unseen_sigaction(&action, &found[depth]);
+	}
+	capture(fault_elsewhere, &outcome);
+	check_eq(outcome.status, 0);
+}
+
 static void say_goodbye(int number)
 {
 	fputs("goodbye\n", stderr);
@@ -155,6 +188,50 @@ TEST(one_shot_handler, .conf = ALL)
 	choose_victim(48, false);
 	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = return_at_once, .sa_flags = SA_RESETHAND }, NULL);
 	expect_report(write_victim, 48, SIGSEGV, "overflow: " WRITE);
+}
+
+/* What other threads do meanwhile: left alone, they would soon be given the victim's pages. */
+static void go_round_the_pool(int number __maybe_unused)
+{
+	for (int i = 0; i < 1000; i++) {
+		char *block = xmalloc(100 * KiB);
+
+		if ((uintptr_t)victim - (uintptr_t)block < 100 * KiB)
+			return;
+		free(block);
+	}
+}
+
+TEST(a_reported_block_is_not_reused, .conf = ALL)
+{
+	struct sigaction action = { .sa_handler = go_round_the_pool, .sa_flags = SA_RESETHAND };
+
+	choose_victim(48, false);
+	free(victim);
+	check_eq(sigaction(SIGSEGV, &action, NULL), 0);
+	expect_report(write_victim, 0, SIGSEGV, "use after free: " WRITE);
+}
+
+static pthread_barrier_t together;
+
+static void *write_together(void *unused)
+{
+	pthread_barrier_wait(&together);
+	write_victim();
+	return unused;
+}
+
+static void write_from_many_threads(void)
+{
+	pthread_barrier_init(&together, NULL, 4);
+	run_threads(4, write_together);
+}
+
+TEST(threads_that_fault_together_give_one_whole_report, .conf = ALL)
+{
+	choose_victim(48, false);
+	for (int i = 0; i < 20; i++)
+		expect_report(write_from_many_threads, 48, SIGSEGV, "overflow: " WRITE);
 }
 
 TEST(never_guarded, .conf = "profile:on,check:on")

@@ -29,6 +29,7 @@ struct guard_pool guard_pool;
 /* Guards the rest, and owner[] and site[]. After a fork, at worst one record stays busy. */
 static struct lock pool_lock;
 static size_t live_bytes, next_page, next_record;
+static bool halted;
 
 static bool create_pool(void)
 {
@@ -125,7 +126,8 @@ static struct guard_record *claim_locked(size_t bytes, u32 site)
 	size_t pages = PAGES(bytes + 2 * os_page_size), page, index;
 	struct guard_record *record;
 
-	if ((!guard_pool.start && !create_pool()) || !has_room(bytes) || site_is_crowding(site))
+	if (READ_ONCE(halted) || (!guard_pool.start && !create_pool()) || !has_room(bytes) ||
+	    site_is_crowding(site))
 		return NULL;
 	page = find_pages(pages);
 	record = page ? find_record() : NULL;
@@ -168,7 +170,7 @@ static char *place_block(const struct guard_record *record, size_t size, size_t 
 
 	alignment = max_size(alignment, size <= SMALL_MIN ? SMALL_MIN : _Alignof(max_align_t));
 	if (sampler_random(AT_START_ONE_IN))
-		block = end - round_up(size ?: 1, alignment);
+		block = end - round_up(size, alignment);
 	slack_fill(start, block);
 	slack_fill(block + size, end);
 	return block;
@@ -198,16 +200,21 @@ static void *try_alloc(size_t size, size_t alignment, size_t bytes)
 
 void *guard_alloc(size_t size, size_t alignment)
 {
-	size_t bytes = round_up(size ?: 1, os_page_size);
+	size_t bytes = round_up(size, os_page_size);
 	void *block;
 	u64 began;
 
-	if (alignment > os_page_size || !has_room(bytes))
+	if (alignment > os_page_size || READ_ONCE(halted) || !has_room(bytes))
 		return NULL;
 	began = guard_pace_now();
 	block = try_alloc(size, alignment, bytes);
 	guard_pace_charge(began, block ? bytes / os_page_size : 0);
 	return block;
+}
+
+void guard_halt(void)
+{
+	WRITE_ONCE(halted, true);
 }
 
 struct guard_record *guard_record_at(const void *address)
@@ -231,6 +238,7 @@ bool guard_is_open(const struct guard_record *record, const char *address)
 static __cold __noreturn void abort_with(enum bug_kind kind, const void *address,
 					 const struct guard_record *record)
 {
+	guard_halt();
 	report_bug_and_abort(&(struct bug){ kind, address, record->block, record->size,
 					    &record->allocated, &record->freed });
 }

@@ -15,12 +15,18 @@ static inline bool guard_owns(const void *address)
 	return unlikely(start) && (uintptr_t)address - start < GUARD_POOL_BYTES;
 }
 
-/* Exactly @size bytes, all zero; or NULL if the pool has no room for them. */
+/* Exactly @size bytes, at least one, all zero; or NULL if the pool has no room for them. */
 void *guard_alloc(size_t size, size_t alignment);
 
 /* For an address in the pool. Both report and abort unless it is a live block. */
 size_t guard_size(const void *block);
 void guard_free(void *block);
+
+/*
+ * Guards no more blocks, ever. For a report, during which other threads could go round the pool:
+ * its record must keep its stacks, and its fault must come again. Safe in a signal handler.
+ */
+void guard_halt(void);
 
 /* The record of the block whose pages hold @address, or NULL. Safe in a signal handler. */
 struct guard_record *guard_record_at(const void *address);

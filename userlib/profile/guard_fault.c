@@ -31,7 +31,7 @@ struct action {
 	u64 mask;
 };
 
-#define FOR_EACH_ENTRY(do) do(0) do(1) do(2) do(3) do(4) do(5) do(6) do(7)
+#define FOR_EACH_ENTRY(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7) f(8) f(9) f(10) f(11)
 
 static void handle(size_t entry, int number, siginfo_t *info, void *context);
 
@@ -45,7 +45,7 @@ static void handle(size_t entry, int number, siginfo_t *info, void *context);
 FOR_EACH_ENTRY(DEFINE_ENTRY)
 
 static handler_fn *const entries[] = { FOR_EACH_ENTRY(NAME_ENTRY) };
-/* What each leads to. Only a program with more different actions than this has one reused. */
+/* What each leads to. None is reused: with more actions than this, faults go unreported. */
 static struct action covered[ARRAY_SIZE(entries)];
 static size_t entries_used;
 
@@ -95,18 +95,13 @@ static bool has_handler(const struct action *action)
 
 static void report_fault(const char *address, const ucontext_t *context)
 {
-	static const char *reported;
 	const struct guard_record *record = guard_record_at(address);
 	struct bug bug = { .kind = BUG_WILD_ACCESS, .address = address };
 
 	/* The program has protected its own block, as collectors and coroutine libraries do. */
 	if (record && guard_is_open(record, address))
 		return;
-	/* The program's handler may return to the same fault, or call an older one of ours. */
-	if (__atomic_exchange_n(&reported, address, __ATOMIC_RELAXED) == address) {
-		report_bug_await();
-		return;
-	}
+	guard_halt();
 	if (record) {
 		bug = (struct bug){ BUG_USE_AFTER_FREE, address, record->block, record->size,
 				    &record->allocated, &record->freed };
@@ -154,7 +149,9 @@ static handler_fn *entry_for(const struct action *action)
 	for (i = 0; i < min_size(load_acquire(entries_used), ARRAY_SIZE(entries)); i++)
 		if (covered[i].handler == action->handler && covered[i].flags == action->flags)
 			return entries[i];
-	i = __atomic_fetch_add(&entries_used, 1, __ATOMIC_ACQ_REL) % ARRAY_SIZE(entries);
+	i = __atomic_fetch_add(&entries_used, 1, __ATOMIC_ACQ_REL);
+	if (i >= ARRAY_SIZE(entries))
+		return NULL;
 	covered[i] = *action;
 	return entries[i];
 }
@@ -165,6 +162,8 @@ static struct action cover(const struct action *action)
 
 	if (!covered_by(action->handler))
 		ours.handler = entry_for(action);
+	if (!ours.handler)
+		return *action;
 	ours.flags |= SA_SIGINFO;
 	/* Go's runtime insists on the first; an ignored signal must not fail a system call. */
 	if (!has_handler(action))

@@ -50,12 +50,6 @@ static void end_turn(void)
 	store_release(reporting_thread, 0);
 }
 
-void report_bug_await(void)
-{
-	take_turn();
-	end_turn();
-}
-
 static void put(const char *text)
 {
 	size_t length = draft.length;
@@ -167,11 +161,17 @@ void report_bug_and_abort(const struct bug *bug)
 
 void report_bug_at_fault(const struct bug *bug, const char *access)
 {
+	static const char *reported;
+
 	take_turn();
-	print_headline(bug, access);
-	draft.culprit.thread = raw_syscall(SYS_gettid);
-	draft.culprit.depth = unwind_interrupted(draft.culprit.frames, TRACE_DEPTH);
-	print_trace("accessed", &draft.culprit);
-	print_history(bug);
+	/* The program's handler may return to the same fault, or call an older one of ours. */
+	if (reported != bug->address) {
+		reported = bug->address;
+		print_headline(bug, access);
+		draft.culprit.thread = raw_syscall(SYS_gettid);
+		draft.culprit.depth = unwind_interrupted(draft.culprit.frames, TRACE_DEPTH);
+		print_trace("accessed", &draft.culprit);
+		print_history(bug);
+	}
 	end_turn();
 }

@@ -25,9 +25,7 @@ struct bug {
 
 /* For a bug that malloc or free has found. */
 __cold __noreturn void report_bug_and_abort(const struct bug *bug);
-/* From the handler of the signal that this @access has caused. */
+/* From the handler of the signal that this @access has caused. A repeat is not printed. */
 __cold void report_bug_at_fault(const struct bug *bug, const char *access);
-/* Waits for another thread's report, which the end of the process would cut short. */
-void report_bug_await(void);
 
 #endif
