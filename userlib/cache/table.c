@@ -13,7 +13,9 @@ static size_t lay_out(struct cache *cache)
 
 	for_each_stack(class) {
 		if (cache)
-			cache->stacks[class] = (struct stack){ position, position, position, 0 };
+			cache->stacks[class] = (struct stack){ .top = position,
+							       .limit = position,
+							       .bottom = position };
 		position += 2 + capacity_max(class);
 	}
 	ASSERT(position <= UINT16_MAX);
