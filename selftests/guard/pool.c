@@ -115,6 +115,17 @@ TEST(immortal_blocks_leave_room, .conf = "guard:on,guard_rate:2")
 	check(is_guarded(opaque(malloc(13))), "one place took the whole pool");
 }
 
+TEST(long_blocks_leave_room_for_short, .conf = ALL)
+{
+	size_t page = getpagesize();
+
+	for (size_t size = MiB; size > page; size /= 2)
+		for (int i = 0; i < 4; i++)
+			xmalloc(size);
+	for (size_t i = 0; i < 512 * KiB / page; i++)
+		check(is_guarded(xmalloc(13)), "only %zu short blocks had room", i);
+}
+
 static int count_guarded(int blocks)
 {
 	int guarded = 0;

@@ -23,6 +23,8 @@
 #define SITE_DEPTH 8
 /* Once the pool is half full, a place may have one live block, and one for each so much room. */
 #define ROOM_PER_SITE_BLOCK (GUARD_LIVE_BYTES / 8)
+/* A few long buffers from a server's start would otherwise fill the pool for good. */
+#define ROOM_FOR_SHORT_BLOCKS (GUARD_LIVE_BYTES / 4)
 
 struct guard_pool guard_pool;
 
@@ -73,11 +75,12 @@ static bool site_is_crowding(u32 site)
 	return blocks > less(GUARD_LIVE_BYTES, live_bytes) / ROOM_PER_SITE_BLOCK;
 }
 
-/* No long block may take more than half of what is left. */
+/* A block of several pages must leave as much as it takes, and the room for short ones. */
 static bool has_room(size_t bytes)
 {
-	return (bytes > os_page_size ? 2 * bytes : bytes) <=
-	       less(GUARD_LIVE_BYTES, READ_ONCE(live_bytes));
+	size_t to_leave = bytes > os_page_size ? max_size(bytes, ROOM_FOR_SHORT_BLOCKS) : 0;
+
+	return bytes + to_leave <= less(GUARD_LIVE_BYTES, READ_ONCE(live_bytes));
 }
 
 /* The first of the next @pages in a row that no live block has, or 0. */
