@@ -37,7 +37,7 @@ use_after_free_in_a_running_service() {
 	"$PRODUCT/pcmalloc" explain log >explained
 	expect_match "$(cat explained)" "^use after free: .* offset 16 of a block of 48 bytes"
 	for deed in accessed allocated freed; do
-		names_line dangling $deed
+		names_line dangling "$deed"
 	done
 }
 
@@ -50,7 +50,7 @@ reports_are_found_in_any_log() {
 	# As logrotate's copytruncate leaves it.
 	head -c 65530 /dev/zero | cat - log >rotated
 	for file in journal json log.gz rotated; do
-		"$PRODUCT/pcmalloc" explain - <$file | diff plain -
+		"$PRODUCT/pcmalloc" explain - <"$file" | diff plain -
 	done
 	sed 's/+0x/ (deleted)&/' log | "$PRODUCT/pcmalloc" explain - | diff plain -
 	sed 's/build-id ..../build-id 0000/' log >rebuilt

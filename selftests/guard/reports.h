@@ -50,8 +50,9 @@ static inline void expect_report(void (*bug)(void), long offset, int signal, con
 
 	victim_offset = offset;
 	capture(bug, &outcome);
-	snprintf(text, sizeof(text), "memory bug: %s at %p, offset %ld of a block of %zu bytes at %p\n",
-		 what, victim + offset, offset, victim_size, victim);
+	snprintf(text, sizeof(text),
+		 "memory bug: %s at %p, offset %ld of a block of %zu bytes at %p\n", what,
+		 victim + offset, offset, victim_size, victim);
 	expect_in_output(text);
 	snprintf(text, sizeof(text), "allocated by thread %d:\npcmalloc:   #0 0x", getpid());
 	expect_in_output(text);

@@ -35,7 +35,8 @@ static void install_recover(void)
 {
 	struct sigaction action = { .sa_sigaction = recover, .sa_flags = SA_SIGINFO | SA_ONSTACK };
 
-	sigaltstack(&(stack_t){ .ss_sp = alternate_stack, .ss_size = sizeof(alternate_stack) }, NULL);
+	sigaltstack(&(stack_t){ .ss_sp = alternate_stack, .ss_size = sizeof(alternate_stack) },
+		    NULL);
 	sigaddset(&action.sa_mask, SIGUSR1);
 	check_eq(sigaction(SIGSEGV, &action, &earlier), 0);
 	check(earlier.sa_handler == SIG_DFL && !(earlier.sa_flags & SA_SIGINFO),
@@ -79,7 +80,7 @@ TEST(unseen_handler_that_calls_ours, .conf = ALL)
 {
 	choose_victim(48, false);
 	unseen_sigaction(&(struct sigaction){ .sa_sigaction = pass_on, .sa_flags = SA_SIGINFO },
-		    &earlier);
+			 &earlier);
 	free(xmalloc(1));
 	expect_report(write_victim, 48, SIGSEGV, "overflow: " WRITE);
 }
@@ -102,7 +103,8 @@ static void leave(int number __maybe_unused)
 
 TEST(a_long_chain_of_handlers_keeps_its_end, .conf = ALL)
 {
-	static const int flags[] = { SA_RESTART, SA_ONSTACK, SA_NODEFER, SA_NOCLDSTOP, SA_NOCLDWAIT };
+	static const int flags[] = { SA_RESTART, SA_ONSTACK, SA_NODEFER, SA_NOCLDSTOP,
+				     SA_NOCLDWAIT };
 
 	signal(SIGSEGV, leave);
 	for (; depth < 1 << ARRAY_SIZE(flags); depth++) {
@@ -119,8 +121,8 @@ TEST(a_long_chain_of_handlers_keeps_its_end, .conf = ALL)
 
 static void say_goodbye(int number)
 {
-	fputs("goodbye\n", stderr);
-	check(signal(number, SIG_DFL) == say_goodbye, "signal() shows another handler");
+	if (signal(number, SIG_DFL) != say_goodbye || write(STDERR_FILENO, "goodbye\n", 8) < 0)
+		_exit(EXIT_FAILURE);
 }
 
 TEST(crash_reporter, .conf = ALL)
@@ -162,7 +164,7 @@ TEST(write_barrier_is_no_bug, .conf = ALL)
 {
 	victim = valloc(getpagesize() + 1);
 	check(is_guarded(victim), "not guarded");
-	signal(SIGSEGV, unprotect);
+	check_eq(sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = unprotect }, NULL), 0);
 	check_eq(mprotect(victim, getpagesize(), PROT_READ), 0);
 	expect_silence(write_victim, 0);
 }
@@ -171,10 +173,14 @@ TEST(write_barrier_is_no_bug, .conf = ALL)
 TEST(report_fits_a_small_alternate_stack, .conf = ALL)
 {
 	size_t page = getpagesize(), size = getauxval(AT_MINSIGSTKSZ) + 5 * KiB;
-	char *stack = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *stack =
+		mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	check_eq(mprotect(stack, page, PROT_NONE), 0);
-	check_eq(sigaltstack(&(stack_t){ .ss_sp = stack + page, .ss_size = max_size(size, 8 * KiB) }, NULL), 0);
+	check_eq(
+		sigaltstack(&(stack_t){ .ss_sp = stack + page, .ss_size = max_size(size, 8 * KiB) },
+			    NULL),
+		0);
 	choose_victim(48, false);
 	expect_report(write_victim, 48, SIGSEGV, "overflow: " WRITE);
 }
@@ -186,7 +192,9 @@ static void return_at_once(int number __maybe_unused)
 TEST(one_shot_handler, .conf = ALL)
 {
 	choose_victim(48, false);
-	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = return_at_once, .sa_flags = SA_RESETHAND }, NULL);
+	sigaction(SIGSEGV,
+		  &(struct sigaction){ .sa_handler = return_at_once, .sa_flags = SA_RESETHAND },
+		  NULL);
 	expect_report(write_victim, 48, SIGSEGV, "overflow: " WRITE);
 }
 

@@ -145,7 +145,8 @@ static void *resize_checked(char *block, size_t old_size, const struct request *
 	char *resized;
 
 	ledger_close(block, old.size);
-	memset(block + old_size, request->zero || option(zero) ? 0 : POISON_NEW, old.size - old_size);
+	memset(block + old_size, request->zero || option(zero) ? 0 : POISON_NEW,
+	       old.size - old_size);
 	padded.size = size + RED_ZONE_BYTES;
 	resized = realloc_without_copy(block, &old, &padded);
 	if (resized)

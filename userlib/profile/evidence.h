@@ -20,7 +20,8 @@ static inline void slack_fill(char *start, const char *end)
 /* The first byte that has changed, or NULL. */
 static inline const char *slack_find_write(const char *start, const char *end)
 {
-	if (start == end || ((u8)*start == SLACK_BYTE && !memcmp(start, start + 1, end - start - 1)))
+	if (start == end ||
+	    ((u8)*start == SLACK_BYTE && !memcmp(start, start + 1, end - start - 1)))
 		return NULL;
 	while (start < end - 1 && (u8)*start == SLACK_BYTE)
 		start++;

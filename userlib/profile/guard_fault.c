@@ -103,7 +103,7 @@ static void report_fault(const char *address, const ucontext_t *context)
 		return;
 	guard_halt();
 	if (record) {
-		bug = (struct bug){ BUG_USE_AFTER_FREE, address, record->block, record->size,
+		bug = (struct bug){ BUG_USE_AFTER_FREE, address,       record->block, record->size,
 				    &record->allocated, &record->freed };
 		if (!record->freed.thread)
 			bug.kind = address < record->block ? BUG_UNDERFLOW : BUG_OVERFLOW;
@@ -174,7 +174,7 @@ static struct action cover(const struct action *action)
 
 void guard_fault_watch(void)
 {
-	struct action wanted, expected, ours;
+	struct action wanted = { 0 }, expected, ours;
 
 	if (!READ_ONCE(guard_pool.start) || !swap_action(NULL, &wanted) ||
 	    (covered_by(wanted.handler) && wanted.flags & SA_SIGINFO))

@@ -92,8 +92,9 @@ static bool at_default_mark(size_t *distance)
 	bool chosen;
 
 	if (!thread.candidates && adjust_spacing())
-		thread.candidates = 1 + sampler_random(min_size(thread.spacing / BYTES_PER_CANDIDATE,
-								CANDIDATES_MAX));
+		thread.candidates =
+			1 + sampler_random(
+				    min_size(thread.spacing / BYTES_PER_CANDIDATE, CANDIDATES_MAX));
 	chosen = thread.candidates && !--thread.candidates;
 	*distance = thread.candidates ? 0 : sampler_random(2 * (size_t)thread.spacing);
 	return chosen;

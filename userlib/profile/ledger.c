@@ -37,14 +37,14 @@ struct entry {
 static struct tables {
 	struct entry *blocks[BLOCK_BUCKETS];
 	struct kept_trace *traces[TRACE_BUCKETS];
-} *tables;
+} * tables;
 
 /* For all changes. Each takes effect by its last store, so a fork needs no repair. */
 static struct lock ledger_lock;
 static struct slab {
 	size_t used;
 	char space[SLAB_BYTES - sizeof(size_t)];
-} *slab;
+} * slab;
 static size_t traces_bytes;
 static u64 frees;
 
@@ -60,7 +60,8 @@ static void *carve(size_t size)
 
 static struct event keep(const struct trace *trace)
 {
-	struct kept_trace **bucket = &tables->traces[trace_hash(trace, TRACE_DEPTH) % TRACE_BUCKETS];
+	struct kept_trace **bucket =
+		&tables->traces[trace_hash(trace, TRACE_DEPTH) % TRACE_BUCKETS];
 	struct kept_trace *kept = *bucket;
 
 	while (kept && (kept->trace.depth != trace->depth ||
