@@ -49,6 +49,20 @@ the_leak_in_one_of_thirty_workers_is_found() {
 	expect_equal "$(sed '1,/steady gain/d' report | grep -c process)" 31
 }
 
+# Its cache gains no more than its heap does, so only the other workers show it to be one.
+the_cache_of_a_leaking_worker_is_not_blamed() {
+	start_server 8 3 1
+	"$pcmalloc" profile "$leaker" --seconds 600 --growth >alone 3>&- &
+	alone=$!
+	profile_round --tree "$master" --growth
+	expect_match "$(first_stack)" '^ +slow_leak '
+	expect_equal "$(grep -c 'blocks, steadily' report)" 1
+	read -r _ <&4
+	kill -TERM "$alone"
+	wait "$alone"
+	expect_match "$(cat alone)" 'still being replaced'
+}
+
 # A short command joins the one that runs in the background, and leaves short.heap.
 await_rival() {
 	until "$pcmalloc" profile "$leaker" --seconds 0.2 -o short.heap 2>&1 | grep 'another command'; do
@@ -94,5 +108,6 @@ a_killed_command_leaves_the_old_file_and_sampling_ends() {
 }
 
 run_tests growth_puts_a_slow_leak_before_a_cache_thirty_times_its_size \
-	the_leak_in_one_of_thirty_workers_is_found neither_a_short_command_nor_a_hangup_stops_a_long_one \
+	the_leak_in_one_of_thirty_workers_is_found the_cache_of_a_leaking_worker_is_not_blamed \
+	neither_a_short_command_nor_a_hangup_stops_a_long_one \
 	a_killed_command_leaves_the_old_file_and_sampling_ends

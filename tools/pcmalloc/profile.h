@@ -131,6 +131,8 @@ void profile_add_stack(struct profile *profile, struct origin *origin, struct me
 void profile_finish(struct profile *profile);
 /* For profile_finish(): sets the live counts of @sample and its shares to what they gained. */
 void profile_measure_growth(struct sample *sample);
+/* Whether some of the steady gain may be new blocks in the place of ones that were never sampled. */
+bool profile_is_turning_over(const struct profile *profile);
 int64_t profile_hourly_growth(const struct profile *profile, int64_t gain);
 
 static inline struct profile_counts share_at(const struct share *share, size_t snapshot)

@@ -25,6 +25,8 @@
 /* The estimate of a true gain is seldom above this many times the gain, and a few samples. */
 #define ERROR_FACTOR 2
 #define ERROR_BYTES (2.0 * SAMPLE_BYTES)
+/* A mere warning takes less certainty: this many standard deviations of the estimate. */
+#define WARNING_DEVIATIONS 2
 
 struct series {
 	struct profile_counts live[STEPS + 1];
@@ -83,18 +85,45 @@ static struct trend trend_of(const struct series *series)
 	return trend;
 }
 
-/* Sets each share's gain, and returns the sum of the trends that are free of doubt. */
+static struct trend trend_of_share(const struct share *share)
+{
+	struct series own = { 0 };
+
+	add_share(&own, share);
+	return trend_of(&own);
+}
+
+/* What the stack gained, on average, in the processes where it only replaced older blocks. */
+static double usual_turnover(const struct sample *sample)
+{
+	double sum = 0, count = 0;
+
+	for (size_t i = 0; i < sample->share_count; i++) {
+		struct trend trend = trend_of_share(&sample->shares[i]);
+
+		if (trend.doubt == DOUBT_HEAP_GREW_LESS) {
+			sum += (double)trend.gain.bytes;
+			count++;
+		}
+	}
+	return sum / fmax(count, 1);
+}
+
+/*
+ * Sets each share's gain, and returns the sum of the trends that are free of doubt. The heap of a
+ * worker that leaks grows enough to cover for its cache, so the other workers have to expose that.
+ */
 static struct trend judge_shares(struct sample *sample, const struct trend *whole)
 {
+	double turnover = whole->doubt == DOUBT_HEAP_GREW_LESS ? usual_turnover(sample) : 0;
 	struct trend steady = { 0 };
 
 	for (size_t i = 0; i < sample->share_count; i++) {
 		struct share *share = &sample->shares[i];
-		struct series own = { 0 };
-		struct trend trend;
+		struct trend trend = trend_of_share(share);
 
-		add_share(&own, share);
-		trend = trend_of(&own);
+		if (!trend.doubt && (double)trend.gain.bytes < ERROR_FACTOR * turnover)
+			trend.doubt = DOUBT_HEAP_GREW_LESS;
 		share->live =
 			trend.doubt && whole->doubt ? (struct profile_counts){ 0, 0 } : trend.gain;
 		share->allocated = share->live;
@@ -123,6 +152,22 @@ void profile_measure_growth(struct sample *sample)
 	/* Of two stacks that gained alike, the one that never frees is the likelier leak. */
 	sample->rank = (int64_t)((trend.doubt ? trend.late : (double)trend.gain.bytes) -
 				 GAIN_PER_FALL * trend.fall);
+}
+
+bool profile_is_turning_over(const struct profile *profile)
+{
+	double gain = (double)profile->live.bytes;
+	struct series heaps = { 0 };
+
+	if (profile->kind != PROFILE_GROWTH || gain <= 0)
+		return false;
+	/* Such stacks are sorted last. */
+	if (profile->samples[profile->sample_count - 1]->doubt == DOUBT_HEAP_GREW_LESS)
+		return true;
+	for (struct origin *origin = profile->origins; origin; origin = origin->older)
+		if (!origin->dropped)
+			add_share(&heaps, &(struct share){ .origin = origin });
+	return gain > heaps.heap_range + WARNING_DEVIATIONS * sqrt(gain * SAMPLE_BYTES);
 }
 
 int64_t profile_hourly_growth(const struct profile *profile, int64_t gain)

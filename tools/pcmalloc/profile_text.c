@@ -116,12 +116,6 @@ static void put_origins(const struct profile *profile, FILE *out)
 	free(origins);
 }
 
-/* Such stacks are sorted last. */
-static bool is_turning_over(const struct profile *profile)
-{
-	return profile->samples[profile->sample_count - 1]->doubt == DOUBT_HEAP_GREW_LESS;
-}
-
 void profile_write_text(const struct profile *profile, FILE *out)
 {
 	char *headline = profile_headline(profile), *coverage = profile_coverage(profile);
@@ -132,7 +126,7 @@ void profile_write_text(const struct profile *profile, FILE *out)
 		fprintf(out, "%s\n", coverage);
 	if (profile_blind_spot(profile))
 		fprintf(out, "%s\n", profile_blind_spot(profile));
-	if (profile->live.bytes && is_turning_over(profile))
+	if (profile_is_turning_over(profile))
 		fputs("Older blocks are still being replaced, so parts of a cache may seem to grow: watch for longer.\n",
 		      out);
 	free(headline);
