@@ -182,7 +182,7 @@ dumps_of_unrelated_processes_merge_and_subtract() {
 	expect_near "$(folded_bytes other_leak <both)" 32
 	"$pcmalloc" profile b.heap --base a.heap --folded >change
 	expect_near "$(folded_bytes planted_leak <change)" 64
-	[ "$(folded_bytes other_leak <change)" -lt $MiB ]
+	[ "$(folded_bytes other_leak <change)" -lt "$MiB" ]
 }
 
 a_rebuilt_program_gets_a_warning_and_no_names() {

@@ -9,7 +9,7 @@
 
 /* Adds a zeroed element to an array that only this macro grows, and returns its address. */
 #define append(array, count) \
-	((array) = grow_array(array, count, sizeof(*(array))), &(array)[(count)++])
+	((array) = grow_array(array, count, sizeof(typeof(*(array)))), &(array)[(count)++])
 
 static inline void *grow_array(void *array, size_t count, size_t size)
 {

@@ -11,11 +11,11 @@
 #include "profile.h"
 #include "profile/sampler.h"
 
-/* Snapshots are read off at this many even steps. */
-#define STEPS 40
-/* Left out, because every stack grows from nothing when sampling starts. */
-#define WARM_UP_STEPS (STEPS / 5)
-#define MIDDLE_STEP ((WARM_UP_STEPS + STEPS) / 2)
+/* Snapshots are read off at even steps: a warm-up, as every stack starts at zero, and two halves. */
+#define WARM_UP_STEPS 8
+#define HALF_STEPS 16
+#define MIDDLE_STEP (WARM_UP_STEPS + HALF_STEPS)
+#define STEPS (MIDDLE_STEP + HALF_STEPS)
 /* A wandering estimate seldom gains this many times its deepest fall. */
 #define GAIN_PER_FALL 3
 /* A stack is levelling off if it gained this many times more in the first half than the second. */
