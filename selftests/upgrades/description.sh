@@ -72,10 +72,19 @@ release_1_0_0_is_told_to_restart() {
 	every_command_says be_1.0.0 'runs pcmalloc 1.0.0, .*restart the process .* or use the old command'
 }
 
+a_core_of_release_1_0_0_is_refused() {
+	need gcore
+	start
+	order be_1.0.0
+	gcore -o core "$pid" >log 2>&1 || skip "gcore failed: $(tail -n 1 log)"
+	refused 6 'ran pcmalloc 1.0.0, whose cores cannot be read' pcmalloc stats "core.$pid"
+}
+
 a_newer_form_asks_for_a_newer_command() {
 	every_command_says be_of_a_new_form 'upgrade the command'
 }
 
+run_test a_core_of_release_1_0_0_is_refused
 run_test a_request_needs FIELD_MAILBOX_TRIM trim
 run_test a_request_needs FIELD_MAILBOX_DOORBELL trim
 run_test a_request_needs FIELD_MAILBOX_VALUES set limit:1G

@@ -228,6 +228,12 @@ bool target_attach(struct target *target)
 
 static bool refuse_version(const struct target *target, u64 version)
 {
+	if (version < ANCHOR_VERSION && !target_is_process(target))
+		return target_fail(
+			target, EXIT_UNREADABLE,
+			"process %d (%s) ran pcmalloc %s, whose cores cannot be read; run the program on " PCMALLOC_VERSION
+			" for the next one",
+			target->pid, target->name, target->release);
 	if (version < ANCHOR_VERSION)
 		return target_fail(
 			target, EXIT_UNREADABLE,
