@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
 TEST_GEN_FILES := writer
-TEST_FILES := leaks-2.heap
-TEST_FILES += options.conf leaks.heap leaks.folded results.json statistics.json statistics.prom
+TEST_FILES := $(wildcard *.conf *.folded *.heap *.json *.log *.prom)
 include ../lib.mk

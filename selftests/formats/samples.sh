@@ -89,6 +89,43 @@ benchmark_results_keep_their_keys() {
 	covers keys results.json written
 }
 
+# stats_of_itself FORMAT: any process may read itself.
+stats_of_itself() {
+	# shellcheck disable=SC2016 # for the inner shell
+	"$PRODUCT/pcmalloc" run -- sh -c 'exec "$0" stats "$1" --tree $$' "$PRODUCT/pcmalloc" "$1"
+}
+
+many_processes_keep_their_keys() {
+	need jq
+	stats_of_itself --json >written
+	covers keys processes-1.1.0.json written
+}
+
+many_processes_keep_their_metrics() {
+	stats_of_itself --prometheus >written
+	covers metrics processes-1.1.0.prom written
+}
+
+# Timing decides what is in the lists, and whether so short a run is sampled.
+comparison_keys() {
+	jq '.results[].differs_from_glibc |= .[:0] | .notes |= .[:0] |
+		del(.results[].metrics.peak_anonymous_bytes)' "$1" | keys /dev/stdin
+}
+
+a_comparison_keeps_its_keys() {
+	need jq
+	"$PRODUCT/pcmalloc" compare --json --only pcmalloc,glibc --runs 2 -- true >written
+	covers comparison_keys compare-1.1.0.json written
+}
+
+a_report_of_a_bug_is_read() {
+	"$PRODUCT/pcmalloc" explain "$HERE/bug-1.1.0.log" >explained 2>warnings
+	expect_match "$(cat explained)" '^use after free: read at .*, offset 16 of a block of 48 bytes'
+	expect_equal "$(sed -n 's/ by thread.*//p; s/^ *#0 *//p' explained | xargs)" \
+		'accessed shop+0x11f3 allocated shop+0x11d1 freed shop+0x11e9'
+}
+
 run_tests every_option_keeps_its_name_and_value a_heap_dump_is_read a_heap_dump_is_written_alike \
-	a_heap_dump_of_version_2_is_read \
-	statistics_keep_their_keys statistics_keep_their_metrics benchmark_results_keep_their_keys
+	a_heap_dump_of_version_2_is_read statistics_keep_their_keys statistics_keep_their_metrics \
+	benchmark_results_keep_their_keys many_processes_keep_their_keys \
+	many_processes_keep_their_metrics a_comparison_keeps_its_keys a_report_of_a_bug_is_read
