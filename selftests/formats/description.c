@@ -3,7 +3,7 @@
 #include "harness.h"
 #include "stats/anchor.h"
 
-#define check_field(type, field, offset, size)                                             \
+#define check_field(type, field, offset, size)                                           \
 	check(offsetof(type, field) == (offset) && sizeof(((type *)0)->field) == (size), \
 	      #field " has moved")
 

@@ -126,7 +126,8 @@ static void check_snapshot(const struct snapshot *snapshot, unsigned int format)
 			       totals->nonresident ==
 		       totals->resident);
 	snapshot_print(snapshot,
-		       format | PCMALLOC_STATS_CLASSES | PCMALLOC_STATS_ARENAS | PCMALLOC_STATS_CPUS,
+		       format | PCMALLOC_STATS_CLASSES | PCMALLOC_STATS_ARENAS |
+			       PCMALLOC_STATS_CPUS,
 		       check_printable, NULL);
 }
 

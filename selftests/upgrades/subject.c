@@ -92,7 +92,8 @@ static const char *obey(const char *order)
 
 	if (!strcmp(order, "fill")) {
 		fill();
-		snprintf(answer, sizeof(answer), "%p %p %p %p", small, large, huge, blocks[BLOCKS - 2]);
+		snprintf(answer, sizeof(answer), "%p %p %p %p", small, large, huge,
+			 blocks[BLOCKS - 2]);
 		return answer;
 	}
 	if (!strcmp(order, "hide_next"))

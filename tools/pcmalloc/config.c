@@ -38,7 +38,8 @@ static void load_process(struct option_loader *loader, const char *pid)
 	target_open(&target, pid);
 	for (size_t i = 0; i < option_count; i++)
 		if (target.settings[i] != SETTING_DEFAULT)
-			loader->source[i] = target.settings[i] == SETTING_CHANGED ? "changed" : unknown;
+			loader->source[i] =
+				target.settings[i] == SETTING_CHANGED ? "changed" : unknown;
 	loader->values = target.options;
 }
 

@@ -35,7 +35,8 @@ static bool is_plausible(const struct layout_entry *layout, size_t name)
 		return false;
 	if (layout_is_field(layout, name) && entry->value > STRUCT_BYTES_MAX)
 		return false;
-	return entry->size ? (u64)entry->size * entry->count <= STRUCT_BYTES_MAX : entry->count == 1;
+	return entry->size ? (u64)entry->size * entry->count <= STRUCT_BYTES_MAX :
+			     entry->count == 1;
 }
 
 const char *description_read(const struct target *target, u64 anchor_address, u64 entries,

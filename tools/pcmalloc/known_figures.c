@@ -19,21 +19,28 @@
 #define IN_BLOCKS BINS, CLASSES, FIELD_BIN_BLOCKS_OUT, ARENA_PAGES(LARGE)
 #define ALLOCATED IN_BLOCKS, CACHED, FIELD_ARENA_HUGE_BYTES
 #define FRAGMENTED IN_BLOCKS, ARENA_PAGES(ACTIVE), FIELD_BIN_HOLLOW_PAGES
-#define METADATA                                                                      \
+#define METADATA                                                                       \
 	CHUNKS, VARIABLE_META_BYTES, FIELD_CHUNK_RUNS_TOUCHED, VALUE_CHUNK_RUNS_START, \
 		VALUE_RUN_BYTES
-#define MAPPED \
-	CHUNKS, VARIABLE_META_BYTES, ARENAS, FIELD_ARENA_SPARES, FIELD_SPARE_START, FIELD_SPARE_PAGES
+#define MAPPED                                                                      \
+	CHUNKS, VARIABLE_META_BYTES, ARENAS, FIELD_ARENA_SPARES, FIELD_SPARE_START, \
+		FIELD_SPARE_PAGES
 #define MEASURED MAPPED, CACHES, VARIABLE_SIZE_CLASSES, FIELD_CACHE_STACKS, FIELD_STACK_BOTTOM
 #define LAZY_HELD CHUNKS, ARENA_PAGES(LAZY), FIELD_CHUNK_MARKS, FIELD_MARKS_LAZY, FIELD_MARKS_CLEAN
 #define EVERYTHING ALLOCATED, FRAGMENTED, ARENA_PAGES(DIRTY), ARENA_PAGES(LAZY), METADATA, MEASURED
 
-#define FIGURE(field, ...) { FIGURE_BIT(field), 0, NEEDS(__VA_ARGS__) }
-#define DETAIL(flag, ...) { 0, flag, NEEDS(__VA_ARGS__) }
-#define LOCK(kind, ...)                                         \
-	FIGURE(kind.taken, FIELD_LOCK_TAKEN, __VA_ARGS__),       \
-	FIGURE(kind.collided, FIELD_LOCK_COLLIDED, __VA_ARGS__), \
-	FIGURE(kind.slept, FIELD_LOCK_SLEPT, __VA_ARGS__)
+#define FIGURE(field, ...)                               \
+	{                                                \
+		FIGURE_BIT(field), 0, NEEDS(__VA_ARGS__) \
+	}
+#define DETAIL(flag, ...)                   \
+	{                                   \
+		0, flag, NEEDS(__VA_ARGS__) \
+	}
+#define LOCK(kind, ...)                                                  \
+	FIGURE(kind.taken, FIELD_LOCK_TAKEN, __VA_ARGS__),               \
+		FIGURE(kind.collided, FIELD_LOCK_COLLIDED, __VA_ARGS__), \
+		FIGURE(kind.slept, FIELD_LOCK_SLEPT, __VA_ARGS__)
 
 static const struct rule {
 	u64 figures;

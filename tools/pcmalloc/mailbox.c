@@ -91,14 +91,14 @@ static bool translate(const struct target *target, const struct option_info *our
 		      const struct remote_option *theirs, u64 *value)
 {
 	if (!theirs->present || !theirs->info.live)
-		return target_fail(target, EXIT_USAGE,
-				   "process %d (%s) runs pcmalloc %s, in which %s %s", target->pid,
-				   target->name, target->release, ours->name,
-				   theirs->present ? "cannot change while running" :
-						     "is not an option");
+		return target_fail(
+			target, EXIT_USAGE, "process %d (%s) runs pcmalloc %s, in which %s %s",
+			target->pid, target->name, target->release, ours->name,
+			theirs->present ? "cannot change while running" : "is not an option");
 	return option_translate(ours, *value, &theirs->info, value) ||
-	       target_fail(target, EXIT_USAGE, "process %d (%s) runs pcmalloc %s, in which %s takes %s",
-			   target->pid, target->name, target->release, ours->name,
+	       target_fail(target, EXIT_USAGE,
+			   "process %d (%s) runs pcmalloc %s, in which %s takes %s", target->pid,
+			   target->name, target->release, ours->name,
 			   option_describe(&theirs->info).text);
 }
 

@@ -118,7 +118,8 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 	return error;
 }
 
-static bool take_snapshot(struct target *target, struct snapshot *snapshot, struct heap_ranges *ranges, bool pages)
+static bool take_snapshot(struct target *target, struct snapshot *snapshot,
+			  struct heap_ranges *ranges, bool pages)
 {
 	const char *error = NULL;
 

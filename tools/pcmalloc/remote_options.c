@@ -45,8 +45,10 @@ static bool read_row(const struct target *target, struct record row, struct opti
 				      .live = target_get(target, row, FIELD_OPTION_LIVE),
 				      .offset = offset };
 	if (info->offset != offset ||
-	    !copy_text(info->name, sizeof(info->name), whole_array(target, row, FIELD_OPTION_NAME)) ||
-	    !copy_text(info->words, sizeof(info->words), whole_array(target, row, FIELD_OPTION_WORDS)))
+	    !copy_text(info->name, sizeof(info->name),
+		       whole_array(target, row, FIELD_OPTION_NAME)) ||
+	    !copy_text(info->words, sizeof(info->words),
+		       whole_array(target, row, FIELD_OPTION_WORDS)))
 		return false;
 	make_printable(info->words, sizeof(info->words));
 	for (; info->type < ARRAY_SIZE(type_names); info->type++)
@@ -62,7 +64,8 @@ static bool describes_options(const struct target *target)
 	for (size_t name = STRUCT_OPTION + 1; layout_is_field(target->layout, name); name++)
 		if (!target_knows(target, name))
 			return false;
-	return target_knows(target, VARIABLE_OPTION_TABLE) && target_knows(target, VARIABLE_OPTIONS);
+	return target_knows(target, VARIABLE_OPTION_TABLE) &&
+	       target_knows(target, VARIABLE_OPTIONS);
 }
 
 bool remote_options_match(const struct target *target, struct remote_option found[OPTION_COUNT_MAX])
@@ -162,12 +165,14 @@ static void take_options(struct target *target, const struct remote_option *foun
 	for (size_t i = 0; i < option_count; i++) {
 		const struct remote_option *option = &found[i];
 
-		if (!option->present || !message(target, mailbox, FIELD_MAILBOX_SET, option->position))
+		if (!option->present ||
+		    !message(target, mailbox, FIELD_MAILBOX_SET, option->position))
 			continue;
 		target->waiting = true;
 		if (option->info.live && option->info.type != OPTION_TEXT)
-			store_number(&target->asked, i, &option->info,
-				     message(target, mailbox, FIELD_MAILBOX_VALUES, option->position));
+			store_number(
+				&target->asked, i, &option->info,
+				message(target, mailbox, FIELD_MAILBOX_VALUES, option->position));
 	}
 }
 

@@ -16,7 +16,8 @@ struct remote_option {
 };
 
 /* What the target has for each row of option_table. */
-bool remote_options_match(const struct target *target, struct remote_option found[OPTION_COUNT_MAX]);
+bool remote_options_match(const struct target *target,
+			  struct remote_option found[OPTION_COUNT_MAX]);
 /* False if @to has no such value. */
 bool option_translate(const struct option_info *from, u64 value, const struct option_info *to,
 		      u64 *translated);

@@ -131,7 +131,8 @@ static bool has_heap(const struct target *target, const struct anchor_header *he
 	    description_read(target, header->self, header->entries, layout) ||
 	    !layout[VARIABLE_DIRECTORY].count)
 		return true;
-	return target_read(target, layout[VARIABLE_DIRECTORY].value, &table, sizeof(table)) && table;
+	return target_read(target, layout[VARIABLE_DIRECTORY].value, &table, sizeof(table)) &&
+	       table;
 }
 
 /*

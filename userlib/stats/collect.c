@@ -38,7 +38,8 @@ static u64 get(const struct collector *collector, struct record record, enum lay
 	return record_get(record, &collector->layout[field]);
 }
 
-static u64 get_pages(const struct collector *collector, struct record record, enum layout_name field)
+static u64 get_pages(const struct collector *collector, struct record record,
+		     enum layout_name field)
 {
 	return get(collector, record, field) * collector->page_bytes;
 }
@@ -177,7 +178,7 @@ static void add_bins(struct collector *collector, struct record arena)
 {
 	size_t bins = min_size(collector->layout[FIELD_ARENA_BINS].count, collector->classes);
 
-	for (size_t class = 1; class < bins; class++) {
+	for (size_t class = 1; class < bins; class ++) {
 		struct record bin = element(collector, arena, FIELD_ARENA_BINS, class);
 		struct class_sums *sums = &collector->view->classes[class];
 		u64 hollow = get_pages(collector, bin, FIELD_BIN_HOLLOW_PAGES);
@@ -221,7 +222,8 @@ static void add_arena(struct collector *collector, u64 index, struct record aren
 	usage->huge_blocks += get(collector, arena, FIELD_ARENA_HUGE_BLOCKS);
 	usage->free_runs += get(collector, arena, FIELD_ARENA_RESIDENT_RUNS);
 	totals->arenas++;
-	add_locks(collector, &totals->page_lock, element(collector, arena, FIELD_ARENA_PAGE_LOCK, 0));
+	add_locks(collector, &totals->page_lock,
+		  element(collector, arena, FIELD_ARENA_PAGE_LOCK, 0));
 	add_bins(collector, arena);
 	add_spares(collector, arena);
 }
@@ -263,7 +265,7 @@ static void add_cache(struct collector *collector, u64 address, struct record ca
 	};
 	u64 bottom = 0, size;
 
-	for (size_t class = 1; class < stacks; class++) {
+	for (size_t class = 1; class < stacks; class ++) {
 		struct record stack = element(collector, cache, FIELD_CACHE_STACKS, class);
 		u64 blocks, bytes;
 
@@ -277,7 +279,8 @@ static void add_cache(struct collector *collector, u64 address, struct record ca
 	snapshot->totals.cached += row[CPU_COLUMN_CACHED];
 	snapshot->totals.refills += row[CPU_COLUMN_REFILLS];
 	snapshot->totals.flushes += row[CPU_COLUMN_FLUSHES];
-	add_locks(collector, &snapshot->totals.cache_lock, element(collector, cache, FIELD_CACHE_LOCK, 0));
+	add_locks(collector, &snapshot->totals.cache_lock,
+		  element(collector, cache, FIELD_CACHE_LOCK, 0));
 	add_row(collector, DETAIL_CPUS, row);
 	/* Most of a cache's slots are never written. */
 	size = min_size(bottom * sizeof(void *), snapshot->unmeasured);
@@ -340,9 +343,10 @@ static size_t add_chunk(struct collector *collector, u64 base)
 	if (__builtin_mul_overflow(pages, collector->page_bytes, &size) || !size ||
 	    size > min_size(constant(collector, VALUE_CHUNK_BYTES), collector->budget))
 		return 0;
-	collector->snapshot->totals.metadata += round_up(
-		constant(collector, VALUE_CHUNK_RUNS_START) + runs * constant(collector, VALUE_RUN_BYTES),
-		collector->view->page_size);
+	collector->snapshot->totals.metadata +=
+		round_up(constant(collector, VALUE_CHUNK_RUNS_START) +
+				 runs * constant(collector, VALUE_RUN_BYTES),
+			 collector->view->page_size);
 	if (collector->view->measure && collector->usage.lazy)
 		measure_lazy(collector, base, chunk, pages);
 	return size;
@@ -383,8 +387,10 @@ static bool read_extents(struct collector *collector)
 
 		if (!base || (base & (constant(collector, VALUE_CHUNK_BYTES) - 1)))
 			continue;
-		size = get(collector, extent, FIELD_EXTENT_HUGE_BYTES) ?: add_chunk(collector, base);
-		if (__builtin_sub_overflow(collector->budget, size ?: STEP_BYTES, &collector->budget))
+		size = get(collector, extent, FIELD_EXTENT_HUGE_BYTES) ?:
+									 add_chunk(collector, base);
+		if (__builtin_sub_overflow(collector->budget, size ?: STEP_BYTES,
+					   &collector->budget))
 			return false;
 		collector->snapshot->totals.mapped += size;
 		measure(collector, base, size, false);
@@ -394,7 +400,7 @@ static bool read_extents(struct collector *collector)
 
 static void list_classes(struct collector *collector)
 {
-	for (size_t class = 1; class < collector->classes; class++) {
+	for (size_t class = 1; class < collector->classes; class ++) {
 		const struct class_sums *sums = &collector->view->classes[class];
 
 		if (!sums->in_runs)
@@ -425,7 +431,8 @@ static void set_totals(struct snapshot *snapshot, const struct usage *usage)
 const char *collect(const struct layout_entry *layout, struct heap_view *view,
 		    struct snapshot *snapshot)
 {
-	struct collector collector = { .layout = layout, 
+	struct collector collector = {
+		.layout = layout,
 		.view = view,
 		.snapshot = snapshot,
 		.page_bytes = layout[VALUE_PAGE_BYTES].value,
