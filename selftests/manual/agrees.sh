@@ -77,5 +77,11 @@ the_man_pages_have_every_flag() {
 	"$PRODUCT/pcmalloc-bench" --help | in_man_page pcmalloc-bench.1
 }
 
+the_dkms_command_names_this_release() {
+	need_source
+	expect_equal "$(sed -n 's,.*dkms install pcmalloc/,pcmalloc ,p' "$SOURCE/docs/installing.md")" \
+		"$("$PRODUCT/pcmalloc" --version)"
+}
+
 run_tests every_subject_is_listed_with_its_modes every_planted_bug_is_listed every_sample_is_listed \
-	every_link_leads_somewhere the_man_pages_have_every_flag
+	every_link_leads_somewhere the_man_pages_have_every_flag the_dkms_command_names_this_release
