@@ -104,10 +104,10 @@ settings_cross_by_name() {
 	order report
 	expect_match "$(cat report)" '^pcmalloc_limit_bytes 3221225472$'
 	expect_match "$(cat report)" 'helper="no-threads"'
-	pcmalloc config --pid "$pid" >config
-	expect_match "$(cat config)" '^limit: 3G '
-	expect_match "$(cat config)" '^purge_thread: on +# default'
-	! grep -E '^(stats_print|novelty)' config || fail "only one side has that option"
+	pcmalloc config --pid "$pid" >settings
+	expect_match "$(cat settings)" '^limit: 3G '
+	expect_match "$(cat settings)" '^purge_thread: on +# default'
+	! grep -E '^(stats_print|novelty)' settings || fail "only one side has that option"
 }
 
 settings_that_it_lacks_change_nothing() {
@@ -122,14 +122,14 @@ settings_that_it_lacks_change_nothing() {
 
 profile_takes_a_lease_and_finds_the_leak() {
 	start_moved profile_rate:1
-	pcmalloc profile --seconds 30 "$pid" >profile &
+	pcmalloc profile --seconds 30 "$pid" >stacks &
 	command=$!
 	until order leak && pcmalloc profile --seconds 0.01 "$pid" 2>&1 | grep -q leak_here; do
-		kill -0 "$command" || fail "no sample: $(cat profile)"
+		kill -0 "$command" || fail "no sample: $(cat stacks)"
 	done
 	kill "$command"
 	wait "$command"
-	expect_match "$(cat profile)" leak_here
+	expect_match "$(cat stacks)" leak_here
 }
 
 run_tests stats_agree_with_the_library trim_is_heard settings_cross_by_name \

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034 # $answer is for the tests
 #
 # Drives subject.c.
 unset PCMALLOC_CONF

@@ -49,7 +49,8 @@ const char *description_read(const struct target *target, u64 anchor_address, u6
 	memcpy(layout, nothing_described, sizeof(nothing_described));
 	if (entries > ENTRIES_MAX ||
 	    !target_read_record(target, anchor_address + sizeof(struct anchor_header),
-				entries * sizeof(*theirs), &copy))
+				entries * sizeof(*theirs), &copy) ||
+	    !copy.bytes)
 		return "its description is cut short";
 	theirs = copy.bytes;
 	for (size_t i = 0, guess = 0; i < entries && plausible; i++) {

@@ -219,6 +219,7 @@ LAYOUT_ENTRIES(LAYOUT_FITS)
 
 /* Initializers, for a table indexed by enum layout_name. */
 #define LAYOUT_MEMBER(type, member) (((type *)0)->member)
+#define LAYOUT_ELEMENT_BYTES(type, member) sizeof(__typeof__(*LAYOUT_MEMBER(type, member)))
 #define LAYOUT_VARIABLE(name, lvalue) \
 	{ #name, (uintptr_t) & (lvalue), sizeof(__typeof__(lvalue)), 1 },
 #define LAYOUT_VECTOR(name, array) \
@@ -227,9 +228,9 @@ LAYOUT_ENTRIES(LAYOUT_FITS)
 #define LAYOUT_VALUE(name, constant) { #name, (constant), 0, 1 },
 #define LAYOUT_FIELD(name, type, member) \
 	{ #name, offsetof(type, member), sizeof(__typeof__(LAYOUT_MEMBER(type, member))), 1 },
-#define LAYOUT_ARRAY(name, type, member)                                       \
-	{ #name, offsetof(type, member), sizeof(*LAYOUT_MEMBER(type, member)), \
-	  ARRAY_SIZE(LAYOUT_MEMBER(type, member)) },
+#define LAYOUT_ARRAY(name, type, member)                                     \
+	{ #name, offsetof(type, member), LAYOUT_ELEMENT_BYTES(type, member), \
+	  sizeof(LAYOUT_MEMBER(type, member)) / LAYOUT_ELEMENT_BYTES(type, member) },
 
 /* Some memory, or a copy of it. What lies outside it reads as zero. */
 struct record {
