@@ -24,6 +24,21 @@ a_figure_is_right_or_left_out() {
 	expect_equal "$(figures)" "$(cat whole)"
 }
 
+an_address_is_explained_rightly_or_not_at_all() {
+	start PCMALLOC_CONF=dirty_decay:1h,dirty_ratio:1000
+	order fill
+	# shellcheck disable=SC2086 # one word for each address
+	set -- $answer
+	pcmalloc explain "$pid" "$@" >whole
+	while order hide_next && [ -n "$answer" ]; do
+		pcmalloc explain "$pid" "$@" >part 2>>refusals || continue
+		diff whole part || fail "that changed without $answer"
+	done
+	expect_match "$(cat refusals)" 'lacks what this command needs .*FIELD_RUN_COLOUR'
+	! grep -vE 'lacks what this command needs|description makes no sense' refusals ||
+		fail "these do not name the cause"
+}
+
 # hide ENTRY
 hide() {
 	while order hide_next && [ "$answer" != "$1" ]; do
@@ -91,4 +106,5 @@ run_test a_request_needs FIELD_MAILBOX_VALUES set limit:1G
 run_test a_request_needs FIELD_SAMPLE_DEPTH profile
 run_test a_request_needs FIELD_PROFILE_LEASE profile
 run_tests a_figure_is_right_or_left_out every_format_leaves_it_out \
+	an_address_is_explained_rightly_or_not_at_all \
 	release_1_0_0_is_told_to_restart a_newer_form_asks_for_a_newer_command

@@ -87,6 +87,17 @@ stats_agree_with_the_library() {
 	! grep -E 'restarts|flushes' outside || fail "the library describes neither"
 }
 
+explain_finds_the_blocks() {
+	start_moved dirty_decay:1h
+	order fill
+	# shellcheck disable=SC2086 # one word for each address
+	set -- $answer
+	expect_match "$(pcmalloc explain "$pid" "$1")" "a small block of 64 bytes at $1, which is in use"
+	expect_match "$(pcmalloc explain "$pid" "$2")" "a large block of 1048576 bytes at $2, which is in use"
+	expect_match "$(pcmalloc explain "$pid" "$3")" "a huge block of 65011712 bytes at $3, which is in use"
+	expect_match "$(pcmalloc explain "$pid" "$4")" "a small block of 20480 bytes at $4, which is free"
+}
+
 trim_is_heard() {
 	start_moved dirty_decay:1h,dirty_ratio:50
 	order fill
@@ -132,5 +143,5 @@ profile_takes_a_lease_and_finds_the_leak() {
 	expect_match "$(cat stacks)" leak_here
 }
 
-run_tests stats_agree_with_the_library trim_is_heard settings_cross_by_name \
+run_tests stats_agree_with_the_library explain_finds_the_blocks trim_is_heard settings_cross_by_name \
 	settings_that_it_lacks_change_nothing profile_takes_a_lease_and_finds_the_leak

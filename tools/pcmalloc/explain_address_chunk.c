@@ -38,7 +38,7 @@ static bool is_cached(struct search *search, u64 class)
 
 static bool is_in_parcel(struct search *search, u64 arena)
 {
-	const struct layout_entry *blocks = &search->layout[FIELD_PARCEL_BLOCKS];
+	const struct layout_entry *blocks = search_entry(search, FIELD_PARCEL_BLOCKS);
 
 	for (u64 left = search_get(search, arena, FIELD_ARENA_PARCELS_IN_USE); left;
 	     left &= left - 1) {
@@ -72,7 +72,7 @@ static void find_small(struct search *search, u64 chunk, u64 arena, u64 run)
 	u64 size = search_get(search, shape, FIELD_CLASS_BYTES);
 	u64 used = size * search_get(search, shape, FIELD_CLASS_RUN_BLOCKS), index;
 
-	if (!size || used > finding->size || class >= search->layout[VARIABLE_SIZE_CLASSES].count) {
+	if (!size || used > finding->size || class >= search_entry(search, VARIABLE_SIZE_CLASSES)->count) {
 		search->failed = true;
 		return;
 	}
@@ -112,7 +112,6 @@ static void find_large(struct search *search, u64 run)
  */
 static u64 find_run(struct search *search, u64 chunk)
 {
-	const struct target *target = search->target;
 	u64 page_bytes = search_value(search, VALUE_PAGE_BYTES);
 	u64 stride = search_value(search, VALUE_RUN_BYTES), found = 0;
 	u64 header = search_value(search, VALUE_CHUNK_BYTES);
@@ -122,14 +121,14 @@ static u64 find_run(struct search *search, u64 chunk)
 
 	for (u64 at = 0; !found && at < runs.size; at += stride) {
 		struct record run = record_slice(runs, at, stride);
-		u64 kind = target_get(target, run, FIELD_RUN_KIND);
-		u64 offset = target_get(target, run, FIELD_RUN_PAGE) * page_bytes;
+		u64 kind = search_field(search, run, FIELD_RUN_KIND);
+		u64 offset = search_field(search, run, FIELD_RUN_PAGE) * page_bytes;
 
 		if (kind == search_value(search, VALUE_RUN_UNUSED))
 			continue;
 		header = min_size(header, offset);
 		if (search_claim(search, PLACE_FREE_PAGES, chunk + offset,
-				 target_get(target, run, FIELD_RUN_PAGES) * page_bytes) &&
+				 search_field(search, run, FIELD_RUN_PAGES) * page_bytes) &&
 		    (kind == search_value(search, VALUE_RUN_SMALL) ||
 		     kind == search_value(search, VALUE_RUN_LARGE)))
 			found = first + at;

@@ -15,6 +15,12 @@ static bool may_read(struct search *search, u64 size)
 	return !search->failed;
 }
 
+const struct layout_entry *search_entry(struct search *search, enum layout_name name)
+{
+	search->failed |= !target_require(search->target, "this address", name);
+	return &search->target->layout[name];
+}
+
 struct record search_fetch(struct search *search, u64 address, u64 size)
 {
 	struct record copy = { NULL, 0 };
@@ -28,6 +34,7 @@ u64 search_element(struct search *search, u64 base, enum layout_name name, u64 i
 {
 	u64 number = 0;
 
+	search_entry(search, name);
 	if (may_read(search, sizeof(number)))
 		search->failed = !target_read_element(search->target, base, name, index, &number);
 	return search->failed ? 0 : number;
@@ -58,17 +65,16 @@ static void note_arena(struct search *search, u64 arena)
 	struct finding *finding = search->finding;
 	u64 other;
 
-	finding->explicit_heap = target_knows(search->target, FIELD_ARENA_CACHED) &&
-				 !search_get(search, arena, FIELD_ARENA_CACHED);
+	finding->explicit_heap = !search_get(search, arena, FIELD_ARENA_CACHED);
 	while ((other = arena_by_index(search, finding->arena_index)) && other != arena)
 		finding->arena_index++;
 }
 
 static bool search_extent(struct search *search, struct record extent)
 {
-	u64 base = record_get(extent, &search->layout[FIELD_EXTENT_BASE]);
-	u64 huge_size = record_get(extent, &search->layout[FIELD_EXTENT_HUGE_BYTES]);
-	u64 arena = record_get(extent, &search->layout[FIELD_EXTENT_ARENA]);
+	u64 base = search_field(search, extent, FIELD_EXTENT_BASE);
+	u64 huge_size = search_field(search, extent, FIELD_EXTENT_HUGE_BYTES);
+	u64 arena = search_field(search, extent, FIELD_EXTENT_ARENA);
 
 	/* A slot that is vacant, or was removed, holds no page's address. */
 	if (base < search_value(search, VALUE_PAGE_BYTES) ||
@@ -100,7 +106,7 @@ static bool search_directory(struct search *search)
 
 static bool search_spares(struct search *search, u64 arena)
 {
-	const struct layout_entry *layout = search->layout, *array = &layout[FIELD_ARENA_SPARES];
+	const struct layout_entry *array = search_entry(search, FIELD_ARENA_SPARES);
 	struct record spares =
 		search_fetch(search, arena + array->value, (u64)array->size * array->count);
 	bool found = false;
@@ -109,8 +115,8 @@ static bool search_spares(struct search *search, u64 arena)
 		struct record spare = record_slice(spares, at, array->size);
 
 		found = search_claim(search, PLACE_SPARE,
-				     record_get(spare, &layout[FIELD_SPARE_START]),
-				     record_get(spare, &layout[FIELD_SPARE_PAGES]) *
+				     search_field(search, spare, FIELD_SPARE_START),
+				     search_field(search, spare, FIELD_SPARE_PAGES) *
 					     search_value(search, VALUE_PAGE_BYTES));
 	}
 	record_free(spares);
@@ -134,7 +140,7 @@ static bool search_arenas(struct search *search)
 /* A cache ends in the page where its last stack starts, since that one is short. */
 static bool search_caches(struct search *search)
 {
-	u64 last = search->layout[FIELD_CACHE_STACKS].count - 1;
+	u64 last = search_entry(search, FIELD_CACHE_STACKS)->count - 1;
 
 	for (u64 cache = search_get(search, 0, VARIABLE_CACHE_LIST); cache;
 	     cache = search_get(search, cache, FIELD_CACHE_NEXT)) {
@@ -151,21 +157,8 @@ static bool search_caches(struct search *search)
 
 bool find_address(const struct target *target, u64 address, struct finding *finding)
 {
-	/* Without any of these, a free block would seem to be in use, or to be none. */
-	if (!target_require(target, "finding blocks", VALUE_PAGE_BYTES, VALUE_CHUNK_BYTES,
-			    VARIABLE_DIRECTORY, FIELD_DIRECTORY_SLOTS, VALUE_DIRECTORY_START,
-			    VALUE_EXTENT_BYTES, FIELD_EXTENT_BASE, FIELD_EXTENT_HUGE_BYTES,
-			    FIELD_EXTENT_ARENA, FIELD_CHUNK_MAPPED_PAGES, FIELD_CHUNK_RUNS_TOUCHED,
-			    VALUE_CHUNK_RUNS_START, VALUE_RUN_BYTES, FIELD_RUN_PAGE,
-			    FIELD_RUN_PAGES, FIELD_RUN_KIND, FIELD_RUN_CLASS, FIELD_RUN_FREED,
-			    FIELD_RUN_BITMAP, VALUE_RUN_SMALL, VALUE_RUN_LARGE,
-			    VARIABLE_SIZE_CLASSES, FIELD_CLASS_BYTES, FIELD_CLASS_RUN_BLOCKS,
-			    VARIABLE_CACHE_LIST, FIELD_CACHE_NEXT, FIELD_CACHE_STACKS,
-			    FIELD_STACK_TOP, FIELD_STACK_BOTTOM, VALUE_CACHE_SLOTS_START))
-		return false;
 	for (int i = 0; i < (target_is_process(target) ? ATTEMPTS : 1); i++) {
 		struct search search = { .target = target,
-					 .layout = target->layout,
 					 .address = address,
 					 .finding = finding };
 

@@ -15,16 +15,18 @@
 
 struct search {
 	const struct target *target;
-	const struct layout_entry *layout;
 	u64 address;
 	struct finding *finding;
 	u64 reads, bytes;
 	bool failed; /* from then on, all reads give zero */
 };
 
+/* Without an entry that the search needs, a free block might seem in use. So the target fails. */
+const struct layout_entry *search_entry(struct search *search, enum layout_name name);
+
 /* A copy that the caller frees with record_free(). It is empty on failure. */
 struct record search_fetch(struct search *search, u64 address, u64 size);
-/* 0 if the library has no such field. With a @base of 0, @name is a variable's. */
+/* With a @base of 0, @name is a variable's. */
 u64 search_element(struct search *search, u64 base, enum layout_name name, u64 index);
 /* An element of an array of 64-bit words or of pointers. */
 u64 search_word(struct search *search, u64 array, u64 index);
@@ -34,16 +36,23 @@ static inline u64 search_get(struct search *search, u64 base, enum layout_name n
 	return search_element(search, base, name, 0);
 }
 
-static inline u64 search_value(const struct search *search, enum layout_name name)
+static inline u64 search_value(struct search *search, enum layout_name name)
 {
-	return search->layout[name].value;
+	return search_entry(search, name)->value;
+}
+
+static inline u64 search_field(struct search *search, struct record record, enum layout_name name)
+{
+	return record_get(record, search_entry(search, name));
 }
 
 /* The address of an element of an array. */
-static inline u64 search_index(const struct search *search, u64 base, enum layout_name name,
+static inline u64 search_index(struct search *search, u64 base, enum layout_name name,
 			       u64 index)
 {
-	return base + search->layout[name].value + index * search->layout[name].size;
+	const struct layout_entry *array = search_entry(search, name);
+
+	return base + array->value + index * array->size;
 }
 
 /* If the address is in the range, takes that for the answer. */

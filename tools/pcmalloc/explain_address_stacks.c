@@ -21,7 +21,7 @@ static u64 profile_buckets(struct search *search)
 /* Every chain is followed, so that the library's hash is no part of the format. */
 bool search_samples(struct search *search)
 {
-	const struct layout_entry *array = &search->layout[FIELD_BUCKETS_BLOCKS];
+	const struct layout_entry *array = search_entry(search, FIELD_BUCKETS_BLOCKS);
 	u64 buckets = profile_buckets(search), stack = 0;
 	struct record chains = search_fetch(search, buckets + array->value,
 					    buckets ? (u64)array->size * array->count : 0);
@@ -42,7 +42,7 @@ bool search_samples(struct search *search)
 
 static void read_trace(struct search *search, struct call_stack *stack, u64 trace)
 {
-	const struct layout_entry *frames = &search->layout[FIELD_TRACE_FRAMES];
+	const struct layout_entry *frames = search_entry(search, FIELD_TRACE_FRAMES);
 
 	stack->thread = search_get(search, trace, FIELD_TRACE_THREAD);
 	if (stack->thread)
@@ -85,7 +85,7 @@ bool search_profile_metadata(struct search *search)
 	u64 buckets = profile_buckets(search), table = search_get(search, 0, VARIABLE_GUARD_TABLE);
 
 	return (buckets && search_claim_metadata(search, "the profile's index", buckets,
-						 layout_span(search->layout, STRUCT_BUCKETS))) ||
+						 layout_span(search->target->layout, STRUCT_BUCKETS))) ||
 	       (table && search_claim_metadata(search, "the table of guarded blocks", table,
-					       layout_span(search->layout, STRUCT_GUARD_TABLE)));
+					       layout_span(search->target->layout, STRUCT_GUARD_TABLE)));
 }
