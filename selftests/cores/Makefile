@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
 LIBRARY := internal
-TEST_GEN_FILES := subject watched
+TEST_GEN_FILES := damage subject watched
 
 include ../lib.mk

@@ -81,11 +81,13 @@ all_refuse() {
 	refused "$1" "$2" pcmalloc stats "$3"
 	refused "$1" "$2" pcmalloc profile "$3"
 	refused "$1" "$2" pcmalloc explain "$3" 0x1000
+	refused "$1" "$2" pcmalloc explain "$3"
 }
 
 running_process() {
 	start "rseq:$1" "$HERE/subject" "$2"
 	agrees_with_truth "$pid"
+	refused 2 'give an ADDRESS' pcmalloc explain "$pid"
 	stop
 }
 
@@ -186,12 +188,37 @@ foreign_cores() {
 	all_refuse 6 "cut short.*ulimit -c" core
 }
 
+# Whole commands, on what a wild program may leave. None may crash, or fail without a word.
+damaged_cores() {
+	allow_kernel_core
+	start 'profile:on profile_rate:1' pcmalloc run "$HERE/watched" sampled
+	crash
+	refusals=0
+	for seed in $(seq "${DAMAGED_CORES:-12}"); do
+		cp core changed
+		"$HERE/damage" changed "$seed"
+		for command in 'stats --all changed' 'profile changed' "explain changed $(cut -d ' ' -f 1 truth)"; do
+			status=0
+			# shellcheck disable=SC2086 # several words
+			pcmalloc $command >/dev/null 2>errors || status=$?
+			case $status:$(tail -n 1 errors) in
+			0:*) ;;
+			[1356]:pcmalloc:*) refusals=$((refusals + 1)) ;;
+			*) fail "seed $seed: 'pcmalloc $command' ended with $status: $(cat errors)" ;;
+			esac
+		done
+	done
+	[ "$refusals" -gt 0 ] || fail "the damage missed the heap"
+}
+
 other_files() {
 	all_refuse 6 'is a program or a library' "$HERE/subject"
 	printf '\050\265\057\375 and so on, and so on' >core.zst
 	all_refuse 6 'is packed.*unzstd' core.zst
+	head -c 1000 "$HERE/subject" | gzip >core.gz
+	all_refuse 6 'is packed.*gunzip' core.gz
 	: >core
-	refused 6 'is empty' pcmalloc stats core
+	all_refuse 6 'is empty' core
 	echo text >core
 	refused 6 'is not a core file' pcmalloc stats core
 	mkfifo pipe
@@ -207,4 +234,4 @@ run_test sampled_blocks crash
 run_test sampled_blocks take_gcore
 run_test guarded_blocks crash
 run_test guarded_blocks take_gcore
-run_tests preloaded_library_that_is_gone foreign_cores other_files
+run_tests preloaded_library_that_is_gone foreign_cores damaged_cores other_files

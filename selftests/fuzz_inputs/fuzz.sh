@@ -49,7 +49,7 @@ core_reader() {
 	mkdir corpus
 	head -c 700 /dev/zero >corpus/whole
 	tool=$SOURCE/tools/pcmalloc
-	fuzz core "$tool/core_file.c" "$tool/util.c" "$SOURCE/userlib/options/value.c" -lelf
+	fuzz core "$tool/core_file.c" "$tool/util.c" "$SOURCE/userlib/options/value.c" -lelf -lz
 }
 
 address_search() {

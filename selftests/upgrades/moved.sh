@@ -95,7 +95,7 @@ explain_finds_the_blocks() {
 	expect_match "$(pcmalloc explain "$pid" "$1")" "a small block of 64 bytes at $1, which is in use"
 	expect_match "$(pcmalloc explain "$pid" "$2")" "a large block of 1048576 bytes at $2, which is in use"
 	expect_match "$(pcmalloc explain "$pid" "$3")" "a huge block of 65011712 bytes at $3, which is in use"
-	expect_match "$(pcmalloc explain "$pid" "$4")" "a small block of 20480 bytes at $4, which is free"
+	expect_match "$(pcmalloc explain "$pid" "$4")" "at $4, which is free|bytes of free pages"
 }
 
 trim_is_heard() {

@@ -9,6 +9,7 @@
 #include <sys/procfs.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "array.h"
 #include "core_file.h"
@@ -63,9 +64,20 @@ static const char *unpacker(int fd)
 	return NULL;
 }
 
+/* Logs and profiles are gzipped too, so this looks inside. It moves the file's offset. */
+static bool is_elf_or_gzipped_elf(int fd)
+{
+	gzFile file = gzdopen(dup(fd), "r");
+	char start[SELFMAG];
+	bool is_elf = gzread(file, start, SELFMAG) == SELFMAG && !memcmp(start, ELFMAG, SELFMAG);
+
+	gzclose(file);
+	return is_elf;
+}
+
 bool core_is_likely(int fd)
 {
-	return starts_with(fd, ELFMAG) || unpacker(fd);
+	return is_elf_or_gzipped_elf(fd) || unpacker(fd);
 }
 
 /* Comes before libelf, which gives one error for all of these. */

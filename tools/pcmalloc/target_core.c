@@ -37,11 +37,15 @@ static const struct target_operations core_operations = {
 	.open_maps = open_maps,
 };
 
+static bool is_named_as_core(const char *path)
+{
+	return !strncmp(basename(path), "core", strlen("core"));
+}
+
 bool names_file(const char *argument)
 {
 	return argument[strspn(argument, "0123456789, \t\r\n")] &&
-	       (strchr(argument, '/') || !strncmp(argument, "core", strlen("core")) ||
-		!access(argument, F_OK));
+	       (strchr(argument, '/') || is_named_as_core(argument) || !access(argument, F_OK));
 }
 
 bool names_core(const char *argument)
@@ -52,6 +56,8 @@ bool names_core(const char *argument)
 
 	if (!names_file(argument) || stat(argument, &status) || !S_ISREG(status.st_mode))
 		return false;
+	if (!status.st_size)
+		return is_named_as_core(argument);
 	fd = open(argument, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return false;
