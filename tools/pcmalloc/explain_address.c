@@ -171,8 +171,7 @@ void explain_addresses(size_t count, char **arguments)
 	else
 		target_open(&target, arguments[0]);
 	if (count == 1 && !target_core(&target)->faulted)
-		fail_usage("give an ADDRESS: process %d (%s) did not die of a fault at one",
-			   target.pid, target.name);
+		fail_usage("give an ADDRESS: %s does not record that of a fault", arguments[0]);
 	if (count == 1) {
 		printf("process %d (%s) died of a fault\n", target.pid, target.name);
 		explain_address(&target, target_core(&target)->fault_address);

@@ -72,7 +72,8 @@ static void find_small(struct search *search, u64 chunk, u64 arena, u64 run)
 	u64 size = search_get(search, shape, FIELD_CLASS_BYTES);
 	u64 used = size * search_get(search, shape, FIELD_CLASS_RUN_BLOCKS), index;
 
-	if (!size || used > finding->size || class >= search_entry(search, VARIABLE_SIZE_CLASSES)->count) {
+	if (!size || used > finding->size ||
+	    class >= search_entry(search, VARIABLE_SIZE_CLASSES)->count) {
 		search->failed = true;
 		return;
 	}

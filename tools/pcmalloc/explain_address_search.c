@@ -158,9 +158,7 @@ static bool search_caches(struct search *search)
 bool find_address(const struct target *target, u64 address, struct finding *finding)
 {
 	for (int i = 0; i < (target_is_process(target) ? ATTEMPTS : 1); i++) {
-		struct search search = { .target = target,
-					 .address = address,
-					 .finding = finding };
+		struct search search = { .target = target, .address = address, .finding = finding };
 
 		*finding = (struct finding){ .place = PLACE_OUTSIDE };
 		if (!search_guarded(&search) && !search_directory(&search) &&

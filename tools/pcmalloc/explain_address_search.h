@@ -47,8 +47,7 @@ static inline u64 search_field(struct search *search, struct record record, enum
 }
 
 /* The address of an element of an array. */
-static inline u64 search_index(struct search *search, u64 base, enum layout_name name,
-			       u64 index)
+static inline u64 search_index(struct search *search, u64 base, enum layout_name name, u64 index)
 {
 	const struct layout_entry *array = search_entry(search, name);
 

@@ -84,8 +84,10 @@ bool search_profile_metadata(struct search *search)
 {
 	u64 buckets = profile_buckets(search), table = search_get(search, 0, VARIABLE_GUARD_TABLE);
 
-	return (buckets && search_claim_metadata(search, "the profile's index", buckets,
-						 layout_span(search->target->layout, STRUCT_BUCKETS))) ||
-	       (table && search_claim_metadata(search, "the table of guarded blocks", table,
-					       layout_span(search->target->layout, STRUCT_GUARD_TABLE)));
+	return (buckets &&
+		search_claim_metadata(search, "the profile's index", buckets,
+				      layout_span(search->target->layout, STRUCT_BUCKETS))) ||
+	       (table &&
+		search_claim_metadata(search, "the table of guarded blocks", table,
+				      layout_span(search->target->layout, STRUCT_GUARD_TABLE)));
 }
