@@ -20,9 +20,9 @@ ldconfig_if_listed = for listed in $$(/sbin/ldconfig -vNX 2>/dev/null | sed -n '
 RELEASE := pcmalloc-$(VERSION)
 SHARED_LIBRARIES := libpcmalloc.so.1 libpcmalloc-jemalloc.so
 STATIC_LIBRARIES := libpcmalloc.a libpcmalloc-prefixed.a
-COMMANDS := pcmalloc pcmalloc-bench
-COMMAND_HELPERS := pcmalloc-bench-worker pcmalloc-bench-slots pcmalloc-bench-empty.so \
-	pcmalloc-compare-witness.so
+COMMANDS := pcmalloc $(if $(GLIBC),pcmalloc-bench)
+COMMAND_HELPERS := $(if $(GLIBC),pcmalloc-bench-worker pcmalloc-bench-slots pcmalloc-bench-empty.so \
+	pcmalloc-compare-witness.so)
 HEADERS := pcmalloc.h linux/pcmalloc.h
 PKGCONFIG_FILES := $(notdir $(basename $(wildcard packaging/*.pc.in)))
 CMAKE_FILES := $(notdir $(basename $(wildcard packaging/*.cmake.in)))

@@ -19,11 +19,12 @@ prepare() {
 	"$tools/cc" -pthread -o root/program -xc - <<-'END'
 		#include <pthread.h>
 		#include <stdlib.h>
+		static void *allocate(void) { return malloc(100); }
+		static void *run(void *unused) { return allocate(); }
 		int main(void)
 		{
 			pthread_t thread;
-			return pthread_create(&thread, NULL, (void *(*)(void *))malloc, (void *)100) ||
-			       pthread_join(thread, NULL);
+			return pthread_create(&thread, NULL, run, NULL) || pthread_join(thread, NULL);
 		}
 	END
 	in_root root /program || skip "needs chroot and a mount namespace"
@@ -84,7 +85,18 @@ stacks_are_taken() {
 	cp "bundle/libpcmalloc$suffix.so" root/opt/lib.so
 	runs_with LD_PRELOAD=/opt/lib.so \
 		PCMALLOC_CONF=stats_print:on,profile:on,profile_rate:1,profile_leaks:on,profile_prefix:/opt/p
-	expect_match "$(cat root/opt/p*)" '@ 0x[0-9a-f]+ 0x'
+	expect_match "$(cat root/opt/p*)" '^1: 100 .*@ 0x[0-9a-f]+ 0x'
+}
+
+# The command is linked with this machine's elfutils, which was built for a later libc: it cannot run.
+plain_make_builds_and_installs() {
+	prepare "$1"
+	host=/usr/lib/$HOST_ARCH-linux-gnu
+	MAKEFLAGS='' build O="$SOURCE/build/portable/obj/$1-$HOST_ARCH" CC="$tools/cc" CFLAGS=-O1 DEBUG= \
+		CPPFLAGS="-Werror=implicit-function-declaration -idirafter $cache/command-$HOST_ARCH/usr/include" \
+		LDFLAGS=-Wl,--allow-shlib-undefined COMMAND_LIBS="$(echo "$host"/lib{elf.so,dw.so,z.so,stdc++.so.6}) -lm" \
+		install PREFIX="$PWD/prefix"
+	ls prefix/bin/pcmalloc prefix/lib/libpcmalloc{.so,.a,-jemalloc.so} >found
 }
 
 compare_finds_its_parts() {
@@ -105,6 +117,7 @@ for libc in glibc-2.17 musl; do
 	run_test the_container_recipe $libc
 	run_test run_picks_the_library $libc
 	run_test stacks_are_taken $libc
+	run_test plain_make_builds_and_installs $libc
 done
 run_tests the_systemd_recipe run_goes_without_a_library_for_the_libc \
 	compare_finds_its_parts liburcu_is_private_and_comes_with_its_source

@@ -22,7 +22,7 @@ $(O)/pcmalloc-bench: $(filter-out %/slots.o %/empty-preload.o,$(call bench_objec
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lm
 
 $(O)/pcmalloc-bench-worker: $(call bench_objects,worker/*.c proc.c)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ -ldl
 
 $(O)/pcmalloc-bench-slots: $(call bench_objects,slots.c) $(O)/libpcmalloc.so
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,-rpath,'$$ORIGIN' -o $@ $^
