@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <linux/futex.h>
-#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/os.h"
 #include "base/syscall.h"
@@ -43,7 +43,8 @@ void os_init(void)
 
 	if (top < 4 * GiB)
 		top = (uintptr_t)&top;
-	os_page_size = getauxval(AT_PAGESZ);
+	/* On arm64, an old glibc's getauxval() finds nothing if the loader was run as a command. */
+	os_page_size = getpagesize();
 	aligned.size = growable.size = top / 16;
 	aligned.start = top - top / 4;
 	growable.start = aligned.start + aligned.size;
