@@ -90,6 +90,8 @@ static void allocate_without_getpid(void)
 {
 	const int call = SYS_getpid;
 
+	/* A thread asks once whether it is the first, at the latest for a block of fresh pages. */
+	free(opaque(calloc(1, MiB)));
 	churn(1000);
 	filter_calls(&call, 1, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
 	churn(20000);

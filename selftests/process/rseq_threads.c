@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every kind of thread gets the caches and ends safely, whether libc registers rseq or we do. */
+#include <semaphore.h>
+
 #include "base/cpu.h"
 #include "load.h"
 #include "pcmalloc.h"
@@ -19,6 +21,7 @@ static uint64_t statistic(const char *name)
 	return value;
 }
 
+/* Any thread's refill counts, so a "no" needs purge_thread:off: starting the helper allocates. */
 static bool uses_caches(void)
 {
 	uint64_t refills = statistic("cache.refills");
@@ -130,7 +133,7 @@ static void need_own_registration(void)
 		skip("the library registers no rseq area here");
 }
 
-TEST(the_program_registers_first)
+TEST(the_program_registers_first, .conf = "purge_thread:off")
 {
 	need_own_registration();
 	run_threads(1, register_first);
@@ -143,21 +146,34 @@ static int allocate_in_child(void *unused __maybe_unused)
 	return 0;
 }
 
-static void *clone_before_allocating(void *arg)
+static void *clone_before_allocating(void *done)
 {
 	static char stack[256 * KiB] __cacheline_aligned;
-	struct rseq_area other __cacheline_aligned = { 0 };
+	static struct rseq_area other __cacheline_aligned;
+	clockid_t clock;
 
 	reap(clone(allocate_in_child, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
 		   NULL));
-	check(uses_caches(), "the thread is off the caches");
-	check(register_area(&other, 0) == EINVAL,
-	      "the thread uses an area that its child registered");
-	return arg;
+	/* Before 2.25, glibc's clone() erases the thread's id. Nothing tells it from its child then. */
+	if (pthread_getcpuclockid(pthread_self(), &clock) == ESRCH) {
+		check(!uses_caches(), "the thread uses an area that its child registered");
+		check_eq(register_area(&other, 0), 0);
+	} else {
+		check(uses_caches(), "the thread is off the caches");
+		check(register_area(&other, 0) == EINVAL,
+		      "the thread uses an area that its child registered");
+	}
+	sem_post(done);
+	return NULL;
 }
 
-TEST(a_child_on_our_memory_allocates_first)
+TEST(a_child_on_our_memory_allocates_first, .conf = "purge_thread:off")
 {
+	static sem_t done;
+
 	need_own_registration();
-	run_threads(1, clone_before_allocating);
+	sem_init(&done, 0, 0);
+	spawn(clone_before_allocating, &done);
+	/* pthread_join() does not wait for a thread without an id. */
+	check_eq(sem_wait(&done), 0);
 }
