@@ -167,6 +167,13 @@ TEST(xallocx_stays_in_place)
 	char *block = memset(mallocx(4 * MiB, 0), 1, 4 * MiB);
 	size_t small = xallocx(block, MiB, 0, 0), large;
 
+	/* A block that is watched keeps its red zone where it is. */
+	if (strstr(getenv("PCMALLOC_CONF") ?: "", "check:on")) {
+		check_eq(small, 4 * MiB);
+		check_eq(xallocx(block, 5 * MiB, 0, 0), 4 * MiB);
+		sdallocx(block, small, 0);
+		return;
+	}
 	check_eq(small, MiB);
 	large = xallocx(block, 2 * MiB, MiB, MALLOCX_ZERO);
 	check(large >= 2 * MiB && large <= 3 * MiB, "it grew to %zu", large);
