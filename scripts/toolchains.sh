@@ -5,6 +5,7 @@
 . "$TOP/scripts/guest/fetch.sh"
 
 cache=${PCMALLOC_TOOLCHAIN_CACHE:-$TOP/build/toolchains}
+# shellcheck disable=SC2034 # for the scripts that read this one
 OLDEST_GLIBC=2.17
 HOST_ARCH=$(uname -m)
 declare -A DEBIAN_ARCH=([x86_64]=amd64 [aarch64]=arm64) CONDA_ARCH=([x86_64]=64 [aarch64]=aarch64)

@@ -112,7 +112,7 @@ cmake_links_it() {
 	LDFLAGS=-Wl,--as-needed cmake -B out -DCMAKE_PREFIX_PATH="$PWD/prefix" >log
 	MAKEFLAGS='' cmake --build out >log
 	for program in program by_target by_variables; do
-		expect_linked out/$program
+		expect_linked "out/$program"
 	done
 }
 
