@@ -16,7 +16,7 @@ enum exit_code {
 	EXIT_GONE,
 	EXIT_DENIED,
 	EXIT_NOT_PCMALLOC,
-	EXIT_UNREADABLE, /* another version, or a corrupt block */
+	EXIT_UNREADABLE, /* another version, or corrupt statistics */
 	EXIT_CANNOT_RUN = 126,
 	EXIT_NOT_FOUND,
 };

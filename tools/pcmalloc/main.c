@@ -137,7 +137,7 @@ static void print_overview(FILE *out)
 	      "  pcmalloc stats --tree 1234 --watch\n"
 	      "  pcmalloc set 1234 limit:2G\n\n"
 	      "Exit codes: 0 done or waiting, 1 failed, 2 bad argument or setting, 3 no such process,\n"
-	      "4 not permitted, 5 not on pcmalloc, 6 another version or a corrupt block.\n"
+	      "4 not permitted, 5 not on pcmalloc, 6 another version or corrupt statistics.\n"
 	      "'run' gives the program's own, or 126 (cannot run) or 127 (not found).\n",
 	      out);
 }
