@@ -24,7 +24,8 @@ static inline char *take_pages(struct arena *arena, size_t pages)
 {
 	struct run *run;
 
-	check(runs_alloc(arena, &(struct wish){ .pages = pages }, &run, 1), "no run of %zu pages", pages);
+	check(runs_alloc(arena, &(struct wish){ .pages = pages }, &run, 1), "no run of %zu pages",
+	      pages);
 	return run_address(run);
 }
 

@@ -32,7 +32,8 @@ static void await_all(struct selection *selection, u64 wait_ms)
 {
 	u64 deadline = now_ms() + wait_ms;
 
-	for_each_target(target, selection) target_await(target, less(deadline, now_ms()));
+	for_each_target(target, selection)
+		target_await(target, less(deadline, now_ms()));
 }
 
 static double mib(u64 bytes)
@@ -49,8 +50,7 @@ struct sleepers {
 
 static void take_from_sleepers(struct selection *selection, struct sleepers *sleepers)
 {
-	for_each_target(target, selection)
-	{
+	for_each_target(target, selection) {
 		struct snapshot snapshot = { 0 };
 
 		if (!target_await(target, 0) && remote_snapshot(target, &snapshot) &&
@@ -114,14 +114,15 @@ int cmd_trim(int argc, char **argv)
 	selection_open(&selection);
 	extras = selection_is_bare(&selection) ? 0 : CENSUS_PSS;
 	census_take(&census, selection.targets, selection.count, extras);
-	for_each_target(target, &selection) target_ask_trim(target);
+	for_each_target(target, &selection)
+		target_ask_trim(target);
 	await_all(&selection, wait_ms);
 	take_from_sleepers(&selection, &sleepers);
 
 	/* Before the figures, so that those of a process that is done are from after its trim. */
 	answered = resize_array(NULL, selection.count, sizeof(*answered));
-	for_each_target(target, &selection) answered[target - selection.targets] =
-		target_await(target, 0);
+	for_each_target(target, &selection)
+		answered[target - selection.targets] = target_await(target, 0);
 	census_take(&census, selection.targets, selection.count, extras);
 	for (size_t i = 0; i < census.count; i++) {
 		const struct reading *reading = &census.readings[i];
@@ -171,11 +172,11 @@ int cmd_set(int argc, char **argv)
 		fail_usage("expected a PID, --tree, --name or --cgroup, and NAME:VALUE");
 	settings = join_words(argv + optind, argc - optind);
 	selection_open(&selection);
-	for_each_target(target, &selection) target_ask_set(target, settings);
+	for_each_target(target, &selection)
+		target_ask_set(target, settings);
 	free(settings);
 	await_all(&selection, wait_ms);
-	for_each_target(target, &selection)
-	{
+	for_each_target(target, &selection) {
 		if (target_await(target, 0)) {
 			printf("done: process %d (%s) has the new settings\n", target->pid,
 			       target->name);

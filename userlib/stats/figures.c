@@ -5,12 +5,14 @@
 #define FIGURE(label, field, kind) \
 	.name = "" label, .offset = offsetof(struct pcmalloc_stats, field), .type = (kind)
 #define BYTES(field) FIGURE("bytes." #field, field, FIGURE_BYTES)
-#define LOCK_COUNT(kind, count, text) \
-	{ FIGURE(#kind "." #count, kind.count, FIGURE_COUNTER), .help = "" text }
-#define LOCK(kind, of) \
-	LOCK_COUNT(kind, taken, "locks taken, of " of), \
-	LOCK_COUNT(kind, collided, "locks found held, of " of), \
-	LOCK_COUNT(kind, slept, "sleeps for a lock of " of)
+#define LOCK_COUNT(kind, count, text)                                                 \
+	{                                                                             \
+		FIGURE(#kind "." #count, kind.count, FIGURE_COUNTER), .help = "" text \
+	}
+#define LOCK(kind, of)                                                  \
+	LOCK_COUNT(kind, taken, "locks taken, of " of),                 \
+		LOCK_COUNT(kind, collided, "locks found held, of " of), \
+		LOCK_COUNT(kind, slept, "sleeps for a lock of " of)
 
 const struct figure figures[] = {
 	{ FIGURE("mode", mode, FIGURE_MODE), .help = "how the caches are reached" },
