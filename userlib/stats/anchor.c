@@ -36,7 +36,13 @@ void anchor_show_helper(enum pcmalloc_helper state)
 	WRITE_ONCE(shown.helper, state);
 }
 
+/* Summed apart, so that a reader never sees a count that is half made. */
 void anchor_show_threads(void)
 {
-	threads_total(&shown.threads);
+	struct thread_totals totals;
+
+	threads_total(&totals);
+	WRITE_ONCE(shown.threads.threads, totals.threads);
+	WRITE_ONCE(shown.threads.switches, totals.switches);
+	WRITE_ONCE(shown.threads.migrations, totals.migrations);
 }
