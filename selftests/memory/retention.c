@@ -62,6 +62,7 @@ TEST(nor_does_one_that_shares_a_large_heap_with_its_parent, .one_mode = true)
 		before = faults();
 		run_jobs(1, 20 * MiB, 64 * KiB);
 		check(faults() - before < 500, "%zu faults", faults() - before);
+		list_free(preloaded);
 		_exit(KSFT_PASS);
 	}
 	reap(pid);

@@ -143,7 +143,7 @@ static void intrude(void)
 {
 	struct hand *hand = &trial.intruder_hand;
 
-	cache_of_thread();
+	cache_of_thread(); /* NOLINT(bugprone-signal-handler): the victim holds no lock */
 	pop_batch(hand);
 	if (hand->count == BATCH) {
 		void *first = hand->blocks[0];

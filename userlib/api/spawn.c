@@ -54,7 +54,9 @@ static void find_next_create(void)
 	next_create = LIBC_PTHREAD_CREATE;
 	if (!next_create) {
 		first = dlsym(RTLD_DEFAULT, "pthread_create");
-		next_create = dlsym(RTLD_NEXT, "pthread_create") ?: first;
+		next_create = dlsym(RTLD_NEXT, "pthread_create");
+		if (!next_create)
+			next_create = first;
 	}
 	/* They are the same if this library comes after libc, as it does by dlopen(). */
 	company_init(next_create, next_create == first);

@@ -5,14 +5,16 @@
 #define FIGURE(label, field, kind) \
 	.name = "" label, .offset = offsetof(struct pcmalloc_stats, field), .type = (kind)
 #define BYTES(field) FIGURE("bytes." #field, field, FIGURE_BYTES)
-#define LOCK_COUNT(kind, count, text)                                                 \
-	{                                                                             \
-		FIGURE(#kind "." #count, kind.count, FIGURE_COUNTER), .help = "" text \
+#define COUNT(field, text)                                             \
+	{                                                              \
+		FIGURE(#field, field, FIGURE_COUNTER), .help = "" text \
 	}
-#define LOCK(kind, of)                                                  \
-	LOCK_COUNT(kind, taken, "locks taken, of " of),                 \
-		LOCK_COUNT(kind, collided, "locks found held, of " of), \
-		LOCK_COUNT(kind, slept, "sleeps for a lock of " of)
+/* NOLINTBEGIN(bugprone-macro-parentheses): kind is the name of a member */
+#define LOCK(kind, of)                                            \
+	COUNT(kind.taken, "locks taken, of " of),                 \
+		COUNT(kind.collided, "locks found held, of " of), \
+		COUNT(kind.slept, "sleeps for a lock of " of)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 const struct figure figures[] = {
 	{ FIGURE("mode", mode, FIGURE_MODE), .help = "how the caches are reached" },
