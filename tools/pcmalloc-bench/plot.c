@@ -100,6 +100,8 @@ static void put_panel(FILE *out, const struct row *first, enum metric metric,
 			first->point, last_row_of_workload(first)->point, first->workload->unit);
 	else
 		fputs("unset logscale x; set xrange [-0.6:|$data| - 0.4]; unset xlabel\n", out);
+	/* The workloads' names would overlap if they lay flat. */
+	fputs(sweep ? "set xtics norotate center\n" : "set xtics rotate by 25 right\n", out);
 	if (ratio_title)
 		fputs("unset logscale y; set yrange [0:3]; set ytics 0.5\n", out);
 	else if (metric == SECONDS || metric == CALLS_PER_SECOND)
@@ -125,7 +127,7 @@ static void begin_picture(FILE *out, const char *name)
 {
 	fprintf(out,
 		"\nunset multiplot\nset output '%s.png'\n"
-		"set multiplot layout 2,1 margins 0.07,0.98,0.19,0.94 spacing 0.14\n"
+		"set multiplot layout 2,1 margins 0.07,0.98,0.19,0.94 spacing 0.16\n"
 		"set key at screen 0.5,0.01 center bottom horizontal samplen 1 reverse Left\n",
 		name);
 }
