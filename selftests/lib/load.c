@@ -100,22 +100,27 @@ void busy_spell(void)
 	usleep(100000);
 }
 
-static void *sleep_for_ever(void *arg)
+static void *sleep_for_ever(void *started)
 {
+	__atomic_store_n((bool *)started, true, __ATOMIC_RELEASE);
 	for (;;)
-		pause();
-	return arg;
+		sleep(3600);
+	return NULL;
 }
 
 pthread_t keep_a_thread(void)
 {
+	bool started = false;
 	sigset_t all, saved;
 	pthread_t thread;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	thread = spawn(sleep_for_ever, NULL);
+	thread = spawn(sleep_for_ever, &started);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	/* A filter may follow, and must not meet the calls with which libc starts a thread. */
+	while (!__atomic_load_n(&started, __ATOMIC_ACQUIRE))
+		usleep(100);
 	return thread;
 }
 
