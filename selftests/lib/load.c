@@ -102,7 +102,7 @@ void busy_spell(void)
 
 static void *sleep_for_ever(void *started)
 {
-	__atomic_store_n((bool *)started, true, __ATOMIC_RELEASE);
+	store_release(*(bool *)started, true);
 	for (;;)
 		sleep(3600);
 	return NULL;
@@ -119,8 +119,7 @@ pthread_t keep_a_thread(void)
 	thread = spawn(sleep_for_ever, &started);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	/* A filter may follow, and must not meet the calls with which libc starts a thread. */
-	while (!__atomic_load_n(&started, __ATOMIC_ACQUIRE))
-		usleep(100);
+	await(load_acquire(started));
 	return thread;
 }
 
