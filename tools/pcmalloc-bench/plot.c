@@ -96,12 +96,13 @@ static void put_panel(FILE *out, const struct row *first, enum metric metric,
 	fprintf(out, "set title '%s; whiskers span the runs'\n", ratio_title ?: axes[metric].title);
 	if (sweep)
 		fprintf(out,
-			"set logscale x 2; set xrange [%ld / 1.2:%ld * 1.2]; set xlabel '%s'\n",
+			"set logscale x 2; set xrange [%ld / 1.2:%ld * 1.2]; set xlabel '%s'\n"
+			"set xtics norotate center\n",
 			first->point, last_row_of_workload(first)->point, first->workload->unit);
-	else
-		fputs("unset logscale x; set xrange [-0.6:|$data| - 0.4]; unset xlabel\n", out);
-	/* The workloads' names would overlap if they lay flat. */
-	fputs(sweep ? "set xtics norotate center\n" : "set xtics rotate by 25 right\n", out);
+	else /* The workloads' names would overlap if they lay flat. */
+		fputs("unset logscale x; set xrange [-0.6:|$data| - 0.4]; unset xlabel\n"
+		      "set xtics rotate by 25 right\n",
+		      out);
 	if (ratio_title)
 		fputs("unset logscale y; set yrange [0:3]; set ytics 0.5\n", out);
 	else if (metric == SECONDS || metric == CALLS_PER_SECOND)
