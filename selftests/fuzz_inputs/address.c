@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "../../tools/pcmalloc/commands.h"
-#include "../../tools/pcmalloc/explain_address.h"
+#include "../../tools/pcmalloc/explain/address.h"
 #include "stats/anchor.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);

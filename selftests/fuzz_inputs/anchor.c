@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "../../tools/pcmalloc/commands.h"
-#include "../../tools/pcmalloc/remote_heap.h"
+#include "../../tools/pcmalloc/target/remote_heap.h"
 #include "options/value.h"
 #include "stats/described.h"
 

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "../../tools/pcmalloc/commands.h"
-#include "../../tools/pcmalloc/core_file.h"
+#include "../../tools/pcmalloc/target/core_file.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

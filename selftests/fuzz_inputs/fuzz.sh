@@ -34,8 +34,8 @@ anchor_reader() {
 	# No damage, and a mailbox at address 1.
 	{ head -c 121 /dev/zero && printf '\001' && head -c 1926 /dev/zero; } >corpus/started
 	set --
-	for file in target description remote_heap remote_options known_figures mailbox util permission processes; do
-		set -- "$@" "$SOURCE/tools/pcmalloc/$file.c"
+	for file in target description remote_heap remote_options known_figures mailbox ../util ../../common/text permission processes; do
+		set -- "$@" "$SOURCE/tools/pcmalloc/target/$file.c"
 	done
 	for file in stats/collect stats/print stats/figures options/value options/table options/parser; do
 		set -- "$@" "$SOURCE/userlib/$file.c"
@@ -49,7 +49,7 @@ core_reader() {
 	mkdir corpus
 	head -c 700 /dev/zero >corpus/whole
 	tool=$SOURCE/tools/pcmalloc
-	fuzz core "$tool/core_file.c" "$tool/util.c" "$SOURCE/userlib/options/value.c" -lelf -lz
+	fuzz core "$tool/target/core_file.c" "$tool/util.c" "$tool/../common/text.c" "$SOURCE/userlib/options/value.c" -lelf -lz
 }
 
 address_search() {
@@ -57,7 +57,7 @@ address_search() {
 	need_source
 	mkdir corpus
 	tool=$SOURCE/tools/pcmalloc
-	fuzz address "$tool"/explain_address_*.c "$tool/description.c" "$tool/util.c" \
+	fuzz address "$tool"/explain/address_*.c "$tool/target/description.c" "$tool/util.c" "$tool/../common/text.c" \
 		"$PRODUCT/libpcmalloc-internal.a" -lurcu-mb
 }
 

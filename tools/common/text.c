@@ -34,6 +34,60 @@ void put_json_string(FILE *out, const char *before, const char *text)
 	fputc('"', out);
 }
 
+/* @separator and @suffix stand around the unit's letter. */
+static struct size_text scale(int64_t bytes, u64 first_in_gib, const char *separator,
+			      const char *suffix)
+{
+	u64 amount = bytes < 0 ? -(u64)bytes : (u64)bytes;
+	unsigned int shift = amount ? ilog2(amount) / 10 * 10 : 0;
+	struct size_text size;
+
+	if (shift == 30 && amount < first_in_gib)
+		shift = 20;
+	if (shift)
+		snprintf(size.text, sizeof(size.text), "%.1f%s%c%s",
+			 (double)bytes / (double)(1UL << shift), separator, " KMGTPE"[shift / 10],
+			 suffix);
+	else
+		snprintf(size.text, sizeof(size.text), "%d%s", (int)bytes, *suffix ? " bytes" : "");
+	return size;
+}
+
+struct size_text format_size(int64_t bytes)
+{
+	return scale(bytes, 10 * GiB, " ", "iB");
+}
+
+struct size_text format_size_word(int64_t bytes)
+{
+	return scale(bytes, GiB, "", "");
+}
+
+/* Not mbrtowc(): glibc before 2.35 may have no UTF-8 locale installed. */
+size_t decode_utf8(const char *text, wchar_t *letter)
+{
+	static const u32 least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	u32 code = (u8)*text;
+	size_t length = code < 0x80 ? 1 : code < 0xc0 ? 0 : code < 0xe0 ? 2 : code < 0xf0 ? 3 : 4;
+
+	if (length > 1)
+		code &= 0xff >> length;
+	for (size_t i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (text[i] & 0x3f);
+	}
+	*letter = (wchar_t)code;
+	return code < least[length] || code > 0x10ffff || code >> 11 == 0xd800 >> 11 ? 0 : length;
+}
+
+bool is_control(wchar_t letter)
+{
+	return letter < ' ' || (letter >= 0x7f && letter <= 0x9f) || letter == 0x61c ||
+	       letter == 0x200e || letter == 0x200f || (letter >= 0x2028 && letter <= 0x202e) ||
+	       (letter >= 0x2066 && letter <= 0x2069);
+}
+
 void show_progress(const char *line)
 {
 	if (isatty(STDERR_FILENO))

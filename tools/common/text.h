@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Text that pcmalloc-bench and "pcmalloc compare" both make. */
+/* Text for people, as all the tools make it. */
 #ifndef COMMON_TEXT_H
 #define COMMON_TEXT_H
 
 #include <stdio.h>
+#include <wchar.h>
 
 #include "base/compiler.h"
 
@@ -11,6 +12,21 @@
 char *__printf(1, 2) format(const char *pattern, ...);
 /* Writes @before as it is, then @text as a JSON string, or null. */
 void put_json_string(FILE *out, const char *before, const char *text);
+
+struct size_text {
+	char text[24];
+};
+
+/* For a sentence: "12 bytes", "1.5 MiB". It stays in MiB up to 10 GiB, as the library does. */
+struct size_text format_size(int64_t bytes);
+/* One word, so that sort -h and awk can take a table apart: "12", "1.5M". */
+struct size_text format_size_word(int64_t bytes);
+
+/* The length of the character at @text, whatever the locale, or 0 if it is not UTF-8. */
+size_t decode_utf8(const char *text, wchar_t *letter);
+/* Whether a terminal would act on @letter: C0, DEL, C1, and what breaks or reorders a line. */
+bool is_control(wchar_t letter);
+
 /* Rewrites one line on stderr, if that is a terminal. NULL clears it. */
 void show_progress(const char *line);
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/types.h>
 
-#include "base/compiler.h"
+#include "../common/text.h"
 
 /* Besides EXIT_SUCCESS and EXIT_FAILURE. */
 enum exit_code {

@@ -8,7 +8,7 @@
 
 #include "../witness/witness.h"
 #include "compare.h"
-#include "program.h"
+#include "setup/program.h"
 
 /* One program with one malloc, in however many processes. */
 struct sighting {

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The pcmalloc command. It shares the parts of the library that neither allocate nor lock.
 
-COMMAND_SOURCES := $(wildcard tools/pcmalloc/*.c userlib/options/*.c) userlib/base/report.c
+COMMAND_SOURCES := $(wildcard tools/pcmalloc/*.c tools/pcmalloc/*/*.c userlib/options/*.c) userlib/base/report.c
 COMMAND_SOURCES += $(wildcard tools/common/*.c)
 COMMAND_SOURCES += $(addprefix userlib/,control/cgroup.c stats/collect.c stats/figures.c stats/print.c)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(O)/command/%.o)

@@ -129,7 +129,7 @@ static __noinline void *alloc_watched(const struct request *request, bool zero)
 	size_t weight = sampler_profiling() && !request->arena ? sampler_weigh(request->size) : 0;
 	void *block = NULL;
 
-	if (may_be_guarded(request) && sampler_picks_for_guard(request->size))
+	if (may_be_guarded(request) && guard_pace_picks(request->size))
 		block = guard_alloc(watched_size_for(request), request->alignment);
 	if (block && option(junk))
 		with_junk(block, watched_size_for(request), zero);

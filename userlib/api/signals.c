@@ -9,7 +9,7 @@
 #include <dlfcn.h>
 
 #include "base/compiler.h"
-#include "profile/guard_fault.h"
+#include "debug/guard_fault.h"
 
 typedef void (*plain_handler)(int number);
 

@@ -8,7 +8,12 @@
 
 #include "api/general.h"
 #include "api/init.h"
-#include "profile/profile.h"
+#include "arena/block.h"
+#include "debug/guard.h"
+#include "debug/guard_pace.h"
+#include "debug/ledger.h"
+#include "profile/hooks.h"
+#include "profile/samples.h"
 
 #pragma weak option_load_foreign
 
@@ -31,6 +36,23 @@ static inline bool wants_red_zone(const struct request *request)
 static inline bool may_be_guarded(const struct request *request)
 {
 	return !request->arena && !(request->growing && request->size > SMALL_MAX);
+}
+
+/* For a guarded, large or huge block. A small one, had for lack of pages, is left out. */
+static inline void record_sample(void *block, size_t size, size_t weight)
+{
+	if (!chunk_aligned(block) && !guard_owns(block)) {
+		if (run_of(block)->kind != RUN_LARGE)
+			return;
+		run_of(block)->sampled = true;
+	}
+	sampler_record(block, size, weight);
+}
+
+/* Returns the weight that the block had. */
+static inline size_t forget_sample(const void *block, const struct block_info *info)
+{
+	return unlikely(info->sampled || chunk_aligned(block)) ? samples_remove(block) : 0;
 }
 
 #endif

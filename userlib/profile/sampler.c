@@ -15,7 +15,6 @@
 #include <time.h>
 
 #include "profile/dump.h"
-#include "profile/guard_pace.h"
 #include "profile/lease.h"
 #include "profile/sampler.h"
 #include "profile/samples.h"
@@ -166,7 +165,7 @@ size_t sampler_weigh(size_t size)
 	return weight && !chosen_rate ? thin_out(weight) : weight;
 }
 
-bool sampler_picks_for_guard(size_t size)
+bool sampler_picks_for_guard(size_t size, bool (*at_mark)(size_t *distance))
 {
 	u32 rate = option(guard_rate) + 1;
 	bool picked = false;
@@ -182,7 +181,7 @@ bool sampler_picks_for_guard(size_t size)
 	if (thread.to_guard_mark && size <= thread.to_guard_mark)
 		thread.to_guard_mark -= size;
 	else
-		picked = guard_pace_at_mark(&thread.to_guard_mark);
+		picked = at_mark(&thread.to_guard_mark);
 	set_countdown();
 	return picked;
 }

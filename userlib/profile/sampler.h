@@ -49,7 +49,8 @@ size_t sampler_weigh(size_t size);
 
 void sampler_record(const void *block, size_t size, size_t weight);
 
-bool sampler_picks_for_guard(size_t size);
+/* At a guard mark, @at_mark decides, and stores the bytes until the next one. */
+bool sampler_picks_for_guard(size_t size, bool (*at_mark)(size_t *distance));
 
 /* Less than @bound, or 0. For a thread that has come to a mark. */
 u64 sampler_random(u64 bound);

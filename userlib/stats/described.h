@@ -7,7 +7,7 @@
 #include "arena/directory.h"
 #include "base/meta.h"
 #include "cache/cache.h"
-#include "profile/guard.h"
+#include "debug/guard.h"
 #include "profile/sampler.h"
 #include "profile/samples.h"
 #include "stats/layout.h"

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: MIT
+/* Names, sizes and summaries, for the formats that people read. */
+#include <ctype.h>
+
+#include "formats.h"
+
+/* Below this share of the RSS, a reader will ask where the rest is. */
+#define SMALL_COVERAGE_PERCENT 80
+
+const char **sample_functions(const struct sample *sample)
+{
+	const char **names = NULL;
+	size_t count = 0;
+
+	if (!sample->depth)
+		*append(names, count) = "[unknown]";
+	for (size_t i = sample->depth; i--;)
+		for (size_t j = sample->locations[i]->frame_count; j--;)
+			*append(names, count) = sample->locations[i]->frames[j].function;
+	*append(names, count) = NULL;
+	return names;
+}
+
+/* The length of "operator<<" or the like at @at, whose angles are no brackets; otherwise 0. */
+static size_t angled_operator(const char *name, const char *at)
+{
+	static const char *const symbols[] = { "<=>", "<<=", ">>=", "->*", "<<", ">>",
+					       "<=",  ">=",  "->",  "<",   ">" };
+	const size_t length = strlen("operator");
+
+	if (strncmp(at, "operator", length) != 0 ||
+	    (at > name && (isalnum((u8)at[-1]) || at[-1] == '_')))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
+		if (!strncmp(at + length, symbols[i], strlen(symbols[i])))
+			return length + strlen(symbols[i]);
+	return 0;
+}
+
+char *shorten_function(const char *name)
+{
+	/* The worst case is "<>", which becomes "<...>". */
+	char *shortened = resize_array(NULL, strlen(name) + 1, 3), *end = shortened;
+	int depth = 0;
+
+	for (const char *at = name; *at && depth >= 0; at++) {
+		size_t length = angled_operator(name, at);
+
+		if (length) {
+			end = mempcpy(end, at, depth ? 0 : length);
+			at += length - 1;
+		} else if (*at == '<') {
+			depth++;
+		} else if (*at == '>') {
+			end = stpcpy(end, --depth ? "" : "<...>");
+		} else if (!depth) {
+			*end++ = *at;
+		}
+	}
+	*end = '\0';
+	if (!depth)
+		return shortened;
+	free(shortened);
+	return format_string("%s", name);
+}
+
+char *profile_headline(const struct profile *profile)
+{
+	int64_t live = profile->live.bytes;
+
+	if (profile->kind == PROFILE_CHANGE)
+		return format_string("About %s %s is in use than in the base.",
+				     format_size(labs(live)).text, live < 0 ? "less" : "more");
+	if (profile->kind == PROFILE_GROWTH && !live)
+		return format_string("Nothing grew steadily. A slower leak takes longer to show.");
+	if (profile->kind == PROFILE_GROWTH)
+		return format_string("Stacks that grew steadily gained about %s.",
+				     format_size(live).text);
+	return format_string(
+		"Of about %.1f MiB allocated, %.1f MiB in %ld blocks are still in use.",
+		(double)profile->allocated.bytes / MiB, (double)live / MiB, profile->live.objects);
+}
+
+char *profile_coverage(const struct profile *profile)
+{
+	const char *remark = "";
+	double percent;
+
+	if (!profile->resident)
+		return NULL;
+	percent = 100.0 * (double)profile->covered / (double)profile->resident;
+	if (percent > 100)
+		remark = " Pages that were never written are not resident.";
+	else if (percent < SMALL_COVERAGE_PERCENT)
+		remark = " The rest is older than the sampling, free, or not from malloc.";
+	return format_string("The profile covers %s, %.0f%% of %s RSS of %s.%s",
+			     format_size(profile->covered).text, percent,
+			     profile->origin_count > 1 ? "the processes' summed" : "the process's",
+			     format_size((int64_t)profile->resident).text, remark);
+}
+
+const char *profile_blind_spot(const struct profile *profile)
+{
+	for (const struct origin *origin = profile->origins; origin; origin = origin->older)
+		if (origin->runs_python)
+			return "Python's small objects show only if it is started with PYTHONMALLOC=malloc.";
+	return NULL;
+}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+/* A running process as a target. It is never stopped. */
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#include "../commands.h"
+#include "processes.h"
+#include "target.h"
+
+static bool transferred(ssize_t result, size_t size)
+{
+	if (result >= 0)
+		errno = EFAULT;
+	return (size_t)result == size;
+}
+
+static bool read_memory(const struct target *target, u64 address, void *buffer, size_t size)
+{
+	struct iovec local = { buffer, size }, remote = { (void *)address, size };
+
+	return transferred(process_vm_readv(target->thread, &local, 1, &remote, 1, 0), size);
+}
+
+static bool write_memory(const struct target *target, u64 address, const void *buffer, size_t size)
+{
+	struct iovec local = { (void *)buffer, size }, remote = { (void *)address, size };
+
+	return transferred(process_vm_writev(target->thread, &local, 1, &remote, 1, 0), size);
+}
+
+static FILE *open_maps(const struct target *target)
+{
+	return process_open(target->thread, "maps");
+}
+
+static const struct target_operations process_operations = {
+	.read = read_memory,
+	.write = write_memory,
+	.open_maps = open_maps,
+};
+
+static bool choose_thread(struct target *target)
+{
+	char *path = format_string("/proc/%d/task", target->pid);
+	DIR *threads = opendir(path);
+	const struct dirent *entry;
+
+	free(path);
+	if (!threads)
+		return target_fail_access(target, ESRCH);
+	while ((entry = readdir(threads))) {
+		target->thread = (pid_t)strtol(entry->d_name, NULL, 10);
+		if (target->thread && target_alive(target))
+			break;
+	}
+	closedir(threads);
+	return entry || target_fail(target, EXIT_GONE,
+				    "process %d has exited, or is a kernel thread", target->pid);
+}
+
+bool target_open_process(struct target *target, pid_t pid, struct target_failure *failure)
+{
+	struct process process;
+	char byte;
+
+	*target = (struct target){
+		.operations = &process_operations, .failure = failure, .pid = pid, .thread = pid
+	};
+	if (!target_alive(target) && !choose_thread(target))
+		return false;
+	if (!target_read(target, 0, &byte, 1) && errno != EFAULT)
+		return target_fail_access(target, errno);
+	if (!process_read(pid, &process))
+		return target_fail_access(target, errno);
+	memcpy(target->name, process.name, sizeof(target->name));
+	return target_attach(target);
+}
+
+void target_open(struct target *target, const char *pid)
+{
+	target_open_process(target, parse_pid(pid), NULL);
+}

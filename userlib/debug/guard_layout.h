@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* The pool of guarded blocks. The pcmalloc command reads it too, from processes and cores. */
+#ifndef DEBUG_GUARD_LAYOUT_H
+#define DEBUG_GUARD_LAYOUT_H
+
+#include "arena/size_class.h"
+
+/* Only addresses: enough that a freed block's pages outlast its record. */
+#define GUARD_POOL_BYTES (16 * MiB)
+#define GUARD_POOL_PAGES (GUARD_POOL_BYTES >> PAGE_SHIFT)
+/* The pages of live blocks. With the records, this keeps guarding under 4 MiB. */
+#define GUARD_LIVE_BYTES (3 * MiB)
+/* A quarter more than can be live, so that at least so many freed blocks are remembered. */
+#define GUARD_RECORDS 1024
+#define TRACE_DEPTH 24
+
+/* Who did something to a block. */
+struct trace {
+	u32 thread; /* 0 if unknown */
+	u32 depth;
+	u64 frames[TRACE_DEPTH]; /* return addresses, innermost first */
+};
+
+enum guard_state {
+	GUARD_UNUSED,
+	GUARD_BUSY, /* being set up or taken down */
+	GUARD_LIVE,
+	GUARD_FREED,
+};
+
+struct guard_record {
+	char *block;
+	size_t size; /* as asked for */
+	u32 state; /* enum guard_state */
+	u16 page, pages; /* in the pool, with the inaccessible one on each side */
+	struct trace allocated, freed;
+};
+
+struct guard_table {
+	/* For each page, its record's index plus one, or 0. */
+	u16 owner[GUARD_POOL_PAGES];
+	/* For each record that is not free for reuse, a hash of its stack; else 0. */
+	u32 site[GUARD_RECORDS];
+	struct guard_record records[GUARD_RECORDS];
+};
+
+/* Both are NULL until the first block is guarded, and then never change. */
+struct guard_pool {
+	char *start;
+	struct guard_table *table;
+};
+
+#endif
