@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <err.h>
 #include <stdarg.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "text.h"
@@ -86,6 +87,50 @@ bool is_control(wchar_t letter)
 	return letter < ' ' || (letter >= 0x7f && letter <= 0x9f) || letter == 0x61c ||
 	       letter == 0x200e || letter == 0x200f || (letter >= 0x2028 && letter <= 0x202e) ||
 	       (letter >= 0x2066 && letter <= 0x2069);
+}
+
+void make_printable(char *text, size_t size)
+{
+	text[size - 1] = '\0';
+	for (; *text; text++)
+		if ((u8)*text < ' ' || (u8)*text > '~')
+			*text = '?';
+}
+
+/* The length of the character at @text, or 0 if it is not fit to show. XML forbids U+FFFE and U+FFFF. */
+static size_t readable_length(const char *text)
+{
+	wchar_t letter;
+	size_t length = decode_utf8(text, &letter);
+
+	return length && !is_control(letter) && (letter | 1) != 0xffff ? length : 0;
+}
+
+char *make_readable(char *text)
+{
+	for (char *at = text; *at;) {
+		size_t length = readable_length(at);
+
+		if (!length)
+			*at = '?';
+		at += length ?: 1;
+	}
+	return text;
+}
+
+void put_xml_text(FILE *out, const char *text, size_t limit)
+{
+	for (size_t at = 0, length; text[at]; at += length ?: 1) {
+		length = readable_length(text + at);
+		if (at + (length ?: 1) > limit)
+			break;
+		if (!length)
+			fputc('?', out);
+		else if (strchr("<>&\"", text[at]))
+			fprintf(out, "&#%d;", text[at]);
+		else
+			fwrite(text + at, 1, length, out);
+	}
 }
 
 void show_progress(const char *line)

@@ -26,6 +26,12 @@ struct size_text format_size_word(int64_t bytes);
 size_t decode_utf8(const char *text, wchar_t *letter);
 /* Whether a terminal would act on @letter: C0, DEL, C1, and what breaks or reorders a line. */
 bool is_control(wchar_t letter);
+/* Ends @text within @size, and leaves only printable ASCII in it. */
+void make_printable(char *text, size_t size);
+/* Leaves only printable UTF-8 in @text, so it can neither end a line nor steer a terminal. */
+char *make_readable(char *text);
+/* Writes whole characters from the first @limit bytes of @text, escaped for XML or HTML. */
+void put_xml_text(FILE *out, const char *text, size_t limit);
 
 /* Rewrites one line on stderr, if that is a terminal. NULL clears it. */
 void show_progress(const char *line);

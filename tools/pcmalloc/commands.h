@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/types.h>
 
+#include "../common/array.h"
 #include "../common/text.h"
 
 /* Besides EXIT_SUCCESS and EXIT_FAILURE. */
@@ -43,13 +44,8 @@ int next_flag(int argc, char **argv, const char *letters, const struct option *f
 /* "1.5", "2s" or "500ms", in milliseconds. A bad value of @flag ends the command. */
 u64 parse_seconds(const char *flag, const char *text);
 pid_t parse_pid(const char *text);
-/* These never return NULL. */
+/* Never returns NULL. */
 __printf(1, 2) char *format_string(const char *format, ...);
-void *resize_array(void *array, size_t count, size_t size);
-/* Ends @text within @size, and leaves only printable ASCII in it. */
-void make_printable(char *text, size_t size);
-/* Leaves only printable UTF-8 in @text, so it can neither end a line nor steer a terminal. */
-char *make_readable(char *text);
 
 u64 now_ms(void);
 void sleep_ms(u64 ms);

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <limits.h>
-#include <locale.h>
 #include <stdarg.h>
 #include <string.h>
 #include <time.h>
-#include <wchar.h>
-#include <wctype.h>
 
 #include "commands.h"
 #include "options/value.h"
@@ -29,47 +26,6 @@ char *format_string(const char *format, ...)
 	va_start(args, format);
 	text = format_list(format, args);
 	va_end(args);
-	return text;
-}
-
-void *resize_array(void *array, size_t count, size_t size)
-{
-	array = reallocarray(array, count ?: 1, size);
-	if (!array)
-		fail(EXIT_FAILURE, "out of memory");
-	return array;
-}
-
-void make_printable(char *text, size_t size)
-{
-	text[size - 1] = '\0';
-	for (; *text; text++)
-		if ((u8)*text < ' ' || (u8)*text > '~')
-			*text = '?';
-}
-
-static bool reorders_text(wchar_t letter)
-{
-	return (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
-}
-
-char *make_readable(char *text)
-{
-	static locale_t utf8;
-	locale_t before;
-
-	utf8 = utf8 ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-	before = uselocale(utf8);
-	for (char *at = text, *end = text + strlen(text); at < end;) {
-		wchar_t letter;
-		ssize_t length = (ssize_t)mbrtowc(&letter, at, end - at, &(mbstate_t){ 0 });
-
-		if (length > 0 && iswprint(letter) && !reorders_text(letter))
-			at += length;
-		else
-			*at++ = '?';
-	}
-	uselocale(before);
 	return text;
 }
 

@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-#include "../array.h"
+#include "../commands.h"
 #include "../symbols/symbols.h"
 #include "profile/table.h"
 

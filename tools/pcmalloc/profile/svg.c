@@ -22,21 +22,6 @@ struct canvas {
 	size_t rows;
 };
 
-static void put_escaped(const char *text, size_t limit, FILE *out)
-{
-	size_t length = strnlen(text, limit);
-
-	/* Half a character of UTF-8 would spoil the whole file. */
-	while (length && (text[length] & 0xc0) == 0x80)
-		length--;
-	for (size_t i = 0; i < length; i++) {
-		if (strchr("<>&", text[i]))
-			fprintf(out, "&#%d;", text[i]);
-		else
-			fputc(text[i], out);
-	}
-}
-
 static double width_of(const struct canvas *canvas, double bytes)
 {
 	return bytes / canvas->total * (WIDTH - 2 * MARGIN);
@@ -50,7 +35,7 @@ static void put_label(const char *function, double x, size_t y, double width, FI
 
 	if (room > strlen("..")) {
 		fprintf(out, "<text x=\"%.1f\" y=\"%zu\">", x + PADDING, y + ROW_HEIGHT - 5);
-		put_escaped(label, cut ? room - strlen("..") : room, out);
+		put_xml_text(out, label, cut ? room - strlen("..") : room);
 		fprintf(out, "%s</text>", cut ? ".." : "");
 	}
 	free(label);
@@ -67,7 +52,7 @@ static void put_box(const struct canvas *canvas, const char *function, size_t ro
 	for (const char *at = function; *at; at++)
 		hash = hash * 31 + (u8)*at;
 	fputs("<g><title>", out);
-	put_escaped(function, SIZE_MAX, out);
+	put_xml_text(out, function, SIZE_MAX);
 	fprintf(out, " (%s, %.1f%%)</title>", format_size((int64_t)bytes).text,
 		100 * bytes / canvas->total);
 	fprintf(out,
@@ -120,7 +105,7 @@ static void put_heading(const char *text, int y, int size, FILE *out)
 {
 	fprintf(out, "<text x=\"%d\" y=\"%d\" font-family=\"sans-serif\" font-size=\"%d\">", MARGIN,
 		y, size);
-	put_escaped(text ?: "", SIZE_MAX, out);
+	put_xml_text(out, text ?: "", SIZE_MAX);
 	fputs("</text>\n", out);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 
-#include "../array.h"
+#include "../commands.h"
 #include "census.h"
 
 /* If the process has gone meanwhile, /proc gave figures that are short, and no error. */

@@ -3,29 +3,20 @@
  * pcmalloc stats --prometheus. For one bad label node_exporter drops the whole file, and tells only
  * its own log, so labels are checked here.
  */
-#include <iconv.h>
-#include <wchar.h>
-
-#include "../array.h"
+#include "../commands.h"
 #include "options/value.h"
 #include "stats.h"
 
 #define LABEL_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
-#define UNICODE_MAX 0x10ffff
 
-static bool is_utf8(char *text)
+static bool is_utf8(const char *text)
 {
-	size_t length = strlen(text), room = length * sizeof(wchar_t);
-	wchar_t *letters = resize_array(NULL, length, sizeof(wchar_t));
-	iconv_t converter = iconv_open("WCHAR_T", "UTF-8");
-	char *end = (char *)letters;
-	bool valid = !iconv(converter, &text, &length, &end, &room);
+	wchar_t letter;
+	size_t length = 1;
 
-	for (const wchar_t *letter = letters; (const char *)letter < end; letter++)
-		valid &= *letter <= UNICODE_MAX;
-	iconv_close(converter);
-	free(letters);
-	return valid;
+	while (*text && (length = decode_utf8(text, &letter)))
+		text += length;
+	return length;
 }
 
 static char *copy_trimmed(const char *start, const char *end)

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../array.h"
+#include "../commands.h"
 #include "profile/build_id.h"
 #include "symbols.h"
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "../array.h"
+#include "../commands.h"
 #include "core_file.h"
 
 /* The kernel allows 16 MiB of file names, and a thread takes up to 12 KiB. */

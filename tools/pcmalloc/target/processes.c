@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../array.h"
 #include "../commands.h"
 #include "processes.h"
 

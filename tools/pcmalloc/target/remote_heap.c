@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../array.h"
 #include "../commands.h"
 #include "known_figures.h"
 #include "remote_heap.h"

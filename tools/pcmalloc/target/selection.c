@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../array.h"
 #include "../commands.h"
 #include "options/value.h"
 #include "processes.h"

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../array.h"
+#include "../commands.h"
 #include "target_core.h"
 
 struct source_core {
