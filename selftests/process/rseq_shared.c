@@ -37,6 +37,27 @@ TEST(libc_area)
 	use_libc_area(NULL);
 }
 
+static void *unregister_if_odd(void *index)
+{
+	void *area = (char *)__builtin_thread_pointer() + __rseq_offset;
+
+	churn(1000);
+	if ((long)index % 2)
+		check(!syscall(SYS_rseq, area, max_size(__rseq_size, ORIGINAL_RSEQ_SIZE),
+			       RSEQ_FLAG_UNREGISTER, RSEQ_SIG),
+		      "cannot unregister rseq: %m");
+	churn(500000);
+	return NULL;
+}
+
+/* An area that is not registered reads as concurrency id 0, which another thread has. */
+TEST(libc_area_unregistered)
+{
+	if (!&__rseq_size || !__rseq_size)
+		skip("libc has not registered rseq");
+	run_threads(8, unregister_if_odd);
+}
+
 static void *use_own_area(void *arg)
 {
 	static __thread struct rseq_area area __cacheline_aligned;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The sequences as the library builds them: their edge cases, and restarts in ordinary use. */
+#include "process.h"
 #include "stock.h"
 
 #define RESTARTS_WANTED 20
@@ -97,6 +98,18 @@ TEST(thread_without_id_misses, .conf = "rseq:cpu")
 	stock(own_cache(0), 4, 2);
 	cache_detach_thread();
 	check_all_miss();
+}
+
+TEST(thread_that_unregistered_misses)
+{
+	stock(own_cache(0), 4, 2);
+	if (!&__rseq_size)
+		skip("the area is the library's own");
+	check(!syscall(SYS_rseq, rseq_area(), max_size(__rseq_size, ORIGINAL_RSEQ_SIZE),
+		       RSEQ_FLAG_UNREGISTER, RSEQ_SIG),
+	      "cannot unregister rseq: %m");
+	check_all_miss();
+	check(!cache_of_thread(), "the thread has a cache");
 }
 
 static void *allocate(void *arg)

@@ -26,7 +26,6 @@ static __tls struct rseq_area area __attribute__((aligned(32))) = { .cpu_id = -1
 static __tls bool given_up;
 
 static bool started;
-static void (*call_before_loss)(void);
 /* On musl. Its value is &area once the thread has tried to register. */
 static pthread_key_t end_key;
 
@@ -53,11 +52,8 @@ static bool is_libcs_thread(void)
 static void thread_ends(void *value)
 {
 	given_up = true;
-	if (value != &area)
-		return;
-	/* An unregistered area reads as concurrency id 0. */
-	call_before_loss();
-	raw_syscall(SYS_rseq, &area, sizeof(area), UNREGISTER, SIGNATURE);
+	if (value == &area)
+		raw_syscall(SYS_rseq, &area, sizeof(area), UNREGISTER, SIGNATURE);
 }
 
 /* musl disables cancellation before it calls destructors, and the last of them may allocate. */
@@ -85,12 +81,11 @@ static bool register_thread(void)
 	return !given_up;
 }
 
-bool own_rseq_start(const char *tunables, void (*before_loss)(void))
+bool own_rseq_start(const char *tunables)
 {
 	/* A libc that knows of rseq and has not registered was told not to, or was refused. */
 	if (&__rseq_size || reserved_for_program(tunables))
 		return false;
-	call_before_loss = before_loss;
 	if ((LIBC_IS_MUSL && pthread_key_create(&end_key, thread_ends)) || !register_thread())
 		return false;
 	rseq_area_offset = (char *)&area - (char *)__builtin_thread_pointer();

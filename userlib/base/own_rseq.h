@@ -7,9 +7,9 @@
 
 /*
  * At start-up: registers the calling thread, and if that works lets the others follow. @tunables is
- * GLIBC_TUNABLES, or NULL. A thread calls @before_loss when it is about to lose its area.
+ * GLIBC_TUNABLES, or NULL.
  */
-bool own_rseq_start(const char *tunables, void (*before_loss)(void));
+bool own_rseq_start(const char *tunables);
 
 /* For a thread that has no area. NULL if it cannot have one now. */
 struct rseq_area *own_rseq_register(void);

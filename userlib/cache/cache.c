@@ -21,8 +21,6 @@
 enum cache_mode cache_mode;
 size_t cache_restarts;
 
-ptrdiff_t cache_id_offset;
-
 static struct cache always_closed = { .open_for = CACHE_CLOSED };
 
 __tls struct cache *cache_guess = &always_closed, *fallback_cache;
@@ -35,8 +33,7 @@ static __tls enum {
 
 static bool have_rseq_area(void)
 {
-	return rseq_area() ||
-	       own_rseq_start(option_variable("GLIBC_TUNABLES"), cache_detach_thread);
+	return rseq_area() || own_rseq_start(option_variable("GLIBC_TUNABLES"));
 }
 
 void caches_init(void)
@@ -47,9 +44,6 @@ void caches_init(void)
 		cache_mode = CACHE_RSEQ_CPU;
 	else
 		cache_mode = CACHE_RSEQ_CID;
-	cache_id_offset = rseq_area_offset + (cache_mode == CACHE_RSEQ_CID ?
-						      offsetof(struct rseq_area, mm_cid) :
-						      offsetof(struct rseq_area, cpu_id));
 }
 
 void cache_detach_thread(void)
@@ -78,12 +72,19 @@ static __noinline void attach_thread(void)
 
 struct cache *cache_of_thread(void)
 {
-	const int *id = (void *)((char *)__builtin_thread_pointer() + cache_id_offset);
-	int now = thread_state == ATTACHED ? READ_ONCE(*id) : -1;
-	struct cache *cache = now < 0 ? NULL : cache_get(now);
+	struct rseq_area *area = thread_state == ATTACHED ? rseq_area() : NULL;
+	unsigned int mm_cid, cpu;
+	struct cache *cache;
 
-	if (cache)
+	if (!area)
+		return NULL;
+	mm_cid = READ_ONCE(area->mm_cid);
+	cpu = READ_ONCE(area->cpu_id) % (unsigned int)MAX_CPUS;
+	cache = cache_get(cache_mode == CACHE_RSEQ_CID ? mm_cid : cpu);
+	if (cache) {
+		cache_set_key(cache, CACHE_KEY(mm_cid, cpu));
 		cache_guess = cache;
+	}
 	return cache;
 }
 

@@ -33,13 +33,20 @@ struct stack {
 	u16 top_at_sweep;
 };
 
-/* Unlike anything that the kernel or libc puts in an rseq area. */
-#define CACHE_CLOSED INT32_MIN
+/*
+ * A thread's key is the pair of ids in its rseq area. The mode says which of the two picks the
+ * cache, so any key that has the cache's id there is safe to open it for. Sequences compare both:
+ * they are then the same in either mode, and a thread whose area is not registered, which reads
+ * as concurrency id 0 on CPU -1, matches no cache.
+ */
+#define CACHE_KEY(mm_cid, cpu) ((u32)(mm_cid) << 16 | (u16)(cpu))
+/* Added to a key, it makes a CPU that neither the kernel nor libc puts in an rseq area. */
+#define CACHE_CLOSED (1U << 15)
 
 struct cache {
 	struct stack stacks[NR_STACKS];
-	/* The id while sequences may use the cache; CACHE_CLOSED while it is drained. */
-	int open_for;
+	/* The key of the thread that came last, with CACHE_CLOSED while the cache is drained. */
+	u32 open_for;
 
 	/* Guards limits and opening or closing; in the fallback, the stacks too. */
 	struct lock lock __cacheline_aligned;
@@ -67,11 +74,9 @@ extern __hidden enum cache_mode cache_mode;
 extern __hidden struct cache *cache_list;
 extern __hidden size_t cache_restarts;
 
-/* From the thread pointer to this thread's id, in its rseq area. */
-extern __hidden ptrdiff_t cache_id_offset;
 /*
  * The cache that this thread used last, or one that is always closed. A sequence takes its addresses
- * from this guess and only checks it against the id, so its loads need not wait for one another.
+ * from this guess and only checks it against the key, so its loads need not wait for one another.
  */
 extern __hidden __tls struct cache *cache_guess;
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The four restartable sequences. Each checks that cache_guess is open for the thread's id, works on
+ * The four restartable sequences. Each checks that cache_guess is open for the thread's key, works on
  * one stack, and commits with a single store to its top. If the thread is preempted, migrated or
  * signalled before that store, the kernel sends it to the abort handler. Slots above the top mean
  * nothing, so writing them before the commit is harmless.

@@ -33,7 +33,9 @@
 	"add %[cache], %[cache], :lo12:.Ldescriptor%=\n"		\
 	"str %[cache], [%[area], %c[rseq_cs]]\n"			\
 	".Lstart%=:\n"							\
-	STEP("ldr %w[top], [%[id]]")					\
+	STEP("ldrh %w[top], [%[area], %c[cpu_id]]")			\
+	STEP("ldr %w[cache], [%[area], %c[mm_cid]]")			\
+	STEP("orr %w[top], %w[top], %w[cache], lsl #16")		\
 	STEP("add %[cache], %[guess], %c[open_for]")			\
 	STEP("ldar %w[cache], [%[cache]]")				\
 	STEP("cmp %w[top], %w[cache]")					\
@@ -50,10 +52,11 @@
 
 #define RSEQ_INPUTS							\
 	[class] "r"(class), [guess] "r"(cache_guess),			\
-	[id] "r"((char *)__builtin_thread_pointer() + cache_id_offset), \
 	[area] "r"((char *)__builtin_thread_pointer() + rseq_area_offset), \
 	[restarts] "S"(&cache_restarts),				\
 	[rseq_cs] "i"(offsetof(struct rseq_area, rseq_cs)),		\
+	[cpu_id] "i"(offsetof(struct rseq_area, cpu_id)),		\
+	[mm_cid] "i"(offsetof(struct rseq_area, mm_cid)),		\
 	[open_for] "i"(offsetof(struct cache, open_for)),		\
 	[limit] "i"(offsetof(struct stack, limit))
 

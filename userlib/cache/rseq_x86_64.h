@@ -7,7 +7,8 @@
 
 /*
  * Emits the abort handler, which must follow glibc's signature and ends with @miss. Then arms the
- * sequence, checks the cache, and leaves the stack's top in "top".
+ * sequence, checks the cache, and leaves the stack's top in "top". Loading from two bytes before
+ * mm_cid puts it in the key's upper half without a shift.
  */
 #define RSEQ_BEGIN(miss)						\
 	RSEQ_DESCRIPTOR							\
@@ -22,7 +23,8 @@
 	"leaq .Ldescriptor%=(%%rip), %[top]\n"				\
 	"movq %[top], %%fs:%c[rseq_cs](%[area])\n"			\
 	".Lstart%=:\n"							\
-	STEP("movl %%fs:(%[id]), %k[top]")				\
+	STEP("movl %%fs:%c[mm_cid] - 2(%[area]), %k[top]")		\
+	STEP("movw %%fs:%c[cpu_id](%[area]), %w[top]")			\
 	STEP("cmpl %k[top], %c[open_for](%[cache])")			\
 	STEP("jne .Lmiss%=")						\
 	STEP("movzwl (%[cache], %[class], 8), %k[top]")
@@ -34,9 +36,11 @@
 #define RSEQ_SCRATCH [top] "=&r"(top)
 
 #define RSEQ_INPUTS							\
-	[class] "r"(class), [id] "r"(cache_id_offset), [cache] "r"(cache_guess), \
+	[class] "r"(class), [cache] "r"(cache_guess),			\
 	[area] "r"(rseq_area_offset), [restarts] "m"(cache_restarts),	\
 	[rseq_cs] "i"(offsetof(struct rseq_area, rseq_cs)),		\
+	[cpu_id] "i"(offsetof(struct rseq_area, cpu_id)),		\
+	[mm_cid] "i"(offsetof(struct rseq_area, mm_cid)),		\
 	[open_for] "i"(offsetof(struct cache, open_for)),		\
 	[limit] "i"(offsetof(struct stack, limit))
 

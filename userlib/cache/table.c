@@ -31,7 +31,7 @@ struct cache *cache_create(unsigned int id)
 		return NULL;
 	lay_out(cache);
 	cache->id = id;
-	cache->open_for = CACHE_CLOSED;
+	cache->open_for = CACHE_KEY(id, id) | CACHE_CLOSED;
 	if (!__atomic_compare_exchange_n(&caches_by_id[id], &existing, cache, false,
 					 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
 		meta_free(cache, size);
@@ -48,13 +48,13 @@ void cache_open(struct cache *cache)
 {
 	assert_locked(&cache->lock, RANK_CACHE);
 	/* Pairs with the load that a sequence begins with. */
-	store_release(cache->open_for, cache->id);
+	__atomic_and_fetch(&cache->open_for, ~CACHE_CLOSED, __ATOMIC_RELEASE);
 }
 
 void cache_close(struct cache *cache)
 {
 	assert_locked(&cache->lock, RANK_CACHE);
-	WRITE_ONCE(cache->open_for, CACHE_CLOSED);
+	__atomic_or_fetch(&cache->open_for, CACHE_CLOSED, __ATOMIC_RELAXED);
 }
 
 /*

@@ -21,7 +21,18 @@ void cache_unlock(struct cache *cache);
 
 static inline bool cache_is_open(const struct cache *cache)
 {
-	return READ_ONCE(cache->open_for) != CACHE_CLOSED;
+	return !(READ_ONCE(cache->open_for) & CACHE_CLOSED);
+}
+
+/* Takes no lock, and neither opens nor closes. A key that is lost or stale costs one more miss. */
+static inline void cache_set_key(struct cache *cache, u32 key)
+{
+	u32 old = READ_ONCE(cache->open_for);
+
+	key |= old & CACHE_CLOSED;
+	if (unlikely(old != key))
+		__atomic_compare_exchange_n(&cache->open_for, &old, key, false, __ATOMIC_RELAXED,
+					    __ATOMIC_RELAXED);
 }
 
 /* Under the lock. Sequences that have begun may still commit to a closed cache until a fence. */
