@@ -15,8 +15,8 @@ exports() {
 	for list; do
 		cat "$HERE/$list.symbols"
 	done | sort >expected
-	# DW.ref.* is the compiler's, for exceptions, and is merged at link time.
-	nm "$table" --defined-only "$library" | awk 'NF == 3 && $3 !~ /^DW\.ref\./ { print $3 }' |
+	# DW.ref.*, for exceptions, and _.stapsdt.base, for probes, are merged at link time.
+	nm "$table" --defined-only "$library" | awk 'NF == 3 && $3 !~ /^(DW\.ref|_\.stapsdt)\./ { print $3 }' |
 		sort >found
 	diff expected found
 }

@@ -19,6 +19,7 @@
 #include "profile/sampler.h"
 #include "profile/samples.h"
 #include "profile/unwind.h"
+#include "profile/usdt.h"
 
 /* The default allows a burst, then doubles the spacing until it meets the sustained pace. */
 #define SAMPLES_PER_SECOND 2000
@@ -194,6 +195,7 @@ void sampler_record(const void *block, size_t size, size_t weight)
 	u64 frames[PROFILE_DEPTH_MAX];
 	int saved = errno;
 
+	usdt_sampled_alloc(block, size, weight);
 	thread.busy = true;
 	samples_add(block, counts, frames, unwind_stack(frames, option(profile_depth)));
 	profile_dump_if_due();

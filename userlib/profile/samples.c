@@ -8,6 +8,7 @@
 
 #include "base/meta.h"
 #include "profile/samples.h"
+#include "profile/usdt.h"
 
 /* All of a segment counts as metadata, written or not, so it is small. */
 #define SEGMENT_SIZE (64 * KiB)
@@ -173,6 +174,7 @@ size_t samples_remove(const void *block)
 		sample = sample->same_bucket;
 	if (!sample)
 		return 0;
+	usdt_sampled_free(block);
 	if (sample->session == READ_ONCE(profile_table.session)) {
 		bytes = sample->weight.bytes;
 		count_live(sample, -1);
