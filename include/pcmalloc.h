@@ -101,7 +101,7 @@ void pcmalloc_stats_get(struct pcmalloc_stats *stats, size_t size);
 enum {
 	PCMALLOC_STATS_JSON = 1 << 0, /* text, unless one of these two is given */
 	PCMALLOC_STATS_PROMETHEUS = 1 << 1,
-	PCMALLOC_STATS_CLASSES = 1 << 2, /* add a row for each size class in use */
+	PCMALLOC_STATS_CLASSES = 1 << 2, /* add a row for each size of block in use */
 	PCMALLOC_STATS_ARENAS = 1 << 3,
 	PCMALLOC_STATS_CPUS = 1 << 4,
 	PCMALLOC_STATS_ESTIMATE =

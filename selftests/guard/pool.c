@@ -115,6 +115,38 @@ TEST(immortal_blocks_leave_room, .conf = "guard:on,guard_rate:2")
 	check(is_guarded(opaque(malloc(13))), "one place took the whole pool");
 }
 
+/* The reserve grants its nth block after 10 ms times the sum of the numbers below n. */
+TEST(a_site_of_lasting_and_brief_blocks_goes_on_slowly, .conf = "guard:on,guard_rate:2")
+{
+	double began = now();
+	size_t share = 3 * MiB / 2 / getpagesize(), lasting = 0;
+
+	for (unsigned int call = 0; lasting < share + 12; call++) {
+		void *block = xmalloc(13);
+
+		if (call % 4)
+			free(block);
+		else
+			lasting += is_guarded(block);
+		check(now() - began < 60, "guarding stopped at %zu lasting blocks", lasting);
+		if (lasting >= share)
+			usleep(100);
+	}
+	check(now() - began > 0.01 * (11 * 10 / 2.0), "the reserve was handed out at once");
+}
+
+TEST(a_site_that_never_frees_gets_no_reserve, .conf = "guard:on,guard_rate:2")
+{
+	size_t guarded = 0;
+
+	for (int i = 0; i < 2020; i++) {
+		guarded += is_guarded(xmalloc(13));
+		if (i >= 2000)
+			usleep(10000);
+	}
+	check(guarded > 0 && guarded <= 3 * MiB / 2 / getpagesize(), "%zu were guarded", guarded);
+}
+
 TEST(long_blocks_leave_room_for_short, .conf = ALL)
 {
 	size_t page = getpagesize();

@@ -53,6 +53,59 @@ TEST(allocated_is_exact)
 	check_eq(snapshot().allocated, held);
 }
 
+struct class_rows {
+	u64 allocated, cached, fragmented;
+	u64 size, allocated_at_size;
+};
+
+static void add_class_row(void *context, const char *text)
+{
+	static char line[256];
+	struct class_rows *sum = context;
+	char column[16];
+	u64 size, bytes;
+
+	strncat(line, text, sizeof(line) - 1 - strlen(line));
+	if (!strchr(text, '\n'))
+		return;
+	if (sscanf(line, "pcmalloc_class_%15[a-z]_bytes{size=\"%lu\"} %lu", column, &size,
+		   &bytes) == 3) {
+		*(*column == 'a' ? &sum->allocated :
+		  *column == 'c' ? &sum->cached :
+				   &sum->fragmented) += bytes;
+		sum->allocated_at_size += *column == 'a' && size == sum->size ? bytes : 0;
+	}
+	line[0] = '\0';
+}
+
+static struct class_rows class_rows(u64 size)
+{
+	struct class_rows sum = { .size = size };
+
+	pcmalloc_stats_print(add_class_row, &sum,
+			     PCMALLOC_STATS_PROMETHEUS | PCMALLOC_STATS_CLASSES);
+	return sum;
+}
+
+TEST(the_classes_add_up_to_the_summary, .conf = "cache_sweep:0")
+{
+	static const size_t sizes[] = { 40, 5000, 100 * KiB, 700 * KiB, 40 * MiB };
+	struct pcmalloc_stats stats;
+	struct class_rows sum;
+
+	for (size_t i = 0; i < 10 * ARRAY_SIZE(sizes); i++)
+		xmalloc(sizes[i % ARRAY_SIZE(sizes)]);
+	free(xmalloc(50 * KiB));
+	stats = snapshot();
+	sum = class_rows(100 * KiB);
+	check_eq(sum.allocated, stats.allocated);
+	check_eq(sum.cached, stats.cached);
+	check_eq(sum.fragmented, stats.fragmented);
+	check_eq(sum.allocated_at_size, 1000 * KiB);
+	check_near("the row of 1 MiB", class_rows(MiB).allocated_at_size, 7000 * KiB, 5);
+	check_near("the row of 64 MiB", class_rows(64 * MiB).allocated_at_size, 400 * MiB, 5);
+}
+
 TEST(resident_follows_the_kernel)
 {
 	size_t before = rss();

@@ -13,6 +13,7 @@
 #include "control/housekeeping.h"
 #include "control/limit.h"
 #include "control/mailbox.h"
+#include "stats/rounding.h"
 
 void *out_of_memory(size_t size)
 {
@@ -58,11 +59,14 @@ static __always_inline void *try_alloc(const struct request *request, bool zero)
 
 	if (class) {
 		block = alloc_small(request->arena, class);
+		rounding_sample(class, request->size, block);
 		return block && zero ? zero_small_block(block, class_size(class)) : block;
 	}
 	if (!suits_medium_cache(request, zero))
 		return alloc_big(request, zero);
-	block = cache_alloc(medium_class(size_to_pages(request->size)));
+	class = medium_class(size_to_pages(request->size));
+	block = cache_alloc(class);
+	rounding_sample(class, request->size, block);
 	return block ? medium_hand_out(block) : NULL;
 }
 

@@ -25,13 +25,22 @@
 #define ROOM_PER_SITE_BLOCK (GUARD_LIVE_BYTES / 8)
 /* A few long buffers from a server's start would otherwise fill the pool for good. */
 #define ROOM_FOR_SHORT_BLOCKS (GUARD_LIVE_BYTES / 4)
+/* The reserve's nth block is granted n times this long after the one before: all in 87 minutes. */
+#define RESERVE_STEP_NS 10000000
+
+_Static_assert(GUARD_POOL_BYTES <= CHUNK_BYTES, "the pool has one header");
 
 struct guard_pool guard_pool;
+struct guard_counts guard_counts[NR_GUARD_COUNTS];
 
-/* Guards the rest, and owner[] and site[]. After a fork, at worst one record stays busy. */
+/* Guards the counts, the rest here, and the table but for its records. After a fork, at worst one record stays busy. */
 static struct lock pool_lock;
 static size_t live_bytes, next_page, next_record;
 static bool halted;
+static struct {
+	size_t granted, live; /* blocks; live_bytes leaves them out */
+	u64 next_grant_ns;
+} reserve;
 
 static bool create_pool(void)
 {
@@ -58,9 +67,10 @@ static size_t open_bytes(const struct guard_record *record)
 	return record->pages * PAGE_BYTES - 2 * os_page_size;
 }
 
-static u32 site_of(const struct trace *trace)
+/* One stack that allocates very different sizes, as an interpreter's does, counts as several. */
+static u32 site_of(const struct trace *trace, size_t size)
 {
-	return (u32)trace_hash(trace, SITE_DEPTH) | 1;
+	return (u32)(trace_hash(trace, SITE_DEPTH) + 2UL * ilog2(size)) | 1;
 }
 
 /* Blocks that live for ever would fill the pool, and then nothing new would be guarded. */
@@ -81,6 +91,20 @@ static bool has_room(size_t bytes)
 	size_t to_leave = bytes > os_page_size ? max_size(bytes, ROOM_FOR_SHORT_BLOCKS) : 0;
 
 	return bytes + to_leave <= less(GUARD_LIVE_BYTES, READ_ONCE(live_bytes));
+}
+
+/*
+ * A site that makes both lasting and brief blocks soon has its share in lasting ones. Each block
+ * that the reserve grants it then serves brief ones, until a lasting one takes it for good.
+ */
+static bool reserve_admits(size_t bytes, u32 site, u64 now)
+{
+	if (bytes > os_page_size || !guard_pool.table->site_frees[site % GUARD_SITE_SLOTS])
+		return false;
+	if (reserve.live == reserve.granted && now >= reserve.next_grant_ns &&
+	    reserve.granted < GUARD_RESERVE_BYTES / os_page_size)
+		reserve.next_grant_ns = now + ++reserve.granted * RESERVE_STEP_NS;
+	return reserve.live < reserve.granted;
 }
 
 /* The first of the next @pages in a row that no live block has, or 0. */
@@ -108,10 +132,11 @@ static size_t find_pages(size_t pages)
 /* The next record that is not live, parted from whatever pages it still has; or NULL. */
 static struct guard_record *find_record(void)
 {
+	size_t records = GUARD_BASE_RECORDS + reserve.granted; /* the others stay untouched */
 	struct guard_table *table = guard_pool.table;
 
-	for (size_t tried = 0; tried < GUARD_RECORDS; tried++) {
-		size_t index = next_record++ % GUARD_RECORDS;
+	for (size_t tried = 0; tried < records; tried++) {
+		size_t index = next_record = (next_record + 1) % records;
 		struct guard_record *record = &table->records[index];
 
 		if (table->site[index])
@@ -124,45 +149,50 @@ static struct guard_record *find_record(void)
 	return NULL;
 }
 
-static struct guard_record *claim_locked(size_t bytes, u32 site)
+static enum guard_outcome claim_locked(size_t bytes, u32 site, u64 now,
+				       struct guard_record **claimed)
 {
 	size_t pages = PAGES(bytes + 2 * os_page_size), page, index;
 	struct guard_record *record;
+	bool crowding;
 
-	if (READ_ONCE(halted) || (!guard_pool.start && !create_pool()) || !has_room(bytes) ||
-	    site_is_crowding(site))
-		return NULL;
-	page = find_pages(pages);
+	if (READ_ONCE(halted) || (!guard_pool.start && !create_pool()))
+		return GUARD_REFUSED;
+	crowding = site_is_crowding(site);
+	if (crowding && !reserve_admits(bytes, site, now))
+		return GUARD_SITE_FULL;
+	page = has_room(bytes) ? find_pages(pages) : 0;
 	record = page ? find_record() : NULL;
 	if (!record)
-		return NULL;
+		return GUARD_POOL_FULL;
 	index = record - guard_pool.table->records;
 	guard_pool.table->site[index] = site;
 	WRITE_ONCE(record->state, GUARD_BUSY);
+	record->from_reserve = crowding;
 	record->page = page;
 	record->pages = pages;
 	while (pages--)
 		WRITE_ONCE(guard_pool.table->owner[page++], index + 1);
-	counter_add(live_bytes, bytes);
-	return record;
-}
-
-static struct guard_record *claim(size_t bytes, u32 site)
-{
-	struct guard_record *record;
-
-	lock(&pool_lock, RANK_GUARD);
-	record = claim_locked(bytes, site);
-	unlock(&pool_lock, RANK_GUARD);
-	return record;
+	if (crowding)
+		reserve.live++;
+	else
+		counter_add(live_bytes, bytes);
+	*claimed = record;
+	return GUARD_PLACED;
 }
 
 static void release(struct guard_record *record, enum guard_state state)
 {
+	u32 *site = &guard_pool.table->site[record - guard_pool.table->records];
+
 	lock(&pool_lock, RANK_GUARD);
 	store_release(record->state, state);
-	guard_pool.table->site[record - guard_pool.table->records] = 0;
-	counter_sub(live_bytes, open_bytes(record));
+	guard_pool.table->site_frees[*site % GUARD_SITE_SLOTS] = true;
+	*site = 0;
+	if (record->from_reserve)
+		reserve.live--;
+	else
+		counter_sub(live_bytes, open_bytes(record));
 	unlock(&pool_lock, RANK_GUARD);
 }
 
@@ -179,39 +209,57 @@ static char *place_block(const struct guard_record *record, size_t size, size_t 
 	return block;
 }
 
-static void *try_alloc(size_t size, size_t alignment, size_t bytes)
+static enum guard_outcome try_alloc(size_t size, size_t alignment, u64 now, void **block)
 {
+	size_t bytes = round_up(size, os_page_size);
 	struct guard_record *record;
+	enum guard_outcome outcome;
 	struct trace trace;
 
+	if (alignment > os_page_size || bytes > GUARD_LIVE_BYTES / 2)
+		return GUARD_UNFIT;
+	if (!has_room(bytes))
+		return GUARD_POOL_FULL;
 	trace_take(&trace);
-	record = claim(bytes, site_of(&trace));
-	if (!record)
-		return NULL;
+	lock(&pool_lock, RANK_GUARD);
+	outcome = claim_locked(bytes, site_of(&trace, size), now, &record);
+	unlock(&pool_lock, RANK_GUARD);
+	if (outcome != GUARD_PLACED)
+		return outcome;
 	if (raw_syscall(SYS_mprotect, open_start(record), bytes, PROT_READ | PROT_WRITE)) {
 		release(record, GUARD_UNUSED);
-		return NULL;
+		return GUARD_REFUSED;
 	}
-	record->block = place_block(record, size, alignment);
+	*block = record->block = place_block(record, size, alignment);
 	record->size = size;
 	record->allocated = trace;
 	record->freed.thread = 0;
 	store_release(record->state, GUARD_LIVE);
 	guard_fault_watch();
-	return record->block;
+	return GUARD_PLACED;
+}
+
+static void count_outcome(enum guard_outcome outcome, u64 now)
+{
+	lock(&pool_lock, RANK_GUARD);
+	guard_counts[GUARD_COUNTS_NOW].time_ns = now;
+	if (!guard_counts[GUARD_COUNTS_RECENT].time_ns ||
+	    now >= guard_counts[GUARD_COUNTS_RECENT].time_ns + GUARD_COUNTS_PERIOD_NS) {
+		guard_counts[GUARD_COUNTS_OLDER] = guard_counts[GUARD_COUNTS_RECENT];
+		guard_counts[GUARD_COUNTS_RECENT] = guard_counts[GUARD_COUNTS_NOW];
+	}
+	guard_counts[GUARD_COUNTS_NOW].blocks[outcome]++;
+	unlock(&pool_lock, RANK_GUARD);
 }
 
 void *guard_alloc(size_t size, size_t alignment)
 {
-	size_t bytes = round_up(size, os_page_size);
-	void *block;
-	u64 began;
+	u64 began = guard_pace_now();
+	void *block = NULL;
 
-	if (alignment > os_page_size || READ_ONCE(halted) || !has_room(bytes))
-		return NULL;
-	began = guard_pace_now();
-	block = try_alloc(size, alignment, bytes);
-	guard_pace_charge(began, block ? bytes / os_page_size : 0);
+	count_outcome(READ_ONCE(halted) ? GUARD_REFUSED : try_alloc(size, alignment, began, &block),
+		      began);
+	guard_pace_charge(began, block ? round_up(size, os_page_size) / os_page_size : 0);
 	return block;
 }
 

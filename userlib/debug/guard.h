@@ -3,9 +3,11 @@
 #ifndef DEBUG_GUARD_H
 #define DEBUG_GUARD_H
 
+#include "debug/guard_counts.h"
 #include "debug/guard_layout.h"
 
 extern __hidden struct guard_pool guard_pool;
+extern __hidden struct guard_counts guard_counts[NR_GUARD_COUNTS];
 
 /* Safe on any address. */
 static inline bool guard_owns(const void *address)

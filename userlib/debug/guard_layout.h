@@ -6,12 +6,16 @@
 #include "arena/size_class.h"
 
 /* Only addresses: enough that a freed block's pages outlast its record. */
-#define GUARD_POOL_BYTES (16 * MiB)
+#define GUARD_POOL_BYTES (32 * MiB)
 #define GUARD_POOL_PAGES (GUARD_POOL_BYTES >> PAGE_SHIFT)
 /* The pages of live blocks. With the records, this keeps guarding under 4 MiB. */
 #define GUARD_LIVE_BYTES (3 * MiB)
+/* More blocks of one page, handed out slowly, for call sites that free only some of theirs. */
+#define GUARD_RESERVE_BYTES (4 * MiB)
 /* A quarter more than can be live, so that at least so many freed blocks are remembered. */
-#define GUARD_RECORDS 1024
+#define GUARD_BASE_RECORDS 1024
+#define GUARD_RECORDS (GUARD_BASE_RECORDS + GUARD_RESERVE_BYTES / PAGE_BYTES)
+#define GUARD_SITE_SLOTS 8191
 #define TRACE_DEPTH 24
 
 /* Who did something to a block. */
@@ -31,7 +35,8 @@ enum guard_state {
 struct guard_record {
 	char *block;
 	size_t size; /* as asked for */
-	u32 state; /* enum guard_state */
+	u16 state; /* enum guard_state */
+	bool from_reserve;
 	u16 page, pages; /* in the pool, with the inaccessible one on each side */
 	struct trace allocated, freed;
 };
@@ -41,6 +46,8 @@ struct guard_table {
 	u16 owner[GUARD_POOL_PAGES];
 	/* For each record that is not free for reuse, a hash of its stack; else 0. */
 	u32 site[GUARD_RECORDS];
+	/* By that hash: whether the site has ever freed a guarded block. */
+	bool site_frees[GUARD_SITE_SLOTS];
 	struct guard_record records[GUARD_RECORDS];
 };
 

@@ -10,6 +10,8 @@ static struct {
 	struct thread_totals threads; /* the module's records cannot be read from outside */
 } shown;
 
+struct rounding rounding_by_class[ARRAY_SIZE(size_classes)];
+
 /* Readable as soon as the loader has relocated it. */
 struct anchor anchor __attribute__((aligned(ANCHOR_ALIGN))) = {
 	.header = { .magic = ANCHOR_MAGIC,

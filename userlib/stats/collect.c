@@ -11,6 +11,8 @@
 
 #define ARENAS_MAX 65536
 #define DIRECTORY_TRIES 16
+/* Longer blocks have too many sizes for a row each, and share one for each power of two. */
+#define EXACT_ROW_MAX (256 * KiB)
 
 struct collector {
 	const struct layout_entry *layout;
@@ -102,19 +104,35 @@ static void measure(struct collector *collector, uintptr_t start, size_t size, b
 			      round_up(size, view->page_size), lazy);
 }
 
-/* Keeps the rows in the order of their first column. */
+/* Keeps the rows in the order of their first column, and sums those that agree in it. */
 static void add_row(struct collector *collector, enum detail detail, const u64 row[DETAIL_COLUMNS])
 {
 	struct details *details = collector->snapshot->details;
 	u64(*rows)[DETAIL_COLUMNS];
 	size_t at;
 
-	if (!details || details->count[detail] == DETAIL_ROWS_MAX)
+	if (!details)
 		return;
 	rows = details->rows[detail];
-	for (at = details->count[detail]++; at && rows[at - 1][0] > row[0]; at--)
-		memcpy(rows[at], rows[at - 1], sizeof(*rows));
-	memcpy(rows[at], row, sizeof(*rows));
+	for (at = details->count[detail]; at && rows[at - 1][0] >= row[0];)
+		at--;
+	if (at < details->count[detail] && rows[at][0] == row[0]) {
+		for (size_t column = 1; column < DETAIL_COLUMNS; column++)
+			rows[at][column] += row[column];
+	} else if (details->count[detail] < DETAIL_ROWS_MAX) {
+		memmove(rows + at + 1, rows + at, (details->count[detail]++ - at) * sizeof(*rows));
+		memcpy(rows[at], row, sizeof(*rows));
+	}
+}
+
+/* A medium, large or huge block, with the bytes that its run has beyond @size. */
+static void list_big_block(struct collector *collector, u64 size, u64 extra, bool cached)
+{
+	u64 row[DETAIL_COLUMNS] = { [CLASS_COLUMN_FRAGMENTED] = extra };
+
+	row[CLASS_COLUMN_SIZE] = size <= EXACT_ROW_MAX ? size : 2UL << ilog2(size - 1);
+	row[cached ? CLASS_COLUMN_CACHED : CLASS_COLUMN_ALLOCATED] = size;
+	add_row(collector, DETAIL_CLASSES, row);
 }
 
 static void add_locks(const struct collector *collector, struct pcmalloc_lock_stats *sum,
@@ -331,6 +349,25 @@ static void measure_lazy(struct collector *collector, u64 base, struct record ch
 	}
 }
 
+static void list_large_runs(struct collector *collector, u64 base, u64 count)
+{
+	u64 stride = constant(collector, VALUE_RUN_BYTES);
+	struct record runs;
+
+	fetch(collector, VIEW_ITEM, base + constant(collector, VALUE_CHUNK_RUNS_START),
+	      count * stride, &runs);
+	for (size_t at = 0; at < runs.size; at += stride) {
+		struct record run = record_slice(runs, at, stride);
+		u64 extra = get(collector, run, FIELD_RUN_COLOUR) ? collector->page_bytes : 0;
+		u64 size = less(get_pages(collector, run, FIELD_RUN_PAGES), extra);
+
+		if (size &&
+		    get(collector, run, FIELD_RUN_KIND) == constant(collector, VALUE_RUN_LARGE))
+			list_big_block(collector, size, extra,
+				       get(collector, run, FIELD_RUN_FREED));
+	}
+}
+
 /* Returns the bytes mapped. A remote reader may find the chunk gone, or its addresses reused. */
 static size_t add_chunk(struct collector *collector, u64 base)
 {
@@ -349,6 +386,8 @@ static size_t add_chunk(struct collector *collector, u64 base)
 			 collector->view->page_size);
 	if (collector->view->measure && collector->usage.lazy)
 		measure_lazy(collector, base, chunk, pages);
+	if (collector->snapshot->details)
+		list_large_runs(collector, base, runs);
 	return size;
 }
 
@@ -387,8 +426,11 @@ static bool read_extents(struct collector *collector)
 
 		if (!base || (base & (constant(collector, VALUE_CHUNK_BYTES) - 1)))
 			continue;
-		size = get(collector, extent, FIELD_EXTENT_HUGE_BYTES) ?:
-									 add_chunk(collector, base);
+		size = get(collector, extent, FIELD_EXTENT_HUGE_BYTES);
+		if (size)
+			list_big_block(collector, size, 0, false);
+		else
+			size = add_chunk(collector, base);
 		if (__builtin_sub_overflow(collector->budget, size ?: STEP_BYTES,
 					   &collector->budget))
 			return false;

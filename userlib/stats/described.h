@@ -12,6 +12,7 @@
 #include "profile/samples.h"
 #include "stats/layout.h"
 #include "stats/mailbox_format.h"
+#include "stats/rounding.h"
 
 #define LAYOUT_TYPE_ENTRIES LAYOUT_TYPES(LAYOUT_STRUCT, LAYOUT_FIELD, LAYOUT_ARRAY, LAYOUT_VALUE)
 

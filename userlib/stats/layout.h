@@ -37,6 +37,8 @@
 	VARIABLE(VARIABLE_SAMPLING, sampler_running)             \
 	VARIABLE(VARIABLE_GUARD_POOL, guard_pool.start)          \
 	VARIABLE(VARIABLE_GUARD_TABLE, guard_pool.table)         \
+	VECTOR(VARIABLE_GUARD_COUNTS, guard_counts)              \
+	VECTOR(VARIABLE_ROUNDING, rounding_by_class)             \
 	VARIABLE(VARIABLE_ANCHOR, anchor.header)
 
 /*
@@ -57,6 +59,9 @@
 	FIELD(FIELD_CLASS_BYTES, struct size_class, size)                                  \
 	FIELD(FIELD_CLASS_RUN_PAGES, struct size_class, pages)                             \
 	FIELD(FIELD_CLASS_RUN_BLOCKS, struct size_class, blocks)                           \
+	STRUCT(STRUCT_ROUNDING)                                                            \
+	FIELD(FIELD_ROUNDING_SAMPLES, struct rounding, samples)                            \
+	FIELD(FIELD_ROUNDING_UNUSED_BYTES, struct rounding, unused_bytes)                  \
 	STRUCT(STRUCT_ARENA_TABLE)                                                         \
 	FIELD(FIELD_ARENA_TABLE_COUNT, struct arena_table, count)                          \
 	VALUE(VALUE_ARENA_TABLE_START, offsetof(struct arena_table, arenas))               \
@@ -182,6 +187,9 @@
 	VALUE(VALUE_GUARD_UNUSED, GUARD_UNUSED)                                            \
 	VALUE(VALUE_GUARD_LIVE, GUARD_LIVE)                                                \
 	VALUE(VALUE_GUARD_FREED, GUARD_FREED)                                              \
+	STRUCT(STRUCT_GUARD_COUNTS)                                                        \
+	FIELD(FIELD_GUARD_COUNTS_TIME_NS, struct guard_counts, time_ns)                    \
+	ARRAY(FIELD_GUARD_COUNTS_BLOCKS, struct guard_counts, blocks)                      \
 	STRUCT(STRUCT_TRACE)                                                               \
 	FIELD(FIELD_TRACE_THREAD, struct trace, thread)                                    \
 	FIELD(FIELD_TRACE_DEPTH, struct trace, depth)                                      \
