@@ -15,9 +15,10 @@ LIB_LIBS := -lurcu-mb -pthread -ldl
 UNWINDER_LDFLAGS = $(shell $(CC) -D_GNU_SOURCE $(CPPFLAGS) $(CFLAGS) -include dlfcn.h -E -xc /dev/null | \
 	grep -qw _dl_find_object || echo -Wl,--wrap=_dl_find_object)
 
-# It finds the functions that it wraps through the loader.
-SHARED_ONLY_OBJECTS := $(O)/obj/userlib/api/signals.o
-LIB_SOURCES := $(filter-out userlib/api/signals.c,$(wildcard userlib/*/*.c))
+# These find the functions that they wrap through the loader.
+SHARED_ONLY_SOURCES := userlib/api/signals.c userlib/api/credentials.c
+SHARED_ONLY_OBJECTS := $(SHARED_ONLY_SOURCES:%.c=$(O)/obj/%.o)
+LIB_SOURCES := $(filter-out $(SHARED_ONLY_SOURCES),$(wildcard userlib/*/*.c))
 # These replace functions of libc and of the C++ runtime.
 REPLACING_SOURCES := $(addprefix userlib/api/,malloc.c new.c vfork.c glibc.c spawn.c)
 

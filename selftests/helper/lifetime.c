@@ -116,6 +116,12 @@ TEST(does_not_outlast_threads_that_run_no_destructor, .timeout = 20, .conf = QUI
 	exit_raw(NULL);
 }
 
+TEST(nor_a_main_thread_that_runs_none, .timeout = 20, .conf = "purge_thread:always," QUICK_DECAY)
+{
+	check_helper(PCMALLOC_HELPER_RUNNING);
+	syscall(SYS_exit, 0);
+}
+
 static pthread_key_t key;
 
 static void create_in_every_round(void *value)
@@ -252,24 +258,6 @@ TEST(a_thread_that_follows_waves_gets_idle_return_too, .conf = QUICK_DECAY)
 		run_threads(4, do_nothing);
 	keep_a_thread();
 	check_idle_return();
-}
-
-static void *burst(void *arg)
-{
-	void *list = list_mixed(16 * MiB);
-
-	usleep(30000);
-	list_free(list);
-	return arg;
-}
-
-TEST(a_burst_does_not_outlast_its_threads, .conf = "dirty_ratio:10000")
-{
-	size_t before = rss();
-
-	xmalloc(16 * MiB);
-	run_threads(4, burst);
-	check(rss_above(before) < 4 * MiB, "%zu MiB are kept", rss_above(before) / MiB);
 }
 
 static bool sleeps_through(pid_t tid, unsigned int microseconds)

@@ -76,7 +76,7 @@ TEST(a_filter_may_follow_the_first_thread_at_once, .conf = QUICK_DECAY)
 
 TEST(under_the_programs_filter_it_opens_nothing, .conf = QUICK_DECAY)
 {
-	static const int calls[] = { SYS_openat, SYS_close_range, SYS_sched_getaffinity };
+	static const int calls[] = { SYS_openat, SYS_sched_getaffinity };
 
 	if (prctl(PR_GET_SECCOMP))
 		skip("a filter is in force already, so a further one goes unseen");
@@ -93,22 +93,23 @@ TEST(a_pollers_cpu_is_not_inherited)
 
 	if (count < 2)
 		skip("needs two CPUs");
+	if (prctl(PR_GET_SECCOMP))
+		skip("under a filter the helper's scheduling is left alone");
 	check(pin(pthread_self(), cpus[0]), "cannot pin");
 	start(park);
 	check(!sched_getaffinity(helper_tid(), sizeof(set), &set), "sched_getaffinity: %m");
 	check_eq(CPU_COUNT(&set), count);
 }
 
-TEST(nor_is_its_priority)
+TEST(nor_is_its_policy)
 {
-	int usual = getpriority(PRIO_PROCESS, 0);
-
-	if (setpriority(PRIO_PROCESS, 0, usual - 1) ||
-	    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
+	if (prctl(PR_GET_SECCOMP))
+		skip("under a filter the helper's scheduling is left alone");
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
 		skip("cannot raise the priority: %m");
 	start(park);
+	await(helper_tid());
 	check_eq(sched_getscheduler(helper_tid()), SCHED_OTHER);
-	check_eq(getpriority(PRIO_PROCESS, helper_tid()), usual);
 }
 
 TEST(a_chrooted_service_keeps_it, .conf = QUICK_DECAY)

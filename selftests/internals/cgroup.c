@@ -7,9 +7,9 @@
 #include "control/cgroup.h"
 
 #define TOP "sys/fs/cgroup/"
+#define V1_NONE "9223372036854771712\n"
 
 static char root[] = "/tmp/pcmalloc-cgroup.XXXXXX";
-static struct cgroup cgroup;
 
 static void put(const char *name, const char *text)
 {
@@ -34,113 +34,73 @@ static int remove_entry(const char *path, const struct stat *status __maybe_unus
 }
 
 /* Removes the tree. A @limit of 0 stands for none. */
-static void expect(u64 limit, u64 used)
+static void expect(size_t limit)
 {
-	struct cgroup_memory memory = { 0 };
-	bool found;
+	int free_number = dup(STDOUT_FILENO);
+	size_t found;
 
-	if (!cgroup.root)
-		cgroup_open(&cgroup, root);
-	found = cgroup_read(&cgroup, &memory);
+	close(free_number);
+	found = cgroup_memory_limit(root);
 	nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-	check_eq(found, limit != 0);
-	check_eq(memory.limit, limit);
-	check_eq(memory.used, used);
+	check_eq(found, limit);
+	check_eq(dup(STDOUT_FILENO), free_number);
 }
 
 TEST(the_lower_of_high_and_max_counts)
 {
-	put("proc/thread-self/cgroup", "1:name=systemd:/x0::/y\n0::/a b\n");
+	put("proc/self/cgroup", "1:name=systemd:/x0::/y\n0::/a b\n");
 	put(TOP "a b/memory.high", "700\n");
 	put(TOP "a b/memory.max", "1000\n");
-	put(TOP "a b/memory.current", "300\n");
-	expect(700, 300);
+	expect(700);
 }
 
-TEST(the_ancestor_with_least_room_counts)
+TEST(the_lowest_ancestor_counts)
 {
-	put("proc/thread-self/cgroup", "0::/a/b/c\n");
-	put(TOP "a/b/c/memory.max", "1000\n");
-	put(TOP "a/b/c/memory.current", "100\n");
+	put("proc/self/cgroup", "0::/a/b/c\n");
+	put(TOP "a/b/c/memory.max", "5000\n");
 	put(TOP "a/b/memory.max", "max\n");
-	put(TOP "a/memory.max", "5000\n");
-	put(TOP "a/memory.current", "4900\n");
-	expect(5000, 4900);
-}
-
-TEST(page_cache_is_room)
-{
-	put("proc/thread-self/cgroup", "0::/\n");
-	put(TOP "memory.max", "1000\n");
-	put(TOP "memory.current", "990\n");
-	put(TOP "memory.stat",
-	    "anon 90\nfile 900\nshmem 200\ninactive_file 400\nactive_file 300\n");
-	expect(1000, 290);
-}
-
-TEST(so_is_reclaimable_slab)
-{
-	put("proc/thread-self/cgroup", "0::/\n");
-	put(TOP "memory.max", "1000\n");
-	put(TOP "memory.current", "990\n");
-	put(TOP "memory.stat", "slab_reclaimable 800\nslab_unreclaimable 100\nslab 900\n");
-	expect(1000, 190);
+	put(TOP "a/memory.max", "1000\n");
+	expect(1000);
 }
 
 TEST(version_1_counts_where_it_has_the_controller)
 {
-	put("proc/thread-self/cgroup", "5:cpu:/x,memory:/y\n4:blkio,memory:/a/b\n0::/\n");
+	put("proc/self/cgroup", "5:cpu:/x,memory:/y\n4:blkio,memory:/a/b\n0::/\n");
 	put(TOP "memory.max", "50\n");
-	put(TOP "memory/a/b/memory.limit_in_bytes", "9223372036854771712\n");
+	put(TOP "memory/a/b/memory.limit_in_bytes", V1_NONE);
 	put(TOP "memory/a/memory.limit_in_bytes", "1000\n");
-	put(TOP "memory/a/memory.usage_in_bytes", "900\n");
-	put(TOP "memory/a/memory.stat",
-	    "inactive_file 1\nactive_file 2\ntotal_inactive_file 100\ntotal_active_file 200\n");
-	expect(1000, 600);
+	expect(1000);
 }
 
-TEST(a_limit_set_later_is_seen)
+TEST(version_1_tells_of_a_parent_that_a_container_cannot_see)
 {
-	put("proc/thread-self/cgroup", "0::/\n");
-	put(TOP "memory.max", "max\n");
-	cgroup_open(&cgroup, root);
-	put(TOP "memory.max", "1000\n");
-	expect(1000, 0);
+	put("proc/self/cgroup", "4:memory:/kubepods/pod1/container\n");
+	put(TOP "memory/memory.limit_in_bytes", V1_NONE);
+	put(TOP "memory/memory.stat",
+	    "cache 1\nhierarchical_memory_limit 1000\nhierarchical_memsw_limit 500\n");
+	expect(1000);
 }
 
-TEST(a_move_to_another_cgroup_is_followed)
+TEST(version_1_without_a_limit)
 {
-	put("proc/thread-self/cgroup", "0::/a\n");
-	put(TOP "a/memory.max", "1000\n");
-	put(TOP "b/memory.max", "2000\n");
-	cgroup_open(&cgroup, root);
-	put("proc/thread-self/cgroup", "0::/b\n");
-	expect(2000, 0);
-}
-
-TEST(own_pages_are_the_anonymous_ones)
-{
-	u64 pages;
-
-	put("proc/thread-self/statm", "9000 700 300 5 0 800 0\n");
-	cgroup_open(&cgroup, root);
-	check(cgroup_read_own_pages(&cgroup, &pages), "statm was not read");
-	check_eq(pages, 400);
-	expect(0, 0);
+	put("proc/self/cgroup", "4:memory:/\n");
+	put(TOP "memory/memory.limit_in_bytes", V1_NONE);
+	put(TOP "memory/memory.stat", "hierarchical_memory_limit " V1_NONE);
+	expect(0);
 }
 
 TEST(a_container_mounts_its_own_cgroup_at_the_top)
 {
-	put("proc/thread-self/cgroup", "0::/system.slice/docker-1234.scope\n");
+	put("proc/self/cgroup", "0::/system.slice/docker-1234.scope\n");
 	put(TOP "memory.max", "1000\n");
-	expect(1000, 0);
+	expect(1000);
 }
 
 TEST(a_cgroup_outside_the_namespace_is_unknown)
 {
-	put("proc/thread-self/cgroup", "0::/../other\n");
+	put("proc/self/cgroup", "0::/../other\n");
 	put(TOP "memory.max", "1000\n");
-	expect(0, 0);
+	expect(0);
 }
 
 TEST(nonsense_is_no_limit)
@@ -148,14 +108,14 @@ TEST(nonsense_is_no_limit)
 	char line[3000] = "0::/";
 
 	memset(line + 4, 'x', sizeof(line) - 5);
-	put("proc/thread-self/cgroup", line);
+	put("proc/self/cgroup", line);
 	put(TOP "memory.high", "12 monkeys\n");
 	put(TOP "memory.max", "99999999999999999999999\n");
-	expect(0, 0);
+	expect(0);
 }
 
 TEST(hidden_proc_and_sys_are_no_limit)
 {
 	put("nothing", "");
-	expect(0, 0);
+	expect(0);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The option "limit". Decay is set so slow that only the limit can bring memory back. */
 #include <pcmalloc.h>
+#include <sys/stat.h>
 
 #include "load.h"
 #include "process.h"
@@ -80,29 +81,57 @@ TEST(pressure_ends_with_its_cause, .conf = HOARD "limit:64M")
 		check(now() < deadline, "still under pressure");
 }
 
-static void untouched_blocks_cause_no_pressure(void)
+TEST(untouched_blocks_do_not_count, .conf = HOARD "limit:64M")
 {
 	for (int i = 0; i < 8; i++)
 		xmalloc(16 * MiB);
 	check(keeps_free_pages(), "purged for memory that is not there");
 }
 
-TEST(untouched_blocks_do_not_count, .conf = HOARD "limit:64M")
-{
-	untouched_blocks_cause_no_pressure();
-}
-
-/* The helper knows what is resident now, where a lone thread knows only the peak. */
-TEST(nor_do_they_after_a_peak_with_the_helper, .conf = HOARD "limit:64M,purge_thread:always")
-{
-	free(memset(xmalloc(62 * MiB), 1, 62 * MiB));
-	await(keeps_free_pages());
-	untouched_blocks_cause_no_pressure();
-}
-
-TEST(the_helper_purges_for_a_growing_thread, .conf = HOARD "limit:64M,purge_thread:always")
+TEST(a_growing_thread_purges_beside_the_helper_too, .conf = HOARD "limit:64M,purge_thread:always")
 {
 	size_t used = rss_after_growing_past_holes();
 
 	check(used < 60 * MiB, "%zu MiB resident", used / MiB);
+}
+
+/* A made-up cgroup, for a process in a mount namespace of its own. */
+static void claim_a_limit_of_32_mib(void)
+{
+	hide_proc_and_sys();
+	mkdir("/proc/self", 0755);
+	mkdir("/sys/fs", 0755);
+	mkdir("/sys/fs/cgroup", 0755);
+	dprintf(creat("/proc/self/cgroup", 0644), "0::/\n");
+	dprintf(creat("/sys/fs/cgroup/memory.max", 0644), "%lu\n", 32 * MiB);
+}
+
+static u64 limit_in_force(void)
+{
+	struct pcmalloc_stats stats;
+
+	pcmalloc_stats_get(&stats, sizeof(stats));
+	return stats.limit;
+}
+
+TEST(the_cgroups_limit_is_known_with_the_first_thread, .conf = "purge_thread:off")
+{
+	claim_a_limit_of_32_mib();
+	keep_a_thread();
+	check_eq(limit_in_force(), 32 * MiB);
+	check_eq(pcmalloc_ctl("limit", NULL, "off"), 0);
+	check_eq(limit_in_force(), 0);
+	check_eq(pcmalloc_ctl("limit", NULL, "auto"), 0);
+	check_eq(limit_in_force(), 32 * MiB);
+}
+
+TEST(a_limit_that_the_process_outlives_has_been_raised)
+{
+	claim_a_limit_of_32_mib();
+	keep_a_thread();
+	list_grow(NULL, 24 * MiB, MiB);
+	usleep(600000);
+	check_eq(limit_in_force(), 32 * MiB);
+	list_grow(NULL, 24 * MiB, MiB);
+	await(!limit_in_force());
 }

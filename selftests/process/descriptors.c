@@ -26,29 +26,24 @@ TEST(none_held, .before_exec = close_all)
 	check_eq(first_open(), -1);
 }
 
-/* A descriptor that the helper opened in a shared table would be in ours too. */
-TEST(the_helper_has_a_table_of_its_own, .before_exec = close_all, .one_mode = true)
+/* CRIU restores all threads with one table, whatever they had. */
+TEST(the_helper_has_no_table_of_its_own, .before_exec = close_all, .one_mode = true)
 {
-	char path[64], target[64] = "";
-	int ends[2];
+	char path[64];
 
-	check(!pipe2(ends, O_NONBLOCK), "pipe: %m");
 	keep_a_thread();
-	snprintf(path, sizeof(path), "/proc/self/task/%d/fd/0", helper_tid());
-	if (syscall(SYS_close_range, 4096, 4096, 0))
-		skip("close_range: %m");
-	check(readlink(path, target, sizeof(target) - 1) > 0 && strstr(target, "/proc/"),
-	      "its first descriptor is \"%s\"", target);
-	close(ends[1]);
-	check(!read(ends[0], target, 1), "the pipe is still held open: %m");
+	check_eq(dup(STDOUT_FILENO), FIRST);
+	check_eq(dup2(FIRST, 100), 100);
+	snprintf(path, sizeof(path), "/proc/self/task/%d/fd/100", helper_tid());
+	check(!faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW), "%s: %m", path);
 }
 
-TEST(nothing_is_opened_while_running, .one_mode = true)
+TEST(nothing_is_opened_read_or_closed_while_running, .one_mode = true)
 {
-	const int call = SYS_openat;
+	static const int calls[] = { SYS_openat, SYS_read, SYS_pread64, SYS_close };
 
 	keep_a_thread();
-	filter_calls(&call, 1, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+	filter_calls(calls, ARRAY_SIZE(calls), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
 	for (double end = now() + 0.7; now() < end;)
 		free(xmalloc(MiB));
 	_exit(KSFT_PASS);

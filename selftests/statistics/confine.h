@@ -14,7 +14,7 @@ static inline void confine_to_statistics_calls(void)
 		/* The caller. */
 		SYS_readlinkat, SYS_mmap, SYS_munmap, SYS_rt_sigprocmask, SYS_clone, SYS_wait4,
 		/* Its child. */
-		SYS_close_range, SYS_faccessat, SYS_openat, SYS_ioctl, SYS_pread64, SYS_exit,
+		SYS_faccessat, SYS_openat, SYS_ioctl, SYS_pread64, SYS_exit,
 		/* The test. */
 		SYS_madvise, SYS_clock_gettime, SYS_getpid, SYS_gettid, SYS_write, SYS_exit_group
 	};

@@ -117,7 +117,6 @@ TEST(a_new_pid_namespace_keeps_its_first_place, .one_mode = true)
 TEST(older_kernels_are_measured_too, .one_mode = true)
 {
 	make_heap();
-	refuse_call(SYS_close_range, ENOSYS);
 	refuse_call(SYS_ioctl, ENOTTY);
 	check_measured();
 }

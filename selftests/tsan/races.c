@@ -21,8 +21,6 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 	case SYS_mremap:
 		errno = ENOMEM;
 		return -1;
-	case SYS_close_range: /* the helper thread keeps stderr, or a report there would be lost */
-		return __real_syscall(number, STDERR_FILENO + 1, b, c);
 	default:
 		return __real_syscall(number, a, b, c, d, e, f);
 	}

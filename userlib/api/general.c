@@ -9,10 +9,10 @@
 #include "arena/usage.h"
 #include "arena/zeroing.h"
 #include "base/os.h"
-#include "control/company.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
 #include "control/mailbox.h"
+#include "control/thread_tracker.h"
 #include "stats/rounding.h"
 
 void *out_of_memory(size_t size)
@@ -156,7 +156,7 @@ static __always_inline void *alloc_or_null(const struct request *request)
 	block = unlikely(sampler_active() || option(check)) ? alloc_watched(request, zero) :
 							      alloc_unguarded(request, zero, false);
 	limit_poll(block, request->size);
-	company_poll();
+	tracker_poll();
 	housekeeping_poll();
 	if (unlikely(hooks_active()))
 		hooks_allocated(block, request->size);

@@ -10,10 +10,10 @@
 #include "arena/source_file.h"
 #include "base/os.h"
 #include "cache/cache.h"
-#include "control/company.h"
 #include "control/gates.h"
 #include "control/limit.h"
 #include "control/mailbox.h"
+#include "control/thread_tracker.h"
 #include "debug/ledger.h"
 #include "options/loader.h"
 #include "profile/dump.h"
@@ -69,7 +69,7 @@ static void after_fork_in_child(void)
 	rcu_after_fork_in_child();
 	file_sources_after_fork_in_child();
 	purge_after_fork_in_child();
-	company_after_fork_in_child();
+	tracker_after_fork_in_child();
 }
 
 /* pthread_atfork() may allocate, and the first malloc() may come from inside it. */
@@ -82,7 +82,7 @@ __attribute__((constructor)) static void init_library(void)
 		process_rely_on_fork_handlers();
 	spawn_init();
 	if (option(purge_thread) == PURGE_THREAD_ALWAYS)
-		company_follow_option();
+		tracker_follow_option();
 	threads_attach_if_asked();
 	if (option(stats_print))
 		stats_prepare_for_exit();

@@ -8,7 +8,7 @@
 #include "api/init.h"
 #include "api/spawn.h"
 #include "arena/chunk.h"
-#include "control/company.h"
+#include "control/thread_tracker.h"
 
 #ifdef PCMALLOC_PREFIXED
 
@@ -35,7 +35,7 @@ static void stay_loaded(void)
 void spawn_init(void)
 {
 	stay_loaded();
-	company_init(pthread_create, true);
+	tracker_init(pthread_create, true);
 }
 
 #else
@@ -59,7 +59,7 @@ static void find_next_create(void)
 			next_create = first;
 	}
 	/* They are the same if this library comes after libc, as it does by dlopen(). */
-	company_init(next_create, next_create == first);
+	tracker_init(next_create, next_create == first);
 }
 
 void spawn_init(void)
@@ -97,7 +97,7 @@ static int create(pthread_t *thread, const pthread_attr_t *attributes, void *(*r
 	spawn_init();
 	if (!heap_in_use())
 		return next_create(thread, attributes, run, arg);
-	return company_create(thread, attributes, (struct routine){ run, arg });
+	return tracker_create_thread(thread, attributes, run, arg);
 }
 
 /* Weak, so that a program with its own can link the archive. */

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <linux/membarrier.h>
+#include <sched.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -14,15 +15,9 @@
 #elif !defined(SYS_rseq) && defined(__aarch64__)
 #define SYS_rseq 293
 #endif
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
 
 #ifndef AT_RSEQ_FEATURE_SIZE
 #define AT_RSEQ_FEATURE_SIZE 27
-#endif
-#ifndef CLOSE_RANGE_UNSHARE
-#define CLOSE_RANGE_UNSHARE (1U << 1)
 #endif
 #ifndef MADV_FREE
 #define MADV_FREE 8
@@ -35,6 +30,9 @@
 #endif
 #ifndef O_TMPFILE
 #define O_TMPFILE (020000000 | O_DIRECTORY)
+#endif
+#ifndef SCHED_DEADLINE
+#define SCHED_DEADLINE 6
 #endif
 
 /* Enumerators, where they exist, so there is no testing for them. */

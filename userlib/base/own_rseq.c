@@ -9,8 +9,11 @@
  * and a thread registers only if that destructor is sure to run.
  */
 #include <pthread.h>
+#include <sys/prctl.h>
 
 #include "base/own_rseq.h"
+#include "base/process.h"
+#include "base/subprocess.h"
 #include "base/syscall.h"
 
 /* What precedes each abort handler in cache/rseq_*.h. */
@@ -81,10 +84,20 @@ static bool register_thread(void)
 	return !given_up;
 }
 
-bool own_rseq_start(const char *tunables)
+/* In a subprocess. Any answer will do, and being killed must leave no core file. */
+static void try_the_call(void *unused __maybe_unused)
+{
+	raw_syscall(SYS_prctl, PR_SET_DUMPABLE, 0);
+	raw_syscall(SYS_rseq);
+}
+
+bool own_rseq_start(const char *tunables, bool asked_for)
 {
 	/* A libc that knows of rseq and has not registered was told not to, or was refused. */
 	if (&__rseq_size || reserved_for_program(tunables))
+		return false;
+	/* Filters that are older than rseq kill for it, as @system-service does on RHEL 8. */
+	if (!asked_for && process_has_seccomp() && !subprocess_run(try_the_call, NULL, false))
 		return false;
 	if ((LIBC_IS_MUSL && pthread_key_create(&end_key, thread_ends)) || !register_thread())
 		return false;

@@ -7,9 +7,9 @@
 
 /*
  * At start-up: registers the calling thread, and if that works lets the others follow. @tunables is
- * GLIBC_TUNABLES, or NULL.
+ * GLIBC_TUNABLES, or NULL. If rseq was @asked_for, a seccomp filter is taken to allow it.
  */
-bool own_rseq_start(const char *tunables);
+bool own_rseq_start(const char *tunables, bool asked_for);
 
 /* For a thread that has no area. NULL if it cannot have one now. */
 struct rseq_area *own_rseq_register(void);

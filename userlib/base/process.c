@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include <linux/futex.h>
+#include <sys/prctl.h>
+#include <time.h>
+
 #include "base/os.h"
 #include "base/process.h"
 #include "base/syscall.h"
@@ -114,6 +118,29 @@ void process_note_thread(void)
 	noted_generation = process_generation();
 	if (!process_threaded() && raw_syscall(SYS_gettid) != raw_syscall(SYS_getpid))
 		WRITE_ONCE(threaded_generation, noted_generation);
+}
+
+/* These two make calls that malloc makes anyway. The first reads the thread's CPU clock. */
+bool process_has_thread(pid_t tid)
+{
+	struct timespec used;
+
+	return raw_syscall(SYS_clock_gettime, (clockid_t)(~(u32)tid << 3 | 6), &used) != -EINVAL;
+}
+
+/* The kernel checks that the owner of a priority-inheriting futex is alive. */
+bool process_main_thread_ended(void)
+{
+	u32 owner = raw_syscall(SYS_getpid);
+
+	return raw_syscall(SYS_futex, &owner, FUTEX_TRYLOCK_PI_PRIVATE) == -ESRCH;
+}
+
+bool process_has_seccomp(void)
+{
+	long mode = raw_syscall(SYS_prctl, PR_GET_SECCOMP);
+
+	return mode && mode != -EINVAL;
 }
 
 static void count_forks(int change)

@@ -3,6 +3,8 @@
 #ifndef BASE_PROCESS_H
 #define BASE_PROCESS_H
 
+#include <sys/types.h>
+
 #include "base/compiler.h"
 
 /* Points to the generation, or to zero if that must be worked out. */
@@ -31,6 +33,13 @@ static inline bool process_never_threaded(void)
  */
 bool process_threaded(void);
 void process_note_thread(void);
+
+/* True until the kernel has released that thread, which it does for the main one last. */
+bool process_has_thread(pid_t tid);
+bool process_main_thread_ended(void);
+
+/* Whether the calling thread has a seccomp filter, which may kill for any call, or will not say. */
+bool process_has_seccomp(void);
 
 /* Once the next three are registered. They stand in for the page that fork() wipes, if need be. */
 void process_rely_on_fork_handlers(void);

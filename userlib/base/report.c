@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,23 +6,9 @@
 #include "base/report.h"
 #include "base/syscall.h"
 
-static __tls bool without_stderr;
-
-void report_without_stderr(void)
-{
-	without_stderr = true;
-}
-
 void report_write(const char *line, size_t length)
 {
-	long fd = STDERR_FILENO;
-
-	if (without_stderr)
-		fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/fd/2",
-				 O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-	raw_syscall(SYS_write, fd, line, length);
-	if (without_stderr)
-		raw_syscall(SYS_close, fd);
+	raw_syscall(SYS_write, STDERR_FILENO, line, length);
 }
 
 void report_line(const char *format, va_list args)

@@ -19,9 +19,6 @@ __printf(1, 2) __cold __noreturn void report_fatal(const char *format, ...);
 #define PCMALLOC_DEBUG 0
 #endif
 
-/* This thread has a descriptor table of its own, and must reach stderr through /proc. */
-void report_without_stderr(void);
-
 /* An invariant, checked in debug builds. */
 #define ASSERT(condition)                                                                  \
 	do {                                                                               \

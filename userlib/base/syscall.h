@@ -12,10 +12,16 @@
 
 #include "base/compiler.h"
 
+/* Tests define PCMALLOC_LIBC_SYSCALLS to intercept these calls. */
+#if (defined(__x86_64__) || defined(__aarch64__)) && !defined(PCMALLOC_LIBC_SYSCALLS)
+#define RAW_SYSCALL_IS_INLINE 1
+#else
+#define RAW_SYSCALL_IS_INLINE 0
+#endif
+
 static inline long raw_syscall6(long number, long a, long b, long c, long d, long e, long f)
 {
-/* Tests define PCMALLOC_LIBC_SYSCALLS to intercept these calls. */
-#if defined(__x86_64__) && !defined(PCMALLOC_LIBC_SYSCALLS)
+#if RAW_SYSCALL_IS_INLINE && defined(__x86_64__)
 	register long r10 __asm__("r10") = d;
 	register long r8 __asm__("r8") = e;
 	register long r9 __asm__("r9") = f;
@@ -25,6 +31,16 @@ static inline long raw_syscall6(long number, long a, long b, long c, long d, lon
 			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
 			 : "rcx", "r11", "memory");
 	return number;
+#elif RAW_SYSCALL_IS_INLINE
+	register long x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
+	register long x3 __asm__("x3") = d, x4 __asm__("x4") = e, x5 __asm__("x5") = f;
+	register long x8 __asm__("x8") = number;
+
+	__asm__ volatile("svc #0"
+			 : "+r"(x0)
+			 : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5), "r"(x8)
+			 : "memory");
+	return x0;
 #else
 	int saved = errno;
 	long result = syscall(number, a, b, c, d, e, f);

@@ -33,7 +33,8 @@ static __tls enum {
 
 static bool have_rseq_area(void)
 {
-	return rseq_area() || own_rseq_start(option_variable("GLIBC_TUNABLES"));
+	return rseq_area() ||
+	       own_rseq_start(option_variable("GLIBC_TUNABLES"), option(rseq) != RSEQ_AUTO);
 }
 
 void caches_init(void)

@@ -6,44 +6,22 @@
 #include "base/syscall.h"
 #include "control/cgroup.h"
 
-#define NO_NUMBER UINT64_MAX
+#define NO_LIMIT SIZE_MAX
 #define PATH_SIZE 1024
 #define TEXT_SIZE 4096
-
-/* What differs between the two versions. */
-static const struct dialect {
-	char mount[24], max[24], high[16], current[24];
-	/* Page cache and its dentries fill any limit in time. Lazily freed pages count as cache. */
-	char droppable[3][24];
-} v2 = {
-	"sys/fs/cgroup",
-	"memory.max",
-	"memory.high",
-	"memory.current",
-	{ "inactive_file ", "active_file ", "slab_reclaimable " },
-}, v1 = {
-	"sys/fs/cgroup/memory",
-	"memory.limit_in_bytes",
-	"",
-	"memory.usage_in_bytes",
-	{ "total_inactive_file ", "total_active_file " },
-};
-
-static int open_file(const char *directory, const char *name)
-{
-	char path[PATH_SIZE];
-
-	if (!*name ||
-	    (size_t)snprintf(path, sizeof(path), "%s/%s", directory, name) >= sizeof(path))
-		return -ENOENT;
-	return (int)raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-}
+#define V1_INHERITED "hierarchical_memory_limit "
 
 /* The start of the file; the text is empty if that fails. */
-static const char *read_file(int fd, char text[TEXT_SIZE])
+static const char *read_file(const char *directory, const char *name, char text[TEXT_SIZE])
 {
-	long length = fd < 0 ? 0 : raw_syscall(SYS_pread64, fd, text, TEXT_SIZE - 1, 0);
+	long fd = -1, length = 0;
 
+	if (snprintf(text, TEXT_SIZE, "%s/%s", directory, name) < TEXT_SIZE)
+		fd = raw_syscall(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0) {
+		length = raw_syscall(SYS_pread64, fd, text, TEXT_SIZE - 1, 0);
+		raw_syscall(SYS_close, fd);
+	}
 	text[length > 0 ? length : 0] = '\0';
 	return text;
 }
@@ -51,20 +29,19 @@ static const char *read_file(int fd, char text[TEXT_SIZE])
 /* What follows @key on the line that starts with it, or "". */
 static const char *find_line(const char *text, const char *key)
 {
-	for (const char *at = text; *key && (at = strstr(at, key)); at++)
+	for (const char *at = text; (at = strstr(at, key)); at++)
 		if (at == text || at[-1] == '\n')
 			return at + strlen(key);
 	return "";
 }
 
-/* Anything but a whole number followed by @end gives @otherwise: "max" does, and v1's 2^63. */
-static u64 parse_number(const char *text, char end, u64 otherwise)
+/* Anything but a whole number up to the line's end is no limit: "max" is not, nor is v1's 2^63. */
+static size_t parse_limit(const char *text)
 {
-	size_t digits = strspn(text, "0123456789");
-	u64 number = 0;
+	size_t digits = strspn(text, "0123456789"), number = 0;
 
-	if (!digits || digits > 18 || text[digits] != end)
-		return otherwise;
+	if (!digits || digits > 18 || text[digits] != '\n')
+		return NO_LIMIT;
 	while (digits--)
 		number = number * 10 + (*text++ - '0');
 	return number;
@@ -90,141 +67,40 @@ static const char *find_v1_group(const char *text)
 	return NULL;
 }
 
-static void open_level(struct cgroup *cgroup, const struct dialect *dialect, const char *directory)
+static size_t read_limit(const char *directory, const char *name, char text[TEXT_SIZE])
 {
-	int max = open_file(directory, dialect->max);
-
-	if (max >= 0)
-		cgroup->levels[cgroup->depth++] = (struct cgroup_level){
-			.max = max,
-			.high = open_file(directory, dialect->high),
-			.current = open_file(directory, dialect->current),
-			.stat = open_file(directory, "memory.stat"),
-		};
-}
-
-static void close_levels(struct cgroup *cgroup)
-{
-	while (cgroup->depth) {
-		const struct cgroup_level *level = &cgroup->levels[--cgroup->depth];
-
-		raw_syscall(SYS_close, level->max);
-		raw_syscall(SYS_close, level->high);
-		raw_syscall(SYS_close, level->current);
-		raw_syscall(SYS_close, level->stat);
-	}
+	return parse_limit(read_file(directory, name, text));
 }
 
 /*
  * A container may have its own cgroup mounted at the top while /proc names it by the host's path.
  * The levels that do not exist then have no limit, and the walk ends at the right one.
  */
-static void open_levels(struct cgroup *cgroup, const char *membership)
+size_t cgroup_memory_limit(const char *root)
 {
-	const char *v1_group = find_v1_group(membership);
-	const char *group = v1_group ?: find_line(membership, "0::");
-	const struct dialect *dialect = v1_group ? &v1 : &v2;
-	size_t length = strcspn(group, "\n"), top;
-	char directory[PATH_SIZE];
+	char text[TEXT_SIZE], directory[PATH_SIZE];
+	const char *v1_group = find_v1_group(read_file(root, "proc/self/cgroup", text));
+	const char *group = v1_group ?: find_line(text, "0::");
+	size_t length = strcspn(group, "\n"), limit = NO_LIMIT, top;
 
-	cgroup->v1 = v1_group;
 	/* A path that leaves the namespace's root names none of the cgroups that we can see. */
 	if (!strncmp(group, "/../", 4) || !strncmp(group, "/..\n", 4))
-		return;
-	top = snprintf(directory, sizeof(directory), "%s/%s", cgroup->root, dialect->mount);
-	snprintf(directory + top, sizeof(directory) - top, "%.*s", length == 1 ? 0 : (int)length,
-		 group);
-	for (char *end = strchr(directory, '\0'); end && cgroup->depth < CGROUP_LEVELS;
-	     end = strrchr(directory + top, '/')) {
+		return 0;
+	top = snprintf(directory, PATH_SIZE, "%s/sys/fs/cgroup%s", root, v1_group ? "/memory" : "");
+	snprintf(directory + top, PATH_SIZE - top, "%.*s", length == 1 ? 0 : (int)length, group);
+	for (char *end = strchr(directory, '\0'); end; end = strrchr(directory + top, '/')) {
 		*end = '\0';
-		open_level(cgroup, dialect, directory);
-	}
-}
-
-static u64 hash_text(const char *text)
-{
-	u64 hash = 1;
-
-	while (*text)
-		hash = hash * 1000003 + (u8)*text++;
-	return hash;
-}
-
-static void follow_membership(struct cgroup *cgroup)
-{
-	char text[TEXT_SIZE];
-	u64 hash = hash_text(read_file(cgroup->membership, text));
-
-	if (hash == cgroup->membership_hash)
-		return;
-	cgroup->membership_hash = hash;
-	close_levels(cgroup);
-	open_levels(cgroup, text);
-}
-
-/* Not /proc/self, which is the main thread's, and says nothing true once that has exited. */
-void cgroup_open(struct cgroup *cgroup, const char *root)
-{
-	*cgroup = (struct cgroup){ .root = root,
-				   .membership = open_file(root, "proc/thread-self/cgroup"),
-				   .statm = open_file(root, "proc/thread-self/statm") };
-	follow_membership(cgroup);
-}
-
-static bool read_level(const struct cgroup_level *level, const struct dialect *dialect,
-		       struct cgroup_memory *memory)
-{
-	char text[TEXT_SIZE];
-	u64 high = parse_number(read_file(level->high, text), '\n', NO_NUMBER);
-	u64 max = parse_number(read_file(level->max, text), '\n', NO_NUMBER);
-
-	memory->limit = min_size(high, max);
-	if (memory->limit == NO_NUMBER)
-		return false;
-	memory->used = parse_number(read_file(level->current, text), '\n', 0);
-	read_file(level->stat, text);
-	for (size_t i = 0; i < ARRAY_SIZE(dialect->droppable); i++) {
-		u64 droppable = parse_number(find_line(text, dialect->droppable[i]), '\n', 0);
-
-		memory->used -= min_size(droppable, memory->used);
-	}
-	return true;
-}
-
-static int64_t room_left(const struct cgroup_memory *memory)
-{
-	return (int64_t)memory->limit - (int64_t)memory->used;
-}
-
-bool cgroup_read(struct cgroup *cgroup, struct cgroup_memory *tightest)
-{
-	struct cgroup_memory level;
-	bool found = false;
-
-	follow_membership(cgroup);
-	for (unsigned int i = 0; i < cgroup->depth; i++) {
-		if (read_level(&cgroup->levels[i], cgroup->v1 ? &v1 : &v2, &level) &&
-		    (!found || room_left(&level) < room_left(tightest))) {
-			*tightest = level;
-			found = true;
+		if (!v1_group) {
+			limit = min_size(limit, read_limit(directory, "memory.max", text));
+			limit = min_size(limit, read_limit(directory, "memory.high", text));
+			continue;
+		}
+		limit = min_size(limit, read_limit(directory, "memory.limit_in_bytes", text));
+		/* This line covers all ancestors, even those that a container cannot see. */
+		if (*find_line(read_file(directory, "memory.stat", text), V1_INHERITED)) {
+			limit = min_size(limit, parse_limit(find_line(text, V1_INHERITED)));
+			break;
 		}
 	}
-	return found;
-}
-
-static const char *next_field(const char *text)
-{
-	text = strchrnul(text, ' ');
-	return *text ? text + 1 : text;
-}
-
-/* The file starts with the pages that are mapped, resident, and resident but not anonymous. */
-bool cgroup_read_own_pages(const struct cgroup *cgroup, u64 *pages)
-{
-	char text[TEXT_SIZE];
-	const char *second = next_field(read_file(cgroup->statm, text));
-	u64 resident = parse_number(second, ' ', 0);
-
-	*pages = resident - min_size(parse_number(next_field(second), ' ', 0), resident);
-	return resident;
+	return limit == NO_LIMIT ? 0 : limit;
 }

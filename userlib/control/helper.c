@@ -1,139 +1,140 @@
 // SPDX-License-Identifier: MIT
 /*
- * The helper blocks all signals and has a descriptor table of its own. It opens what it needs
- * while its creator waits: the program may install a seccomp filter the moment it runs on. From
- * then on the helper only sleeps, reads those descriptors, and gives memory back.
- *
- * Setting up costs as much as several threads. So in a program that makes wave after wave of short
- * ones, the creator does not wait, and the helper sets up only if the wave lasts.
+ * The helper blocks all signals, holds no descriptor, and is detached. Once it has begun, it makes
+ * no system call that malloc does not, so a seccomp filter that the program installs later need not
+ * know of it. It can be stuck for good, in a grace period or behind a userfaultfd, so every wait
+ * for it has a bound.
  */
 #include <link.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
 #include "arena/purge.h"
+#include "base/cpu.h"
 #include "base/os.h"
 #include "base/rcu.h"
-#include "base/report.h"
 #include "control/helper.h"
 #include "control/housekeeping.h"
-#include "control/inherited.h"
-#include "control/limit.h"
 #include "control/wait.h"
 
 /* Beyond the program's thread-local variables, which libc takes out of every stack. */
 #define STACK_BYTES (256 * KiB)
 #define MAX_STACK_BYTES GiB
 /* The pcmalloc command cannot wake a thread, so even a dozing helper looks at the mailbox. */
-#define LOOK_MS 2000
-/*
- * Threads that ran this long may have left a burst behind, and nobody will come by for it. After
- * shorter ones, the next are likely to want the same pages at once.
- */
-#define BURST_MS 20
-/* So many helpers in a row that did not last that long are waves, not a program starting up. */
-#define WAVES 8
-/* How long to wait for an ended thread to be released, which a stopped tracer can put off. */
+#define MAX_SLEEP_MS 2000
+/* The most that a thread waits for the helper: enough for it to discard gibibytes. */
+#define MAX_WAIT_MS 1000
+/* Nothing signals that an ended thread has been released. It takes microseconds, unless traced. */
 #define RELEASE_YIELDS 16
-#define RELEASE_NAPS 1000
-#define NAP_US 100
-/* After so long a wait for the helper, look for a reason why it may never end. */
-#define PATIENCE_SECONDS 1
+#define POLL_US 200
+
+/* Only helper_start() leaves ABSENT, and only the helper enters it, so there is at most one. */
+enum helper_state {
+	ABSENT,
+	STARTED,
+	STOPPED, /* it may be started again before it has ended */
+	REVOKED, /* it may not, since it has credentials that the program gave up */
+};
 
 u32 helper_generation;
 bool helper_dozing;
 
 static thread_create_fn *create_thread;
-static void (*review_need)(void);
+static void (*review_threads)(void);
 static size_t stack_bytes = STACK_BYTES;
+static cpu_set_t initial_cpus[MAX_CPUS / CPU_SETSIZE] __sparse;
 
-static pthread_t thread;
-static clockid_t thread_clock;
-static bool joinable, in_grace_period;
-static u32 started_generation; /* zero once it is dismissed */
-static u32 ready, wakeups;
-static unsigned int brief_lives;
+static u32 state, state_generation;
+static pid_t tid; /* zero until it has begun */
+static u32 wakeups, progress; /* futexes: the helper sleeps on one, its waiters on the other */
+
+/* The call of helper_follow(). Whoever takes it out of CALL_NONE may fill it in. */
+static struct {
+	enum {
+		CALL_NONE,
+		CALL_TAKEN,
+		CALL_POSTED
+	} state;
+	long number, a, b, c;
+} call;
+
+static u32 get_state(void)
+{
+	return load_acquire(state_generation) == process_generation() ? load_acquire(state) :
+									ABSENT;
+}
+
+static bool move_state(u32 from, u32 to)
+{
+	return get_state() == from &&
+	       __atomic_compare_exchange_n(&state, &from, to, false, __ATOMIC_ACQ_REL,
+					   __ATOMIC_ACQUIRE);
+}
 
 bool helper_started(void)
 {
-	return READ_ONCE(started_generation) == process_generation();
+	return get_state() == STARTED;
 }
 
 void helper_wake(void)
 {
 	WRITE_ONCE(helper_dozing, false);
-	__atomic_add_fetch(&wakeups, 1, __ATOMIC_RELEASE);
-	wake_all(&wakeups);
+	post_event(&wakeups);
 }
 
-static void set_up(void)
+/* A helper that a change of user has left with fewer capabilities than the caller keeps none. */
+static bool repeat_call(void)
 {
-	process_note_thread();
-	if (inherited_filter())
-		return;
-	inherited_undo_scheduling();
-	/* The new table is empty, so it keeps none of the program's pipes or sockets open. */
-	if (raw_syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE))
-		return;
-	report_without_stderr();
-	limit_open_files();
+	struct __user_cap_header_struct own = { .version = call.a };
+	const struct __user_cap_data_struct none[2] = { 0 };
+
+	if (call.number != SYS_capset)
+		return !raw_syscall(call.number, call.a, call.b, call.c);
+	return !raw_syscall(SYS_capset, &own, call.b) || !raw_syscall(SYS_capset, &own, none);
 }
 
-static void reclaim(void)
-{
-	WRITE_ONCE(in_grace_period, true);
-	rcu_reclaim();
-	WRITE_ONCE(in_grace_period, false);
-}
-
-/* A slow path that just misses helper_dozing wakes nobody. The next look makes up for that. */
-static void work_until_dismissed(void)
+/* A slow path that just misses helper_dozing wakes nobody. The next round makes up for that. */
+static void work_until_stopped(void)
 {
 	u32 seen = load_acquire(wakeups);
 	bool woken = true;
 
-	while (helper_started()) {
-		u64 wait_ms = housekeeping_attend(woken);
+	for (review_threads(); helper_started(); review_threads()) {
 		u32 before = seen;
+		u64 wait_ms;
 
-		reclaim();
+		if (load_acquire(call.state) == CALL_POSTED) {
+			if (!repeat_call())
+				store_release(state, REVOKED);
+			store_release(call.state, CALL_NONE);
+			post_event(&progress);
+		}
+		wait_ms = housekeeping_attend(woken);
+		rcu_reclaim();
 		WRITE_ONCE(helper_dozing, wait_ms == HOUSEKEEPING_IDLE);
-		review_need();
-		wait_on(&wakeups, seen, min_size(wait_ms, LOOK_MS) * US_PER_MS);
+		if (helper_started())
+			wait_on(&wakeups, seen, min_size(wait_ms, MAX_SLEEP_MS) * US_PER_MS);
 		seen = load_acquire(wakeups);
 		woken = seen != before;
 	}
 	WRITE_ONCE(helper_dozing, false);
 }
 
-static bool wave_lasts(void)
-{
-	u32 seen = load_acquire(wakeups);
-
-	if (helper_started())
-		wait_on(&wakeups, seen, BURST_MS * US_PER_MS);
-	return helper_started();
-}
-
 static void *helper_main(void *unused)
 {
-	u64 born = os_now_ms();
-
 	raw_syscall(SYS_prctl, PR_SET_NAME, "pcmalloc");
-	if (brief_lives >= WAVES && !wave_lasts())
-		return unused;
-	set_up();
-	WRITE_ONCE(helper_generation, process_generation());
-	purge_set_attended(true);
-	store_release(ready, true);
-	wake_all(&ready);
-
-	work_until_dismissed();
-	brief_lives = os_now_ms() - born < BURST_MS ? brief_lives + 1 : 0;
-	if (!brief_lives)
-		housekeeping_trim();
-	WRITE_ONCE(helper_generation, 0);
-	housekeeping_leave();
+	process_note_thread();
+	do {
+		WRITE_ONCE(helper_generation, process_generation());
+		purge_set_attended(true);
+		store_release(tid, raw_syscall(SYS_gettid));
+		post_event(&progress);
+		work_until_stopped();
+		WRITE_ONCE(helper_generation, 0);
+		housekeeping_leave();
+	} while (!move_state(STOPPED, ABSENT) && !move_state(REVOKED, ABSENT));
+	post_event(&progress);
 	return unused;
 }
 
@@ -149,113 +150,136 @@ static int add_tls_size(struct dl_phdr_info *object, size_t size __maybe_unused,
 void helper_init(thread_create_fn *create, void (*review)(void))
 {
 	create_thread = create;
-	review_need = review;
+	review_threads = review;
 	dl_iterate_phdr(add_tls_size, &stack_bytes);
-	inherited_note_origin();
+	raw_syscall(SYS_sched_getaffinity, 0, sizeof(initial_cpus), initial_cpus);
 }
 
-static int create_with_stack(size_t size)
+bool thread_is_real_time(void)
+{
+	long policy = raw_syscall(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK;
+
+	return policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
+}
+
+/*
+ * The creator does this, since a helper that shares a poller's CPU and priority would never get to.
+ * Several CPUs are a choice for the whole service; a single one is a poller's own.
+ */
+static void reset_scheduling(pthread_t thread)
+{
+	cpu_set_t cpus[ARRAY_SIZE(initial_cpus)];
+	long size = raw_syscall(SYS_sched_getaffinity, 0, sizeof(cpus), cpus);
+
+	if (thread_is_real_time())
+		pthread_setschedparam(thread, SCHED_OTHER, &(struct sched_param){ 0 });
+	if (size > 0 && CPU_COUNT_S(size, cpus) == 1 && CPU_COUNT_S(size, initial_cpus) > 1)
+		pthread_setaffinity_np(thread, size, initial_cpus);
+}
+
+static int create_helper(pthread_t *thread)
 {
 	pthread_attr_t attributes;
 	sigset_t all, saved;
-	int error;
+	int error = EINVAL;
 
 	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, size);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	error = create_thread(&thread, &attributes, helper_main, NULL);
+	/* A tunable of libc's can reserve any amount of further thread-local space. */
+	for (size_t size = stack_bytes; error == EINVAL && size <= MAX_STACK_BYTES; size *= 4) {
+		pthread_attr_setstacksize(&attributes, size);
+		error = create_thread(thread, &attributes, helper_main, NULL);
+	}
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	pthread_attr_destroy(&attributes);
 	return error;
 }
 
-/* A thread's clock can be read for just as long as the thread is in its group. */
-static bool released(void)
-{
-	struct timespec used;
-
-	return raw_syscall(SYS_clock_gettime, thread_clock, &used);
-}
-
-/* False if it has ended without being set up: a filter may kill a single thread. */
-static bool await_ready(void)
-{
-	while (!load_acquire(ready))
-		if (!wait_on(&ready, false, PATIENCE_SECONDS * 1000000) && released())
-			return load_acquire(ready);
-	return true;
-}
-
 bool helper_start(void)
 {
-	int error = EINVAL;
+	pthread_t thread;
 
-	helper_stop();
-	if (joinable)
-		return false;
-	WRITE_ONCE(ready, brief_lives >= WAVES);
-	WRITE_ONCE(started_generation, process_generation());
-	/* A tunable of libc's can reserve any amount of further thread-local space. */
-	for (size_t size = stack_bytes; error == EINVAL && size <= MAX_STACK_BYTES; size *= 4)
-		error = create_with_stack(size);
-	joinable = !error;
-	if (joinable && !pthread_getcpuclockid(thread, &thread_clock) && await_ready())
+	if (move_state(STOPPED, STARTED) || get_state() != ABSENT)
 		return true;
-	WRITE_ONCE(started_generation, 0);
-	return false;
-}
-
-void helper_dismiss(void)
-{
-	WRITE_ONCE(started_generation, 0);
-	helper_wake();
-}
-
-/* Gives up on a grace period: the program may be inside a read section, waiting for the caller. */
-static bool join(void)
-{
-	for (;;) {
-		struct timespec end = { 0 };
-
-		/* Sanitizers know this join, and not the one that takes a monotonic clock. */
-		raw_syscall(SYS_clock_gettime, CLOCK_REALTIME, &end);
-		end.tv_sec += PATIENCE_SECONDS;
-		if (pthread_timedjoin_np(thread, NULL, &end) != ETIMEDOUT)
-			return true;
-		if (READ_ONCE(in_grace_period))
-			return false;
-		/* It ended just now, or it is the thread of a parent whose fork went unnoticed. */
-		if (released()) {
-			pthread_tryjoin_np(thread, NULL);
-			return true;
-		}
+	WRITE_ONCE(tid, 0);
+	WRITE_ONCE(call.state, CALL_NONE);
+	store_release(state, STARTED);
+	store_release(state_generation, process_generation());
+	if (create_helper(&thread)) {
+		store_release(state, ABSENT);
+		return false;
 	}
+	/* Service managers often kill for the calls that set scheduling. */
+	if (!process_has_seccomp())
+		reset_scheduling(thread);
+	pthread_detach(thread);
+	return true;
 }
 
 void helper_stop(void)
 {
-	u32 never_woken = 0;
-
-	if (!joinable)
-		return;
-	helper_dismiss();
-	if (!join())
-		return;
-	joinable = false;
-	/* A join returns early in the thread's exit, while unshare() and setns() would still fail. */
-	for (int tries = 0; tries < RELEASE_YIELDS + RELEASE_NAPS && !released(); tries++) {
-		if (tries < RELEASE_YIELDS)
-			raw_syscall(SYS_sched_yield);
-		else
-			wait_on(&never_woken, 0, NAP_US);
-	}
+	if (move_state(STARTED, STOPPED))
+		helper_wake();
 }
 
-void helper_forget(void)
+static bool wait_until(bool (*done)(void))
 {
-	joinable = false;
-	brief_lives = 0;
-	WRITE_ONCE(in_grace_period, false);
-	WRITE_ONCE(helper_dozing, false);
+	u64 deadline;
+
+	if (done())
+		return true;
+	if (thread_is_real_time())
+		return false;
+	deadline = os_now_ms() + MAX_WAIT_MS;
+	for (int yields = 0; os_now_ms() < deadline;) {
+		u32 seen = load_acquire(progress);
+
+		if (done())
+			return true;
+		if (get_state() == ABSENT && yields++ < RELEASE_YIELDS)
+			raw_syscall(SYS_sched_yield);
+		else
+			wait_on(&progress, seen, POLL_US);
+	}
+	return false;
+}
+
+/* Until the kernel has released the helper, unshare() and setns() would still fail. */
+static bool is_settled(void)
+{
+	pid_t id = load_acquire(state_generation) == process_generation() ? load_acquire(tid) : 0;
+
+	return id ? helper_started() || !process_has_thread(id) : get_state() == ABSENT;
+}
+
+void helper_settle(void)
+{
+	wait_until(is_settled);
+}
+
+static bool call_is_done(void)
+{
+	return load_acquire(call.state) == CALL_NONE || !helper_started();
+}
+
+void helper_follow(long number, long a, long b, long c)
+{
+	typeof(call.state) none = CALL_NONE;
+
+	if (helper_started() && !thread_is_real_time() &&
+	    __atomic_compare_exchange_n(&call.state, &none, CALL_TAKEN, false, __ATOMIC_ACQUIRE,
+					__ATOMIC_RELAXED)) {
+		call.number = number;
+		call.a = a;
+		call.b = b;
+		call.c = c;
+		store_release(call.state, CALL_POSTED);
+		helper_wake();
+		if (wait_until(call_is_done) && load_acquire(call.state) == CALL_NONE)
+			return;
+	}
+	while (get_state() != ABSENT && get_state() != REVOKED)
+		if (move_state(STARTED, REVOKED) || move_state(STOPPED, REVOKED))
+			helper_wake();
 }

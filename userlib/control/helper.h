@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The thread that does the housekeeping while the program is idle. company.h says when it runs. */
+/* The thread that does the housekeeping while the program is idle. thread_tracker.h says when. */
 #ifndef CONTROL_HELPER_H
 #define CONTROL_HELPER_H
 
@@ -20,23 +20,30 @@ static inline bool helper_running(void)
 	return !process_never_threaded() && READ_ONCE(helper_generation) == process_generation();
 }
 
-/* From helper_start(), which may be before it is at work, until it is dismissed. */
+/* From helper_start(), which may be before it is at work, until helper_stop(). */
 bool helper_started(void);
-
 /* Makes it look for work now. Safe inside malloc, and if it does not run. */
 void helper_wake(void);
 
-/* The rest is never called from malloc, and by one thread at a time. */
-
-/* It calls @review after each round of work. */
+/* It calls @review before each round of work. */
 void helper_init(thread_create_fn *create, void (*review)(void));
-/* False if no thread could be made. */
+
+/* Neither waits. One caller at a time. helper_start() is false if the system refuses a thread. */
 bool helper_start(void);
-/* Tells it to end. */
-void helper_dismiss(void);
-/* Also waits until the kernel no longer counts it as a thread of this process. */
 void helper_stop(void);
-/* In a child of fork(). */
-void helper_forget(void);
+
+/*
+ * Waits until a helper that was started has made its first system calls, or the kernel has released
+ * one that was stopped. Gives up after a second, and at once in a real-time thread.
+ */
+void helper_settle(void);
+
+/*
+ * Has it repeat a system call that changed the caller's credentials, and waits as above. A helper
+ * that does not follow is stopped. Async-signal-safe.
+ */
+void helper_follow(long number, long a, long b, long c);
+
+bool thread_is_real_time(void);
 
 #endif

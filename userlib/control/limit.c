@@ -1,53 +1,38 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage is measured twice a second, and estimated in between from how the arenas have grown. The
- * estimate takes every new page as written, so it only prompts a measurement: pressure starts on
- * what the kernel reports. Only the helper thread reads files, in its own descriptor table.
+ * The limit is compared with the heap's own size, which takes no file and no thread. Pages that were
+ * never written do not count, as far as the process's peak RSS proves that.
  */
-
 #include "arena/purge.h"
 #include "arena/usage.h"
 #include "base/os.h"
 #include "control/cgroup.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
-#include "control/wait.h"
 #include "stats/anchor.h"
 
-#define MEASURE_PERIOD_MS 500
+#define CHECK_PERIOD_MS 500
 /* Pressure starts when less than this share of the limit is left, and ends above the second. */
 #define NEAR_SHARE 8
 #define CLEAR_SHARE 6
 /* Under pressure, so much free memory means that purging has fallen behind. */
 #define BACKLOG_SHARE 64
 #define BACKLOG_MIN MiB
-/* A heap with less than this in RAM, or than a backlog, has nothing to give that would help. */
-#define WORTH_PURGING_BYTES (4 * MiB)
 /* On average, while a whole limit's worth is allocated. */
 #define CHECKS_PER_LIMIT 128
 /* What a small allocation that reaches the slow path may take, by refilling a cache. */
 #define REFILL_BYTES (32 * KiB)
-/* The most that one allocation waits for the helper, and purges itself: about as long. */
-#define THROTTLE_MS 20
+/* The most that one allocation purges: some 20 ms. */
 #define PURGE_IN_CALL_BYTES (64 * MiB)
 
 struct holdings {
-	ptrdiff_t all, free, lazy; /* bytes */
+	size_t all, free; /* bytes */
 };
 
 size_t limit_bytes;
 
-/* At the last measurement: the arenas' pages that were not in RAM, and what else the cgroup used. */
-static ptrdiff_t absent_bytes, other_bytes;
-static u64 last_measured_ms;
-static bool measured_by_helper;
-
-/* Allocating threads ask the helper to measure and purge, and wait for the count to move. */
-static bool helper_asked;
-static u32 helper_answers;
-
-static struct cgroup cgroup;
-static __tls bool has_files;
+static size_t cgroup_limit;
+static u64 last_check_ms;
 
 static struct holdings arena_holdings(void)
 {
@@ -59,32 +44,32 @@ static struct holdings arena_holdings(void)
 		if (arena_is_anonymous(arena))
 			usage_add_pages(&sum, arena);
 	return (struct holdings){ .all = sum.active + sum.huge + sum.dirty + sum.lazy,
-				  .free = sum.dirty + sum.lazy,
-				  .lazy = sum.lazy };
+				  .free = sum.dirty + sum.lazy };
 }
 
-static ptrdiff_t backlog_bytes(void)
+/* Whether more than @bytes of the heap may be in RAM. */
+static bool exceeds(struct holdings held, size_t bytes)
 {
-	return max_size(READ_ONCE(limit_bytes) / BACKLOG_SHARE, BACKLOG_MIN);
+	return held.all > bytes && (os_peak_rss() ?: SIZE_MAX) > bytes;
 }
 
-static bool room_below(struct holdings held, int share)
+static bool room_below(struct holdings held, unsigned int share)
 {
-	ptrdiff_t limit = READ_ONCE(limit_bytes), present = held.all - READ_ONCE(absent_bytes);
+	size_t limit = READ_ONCE(limit_bytes);
 
-	return limit && present >= (ptrdiff_t)min_size(WORTH_PURGING_BYTES, backlog_bytes()) &&
-	       limit - READ_ONCE(other_bytes) - present < limit / share;
+	return limit && exceeds(held, limit - limit / share);
 }
 
 static bool must_purge(struct holdings held)
 {
-	return room_below(held, NEAR_SHARE) &&
-	       (!READ_ONCE(purge_under_pressure) || held.free > backlog_bytes());
+	size_t backlog = max_size(READ_ONCE(limit_bytes) / BACKLOG_SHARE, BACKLOG_MIN);
+
+	return (!READ_ONCE(purge_under_pressure) || held.free > backlog) &&
+	       room_below(held, NEAR_SHARE);
 }
 
-static void set_limit(size_t limit, ptrdiff_t others)
+static void set_limit(size_t limit)
 {
-	WRITE_ONCE(other_bytes, others);
 	WRITE_ONCE(limit_bytes, limit);
 	anchor_show_limit(limit);
 }
@@ -93,45 +78,15 @@ void limit_configure(void)
 {
 	u64 limit = option(limit);
 
-	if (limit != LIMIT_AUTO)
-		set_limit(limit == LIMIT_OFF ? 0 : limit, 0);
+	set_limit(limit == LIMIT_AUTO ? READ_ONCE(cgroup_limit) : limit == LIMIT_OFF ? 0 : limit);
 	if (READ_ONCE(purge_under_pressure) && !room_below(arena_holdings(), CLEAR_SHARE))
 		purge_set_pressure(false);
 }
 
-void limit_open_files(void)
+void limit_read_cgroup(void)
 {
-	cgroup_open(&cgroup, "");
-	has_files = true;
-}
-
-/* No more of the heap than this is in RAM. Without a file to read, the process's peak must do. */
-static size_t present_at_most(struct holdings held)
-{
-	u64 pages;
-
-	if (has_files && cgroup_read_own_pages(&cgroup, &pages))
-		return pages * os_page_size;
-	if (option(limit) <= LIMIT_OFF || (size_t)held.all < option(limit) / 2)
-		return held.all;
-	return os_peak_rss() ?: (size_t)held.all;
-}
-
-static void measure(void)
-{
-	/* Taken first: if the heap grows during the reading, the estimate errs on the safe side. */
-	struct holdings held = arena_holdings();
-	bool automatic = option(limit) == LIMIT_AUTO;
-	struct cgroup_memory memory = { 0 };
-	size_t present = held.all;
-
-	if (automatic ? has_files && cgroup_read(&cgroup, &memory) : option(limit) != LIMIT_OFF)
-		present = min_size(present, present_at_most(held));
-	WRITE_ONCE(absent_bytes, held.all - present);
-	/* The cgroup's figure leaves lazily freed pages out, with the page cache. */
-	if (automatic)
-		set_limit(memory.limit, memory.used - (present - min_size(held.lazy, present)));
-	WRITE_ONCE(measured_by_helper, has_files);
+	/* A child that has lost sight of /proc or /sys still has its parent's limit. */
+	WRITE_ONCE(cgroup_limit, cgroup_memory_limit("") ?: READ_ONCE(cgroup_limit));
 	limit_configure();
 }
 
@@ -143,48 +98,34 @@ static void purge_if_near(bool in_helper)
 	if (!READ_ONCE(purge_under_pressure) && !room_below(held, NEAR_SHARE))
 		return;
 	purge_set_pressure(true);
-	if (in_helper || held.free <= (ptrdiff_t)PURGE_IN_CALL_BYTES)
+	if (in_helper || held.free <= PURGE_IN_CALL_BYTES)
 		housekeeping_trim();
 }
 
 void limit_tick(u64 now_ms, bool in_helper)
 {
-	bool asked = in_helper && __atomic_exchange_n(&helper_asked, false, __ATOMIC_RELAXED);
+	size_t limit = READ_ONCE(cgroup_limit);
 
-	if (!in_helper && helper_running())
+	if (now_ms - last_check_ms < CHECK_PERIOD_MS)
 		return;
-	/* A new helper does not wait to find the limit. */
-	if (!asked && now_ms - last_measured_ms < MEASURE_PERIOD_MS &&
-	    (!has_files || READ_ONCE(measured_by_helper)))
-		return;
-	last_measured_ms = now_ms;
-	measure();
-	purge_if_near(in_helper);
-	if (asked) {
-		__atomic_add_fetch(&helper_answers, 1, __ATOMIC_RELEASE);
-		wake_all(&helper_answers);
-	}
+	last_check_ms = now_ms;
+	/* A process that lives well past its cgroup's limit has been given a higher one. */
+	if (limit && option(limit) == LIMIT_AUTO &&
+	    exceeds(arena_holdings(), limit + limit / NEAR_SHARE))
+		WRITE_ONCE(cgroup_limit, 0);
+	limit_configure();
+	if (READ_ONCE(limit_bytes))
+		purge_if_near(in_helper);
 }
 
-/* Threads wait for the purge: running on while the purger is preempted would kill them. */
-static void ask_helper(void)
-{
-	u32 answers = load_acquire(helper_answers);
-
-	if (!__atomic_exchange_n(&helper_asked, true, __ATOMIC_RELAXED))
-		helper_wake();
-	wait_on(&helper_answers, answers, THROTTLE_MS * US_PER_MS);
-}
-
-static void purge_unaided(void)
+/* Other threads wait at the lock: running on while the purger is preempted would kill them. */
+static void purge_in_call(void)
 {
 	static struct lock limit_lock;
 
 	lock(&limit_lock, RANK_LIMIT);
-	if (must_purge(arena_holdings())) {
-		measure();
+	if (must_purge(arena_holdings()))
 		purge_if_near(false);
-	}
 	unlock(&limit_lock, RANK_LIMIT);
 	if (must_purge(arena_holdings()))
 		housekeeping_run();
@@ -199,19 +140,8 @@ void limit_check_growth(const void *block, size_t size)
 	static __tls u32 calls;
 	u64 random = ((uintptr_t)block + calls++) * 0x9e3779b97f4a7c15;
 	size_t step = READ_ONCE(limit_bytes) / CHECKS_PER_LIMIT;
-	struct holdings held;
 
-	if ((unsigned __int128)random * step >> 64 >= max_size(size, REFILL_BYTES) ||
-	    process_is_vfork_child())
-		return;
-	held = arena_holdings();
-	/* Pages that were absent have been given up since, and must not hide the growth to come. */
-	if (held.all < READ_ONCE(absent_bytes))
-		WRITE_ONCE(absent_bytes, held.all);
-	if (!must_purge(held))
-		return;
-	if (helper_running())
-		ask_helper();
-	else
-		purge_unaided();
+	if ((unsigned __int128)random * step >> 64 < max_size(size, REFILL_BYTES) &&
+	    !process_is_vfork_child() && must_purge(arena_holdings()))
+		purge_in_call();
 }

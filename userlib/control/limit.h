@@ -11,10 +11,10 @@ extern __hidden size_t limit_bytes;
 /* Follows the option, at start-up and after it changes. */
 void limit_configure(void);
 
-/* For a new helper thread, once it has a descriptor table of its own. */
-void limit_open_files(void);
+/* Opens files, so it is for a moment at which no other thread can mind. */
+void limit_read_cgroup(void);
 
-/* For housekeeping: measures again if that is due, and acts if the limit is near. */
+/* For housekeeping: starts or ends the pressure, and purges while it lasts. */
 void limit_tick(u64 now_ms, bool in_helper);
 
 void limit_check_growth(const void *block, size_t size);

@@ -3,11 +3,11 @@
 
 #include "base/process.h"
 #include "cache/cache.h"
-#include "control/company.h"
 #include "control/gates.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
 #include "control/mailbox.h"
+#include "control/thread_tracker.h"
 #include "profile/sampler.h"
 
 struct mailbox mailbox;
@@ -23,7 +23,7 @@ static void apply_setting(const struct option_setting *setting)
 	limit_configure();
 	sampler_configure();
 	gates_update();
-	company_show();
+	tracker_show_helper();
 	if (helper_running())
 		helper_wake();
 }
@@ -32,7 +32,7 @@ void option_change(const struct option_setting *setting)
 {
 	apply_setting(setting);
 	if (setting->info->offset == offsetof(struct options, purge_thread))
-		company_follow_option();
+		tracker_follow_option();
 }
 
 static bool move_message(u8 *message, u8 from, u8 to)

@@ -24,4 +24,11 @@ static inline void wake_all(u32 *word)
 	raw_syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
+/* For waiters that read @count, then look for what has happened, then sleep on the value read. */
+static inline void post_event(u32 *count)
+{
+	__atomic_add_fetch(count, 1, __ATOMIC_RELEASE);
+	wake_all(count);
+}
+
 #endif

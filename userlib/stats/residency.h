@@ -21,7 +21,7 @@ struct residency {
 	enum residency_source source; /* NONE once a range could not be measured */
 };
 
-/* Leaves descriptors open, so it is for a deputy's job only. */
+/* Leaves descriptors open, so it is for a subprocess only. */
 void residency_open(struct residency *residency);
 /* @start and @size are page-aligned. What is no longer mapped is not resident. */
 size_t residency_count(struct residency *residency, const void *start, size_t size);

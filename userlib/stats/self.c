@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/os.h"
+#include "base/subprocess.h"
 #include "stats/anchor.h"
 #include "stats/collect.h"
-#include "stats/deputy.h"
 #include "stats/residency.h"
 #include "stats/self.h"
 
@@ -39,7 +39,7 @@ static struct own_view new_view(struct class_sums *classes)
 	};
 }
 
-/* A deputy's job. The thread that waits for it holds the RCU read section. */
+/* In a subprocess. The thread that waits for it holds the RCU read section. */
 static void collect_and_measure(void *snapshot)
 {
 	struct class_sums classes[NR_STACKS] = { 0 };
@@ -51,7 +51,7 @@ static void collect_and_measure(void *snapshot)
 	collect_residency(snapshot, own.resident, own.lazy_held, own.residency.source);
 }
 
-/* Starts afresh, since a deputy that was killed may have filled in a part. */
+/* Starts afresh, since a subprocess that was killed may have filled in a part. */
 static void collect_and_estimate(struct snapshot *snapshot)
 {
 	struct class_sums classes[NR_STACKS] = { 0 };
@@ -71,7 +71,7 @@ void stats_take(struct snapshot *snapshot, bool ask_kernel)
 	int saved = errno;
 
 	rcu_read_begin(&section);
-	if (!ask_kernel || !deputy_run(collect_and_measure, snapshot))
+	if (!ask_kernel || !subprocess_run(collect_and_measure, snapshot, true))
 		collect_and_estimate(snapshot);
 	rcu_read_end(&section);
 	threads_total(&threads);

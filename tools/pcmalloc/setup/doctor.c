@@ -108,20 +108,18 @@ static void check_module(void)
 
 static void check_cgroup(void)
 {
-	struct cgroup_memory memory;
-	struct cgroup cgroup;
+	bool v1 = !access("/sys/fs/cgroup/memory/memory.stat", F_OK);
+	size_t limit = cgroup_memory_limit("");
 	char *fact;
 
-	cgroup_open(&cgroup, "");
-	if (!cgroup.depth && access("/sys/fs/cgroup/cgroup.controllers", F_OK)) {
+	if (!limit && !v1 && access("/sys/fs/cgroup/cgroup.controllers", F_OK)) {
 		finding("cgroup", "no memory cgroup at /sys/fs/cgroup, so no memory limit is seen",
 			"If there is one, give it as an option, as in limit:2G.");
-	} else if (!cgroup_read(&cgroup, &memory)) {
-		finding("cgroup",
-			cgroup.v1 ? "v1, with no memory limit" : "v2, with no memory limit", NULL);
+	} else if (!limit) {
+		finding("cgroup", v1 ? "v1, with no memory limit" : "v2, with no memory limit",
+			NULL);
 	} else {
-		fact = format_string("threaded programs follow its limit of %lu MiB",
-				     memory.limit / MiB);
+		fact = format_string("threaded programs follow its limit of %lu MiB", limit / MiB);
 		finding("cgroup", fact, NULL);
 		free(fact);
 	}

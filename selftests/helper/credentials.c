@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The helper keeps no privilege that the program gives up thread by thread, as libcap's psx does. */
+#include <linux/capability.h>
+#include <sys/prctl.h>
+
+#include "helper.h"
+
+#define UNUSED_ID 61234
+#define SET_IDS (1U << CAP_SETUID | 1U << CAP_SETGID)
+
+int capset(cap_user_header_t header, cap_user_data_t data);
+
+static void need_root(void)
+{
+	if (geteuid())
+		skip("needs root");
+}
+
+static u64 helpers_capabilities(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, helper_tid() };
+	struct __user_cap_data_struct sets[2];
+
+	check(header.pid, "there is no helper");
+	check(!syscall(SYS_capget, &header, sets), "capget: %m");
+	return (u64)sets[1].permitted << 32 | sets[0].permitted;
+}
+
+/* libcap-ng names the thread in the header. */
+static void keep_only(u32 capabilities, bool by_libc)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, gettid() };
+	struct __user_cap_data_struct sets[2] = { { capabilities, capabilities, 0 } };
+
+	if (by_libc ? capset(&header, sets) : syscall(SYS_capset, &header, sets))
+		skip("capset: %m");
+}
+
+/* A filter that forbids capset() may follow at once, so it must be done on return. */
+TEST(it_has_followed_when_capset_returns, .conf = QUICK_DECAY)
+{
+	need_root();
+	keep_a_thread();
+	keep_only(SET_IDS, true);
+	check_eq(helpers_capabilities(), SET_IDS);
+	keep_only(0, false);
+	check_eq(helpers_capabilities(), 0);
+	check_idle_return();
+}
+
+static void drop_in_handler(int signal __maybe_unused)
+{
+	keep_only(0, false);
+}
+
+TEST(also_from_a_signal_handler)
+{
+	need_root();
+	keep_a_thread();
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = drop_in_handler }, NULL);
+	raise(SIGUSR1);
+	check_eq(helpers_capabilities(), 0);
+}
+
+TEST(it_follows_ids_that_bypass_libc)
+{
+	need_root();
+	keep_a_thread();
+	check(!syscall(SYS_setgid, UNUSED_ID), "setgid: %m");
+	check(!syscall(SYS_setresuid, UNUSED_ID, UNUSED_ID, UNUSED_ID), "setresuid: %m");
+	check_eq(thread_status(helper_tid(), "Gid:"), UNUSED_ID);
+	check_eq(thread_status(helper_tid(), "Uid:"), UNUSED_ID);
+}
+
+TEST(it_stays_when_the_main_thread_keeps_more_than_it_has)
+{
+	need_root();
+	keep_a_thread();
+	prctl(PR_SET_KEEPCAPS, 1);
+	check(!setuid(UNUSED_ID), "setuid: %m");
+	keep_only(SET_IDS, true);
+	check_eq(helpers_capabilities(), 0);
+	check_helper(PCMALLOC_HELPER_RUNNING);
+
+	/* It cannot follow this, so it leaves, and the next thread brings a new one. */
+	check(!syscall(SYS_setgid, UNUSED_ID), "setgid: %m");
+	await(!helper_tid());
+	check_helper(PCMALLOC_HELPER_PENDING);
+	keep_a_thread();
+	check_eq(thread_status(helper_tid(), "Gid:"), UNUSED_ID);
+}
+
+static void *drop_all(void *arg)
+{
+	keep_only(0, false);
+	return arg;
+}
+
+/* libc would abort if the change of user then failed in the helper alone. */
+TEST(one_workers_choice_is_its_own)
+{
+	need_root();
+	keep_a_thread();
+	run_threads(1, drop_all);
+	check(!setuid(UNUSED_ID), "setuid: %m");
+}
+
+static void *drop_after_main(void *main_thread)
+{
+	pthread_join((pthread_t)main_thread, NULL);
+	keep_only(0, false);
+	check_eq(helpers_capabilities(), 0);
+	_exit(KSFT_PASS);
+}
+
+TEST(unless_the_main_thread_has_ended)
+{
+	need_root();
+	spawn(drop_after_main, (void *)pthread_self());
+	pthread_exit(NULL);
+}
+
+TEST(a_real_time_thread_sends_it_away_instead)
+{
+	need_root();
+	keep_a_thread();
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
+		skip("SCHED_FIFO: %m");
+	keep_only(0, false);
+	await(!helper_tid());
+}
+
+TEST(other_calls_pass_through_whole)
+{
+	int fd = memfd_create("pages", 0);
+	char *second;
+
+	check_eq(pwrite(fd, "x", 1, getpagesize()), 1);
+	second = (char *)syscall(SYS_mmap, NULL, 1, PROT_READ, MAP_SHARED, fd, getpagesize());
+	check(second != MAP_FAILED && *second == 'x', "the sixth argument was lost");
+	check(syscall(SYS_close, -1) == -1 && errno == EBADF, "errno is %d", errno);
+	check(capset(NULL, NULL) == -1 && errno == EFAULT, "errno is %d", errno);
+}

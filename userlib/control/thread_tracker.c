@@ -1,0 +1,377 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Each thread that the program creates has a record until its destructors have run. Whoever creates
+ * the first starts the helper: that caller may clone, and holds no lock that creating a thread
+ * needs. The last to end stops the helper and lets it settle. So a program that has joined its
+ * threads is alone again, and the helper is not the thread that runs exit().
+ */
+#include "arena/chunk.h"
+#include "base/list.h"
+#include "base/meta.h"
+#include "base/own_rseq.h"
+#include "control/limit.h"
+#include "control/thread_tracker.h"
+#include "control/wait.h"
+#include "options/options.h"
+#include "stats/anchor.h"
+
+/* A few times what starting and stopping a helper costs; see expect_short_thread(). */
+#define SHORT_THREAD_US 250
+/* Threads that keep outliving that are waited for once in so many, which costs a microsecond each. */
+#define MAX_BACKOFF 255
+/* Of mapped chunks. A smaller heap is no reason to start a thread from an allocation. */
+#define MIN_HEAP_BYTES (4 * MiB)
+#define RECORDS_PER_BATCH (4 * KiB / sizeof(struct thread_record))
+
+/* Outside the heap, so that hooks, profiles and leak checks do not see it. */
+struct thread_record {
+	struct list_node link;
+	void *(*run)(void *arg);
+	void *arg;
+	pid_t tid; /* zero until the thread runs */
+};
+
+bool tracker_bypassed;
+
+static thread_create_fn *create_thread;
+static pthread_key_t end_key;
+static bool have_end_key, started_with_seccomp;
+
+static struct tracker {
+	pthread_mutex_t lock; /* over all of this, and starting and stopping the helper */
+	u32 generation;
+	pid_t pid; /* zero until there has been a helper */
+	struct list used, unused; /* records */
+	u32 nr_used; /* a futex */
+	bool main_ended, helper_refused, cgroup_tried;
+	pthread_t newest; /* the thread that began last */
+	bool in_a_row; /* it has the id of the one before */
+	bool awaited; /* a creator waits for it to end */
+	unsigned int backoff, waits_to_skip;
+} tracker = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static __tls struct {
+	u32 generation; /* in which the next two were set */
+	struct thread_record *record;
+	bool is_main;
+	bool inside; /* the helper, or the lock's holder: a hook may allocate or create threads */
+	int saved_errno;
+} self;
+
+/* Not left to the fork handler alone: those of other libraries may run first, and make threads. */
+static void reset_after_fork(void)
+{
+	if (tracker.generation != process_generation())
+		tracker = (struct tracker){ .lock = PTHREAD_MUTEX_INITIALIZER,
+					    .generation = process_generation() };
+}
+
+static void tracker_lock(void)
+{
+	self.saved_errno = errno;
+	self.inside = true;
+	reset_after_fork();
+	pthread_mutex_lock(&tracker.lock);
+}
+
+static void tracker_unlock(void)
+{
+	tracker_show_helper();
+	pthread_mutex_unlock(&tracker.lock);
+	self.inside = false;
+	errno = self.saved_errno;
+}
+
+static bool helper_wanted(void)
+{
+	if (option(purge_thread) == PURGE_THREAD_ALWAYS && !READ_ONCE(tracker.main_ended))
+		return true;
+	return option(purge_thread) && READ_ONCE(tracker.nr_used);
+}
+
+void tracker_show_helper(void)
+{
+	anchor_show_helper(!option(purge_thread)	     ? PCMALLOC_HELPER_OFF :
+			   helper_started()		     ? PCMALLOC_HELPER_RUNNING :
+			   !helper_wanted()		     ? PCMALLOC_HELPER_NO_THREADS :
+			   READ_ONCE(tracker.helper_refused) ? PCMALLOC_HELPER_REFUSED :
+							       PCMALLOC_HELPER_PENDING);
+}
+
+/* Returns whether it started or stopped the helper; the caller then lets that settle, unlocked. */
+static bool update_helper(void)
+{
+	if (helper_wanted() == helper_started())
+		return false;
+	WRITE_ONCE(tracker.pid, raw_syscall(SYS_getpid));
+	if (helper_wanted())
+		WRITE_ONCE(tracker.helper_refused, !helper_start());
+	else
+		helper_stop();
+	return true;
+}
+
+static void update_helper_and_unlock(void)
+{
+	bool changed = update_helper();
+
+	tracker_unlock();
+	if (changed)
+		helper_settle();
+}
+
+/* A filter from before exec let the loader open files. One of the program's own may kill for it. */
+static void read_cgroup_if_alone(void)
+{
+	if (!tracker.cgroup_tried && !process_threaded() &&
+	    process_has_seccomp() == started_with_seccomp)
+		limit_read_cgroup();
+	tracker.cgroup_tried = true;
+}
+
+static void remove_record(struct thread_record *record)
+{
+	list_del(&tracker.used, &record->link);
+	list_add(&tracker.unused, &record->link);
+	counter_sub(tracker.nr_used, 1);
+}
+
+/* Waits for the second round of destructors, as the program's own may free much in the first. */
+static void thread_ends(void *round)
+{
+	if (self.generation != process_generation() || !(self.record || self.is_main) ||
+	    (round == &self && !pthread_setspecific(end_key, &end_key)))
+		return;
+	tracker_lock();
+	if (self.record)
+		remove_record(self.record);
+	else
+		WRITE_ONCE(tracker.main_ended, true);
+	self.record = NULL;
+	if (tracker.awaited && !tracker.nr_used)
+		wake_all(&tracker.nr_used);
+	if (helper_wanted())
+		tracker_unlock();
+	else
+		update_helper_and_unlock();
+}
+
+/* The key is made late, so that a program without threads has all of them to itself. */
+static bool make_end_key(void)
+{
+	have_end_key = have_end_key || !pthread_key_create(&end_key, thread_ends);
+	return have_end_key;
+}
+
+static struct thread_record *add_record(void)
+{
+	struct thread_record *record = NULL;
+
+	if (!tracker.unused.first)
+		record = meta_alloc(RECORDS_PER_BATCH * sizeof(*record));
+	for (size_t i = 0; record && i < RECORDS_PER_BATCH; i++)
+		list_add(&tracker.unused, &record[i].link);
+	if (!tracker.unused.first || !make_end_key())
+		return NULL;
+	record = container_of(tracker.unused.first, struct thread_record, link);
+	list_del(&tracker.unused, &record->link);
+	list_add_tail(&tracker.used, &record->link);
+	record->tid = 0;
+	counter_add(tracker.nr_used, 1);
+	return record;
+}
+
+/* If the key cannot be set, the thread's end is found by review(). */
+static void own_record(struct thread_record *record)
+{
+	self.generation = process_generation();
+	self.record = record;
+	WRITE_ONCE(record->tid, raw_syscall(SYS_gettid));
+	pthread_setspecific(end_key, &self);
+}
+
+/* For a thread that did not begin in thread_begins(). */
+static void note_caller(void)
+{
+	if (self.generation == process_generation())
+		return;
+	self.generation = process_generation();
+	self.record = NULL;
+	self.is_main = raw_syscall(SYS_gettid) == raw_syscall(SYS_getpid);
+	if (self.is_main && make_end_key())
+		pthread_setspecific(end_key, &self);
+}
+
+/*
+ * In the helper. A thread that made the exit system call, or was killed, ran no destructor. One
+ * that lives is all that the helper needs to know of, and the next round starts after it.
+ */
+static void review(void)
+{
+	self.inside = true;
+	if (pthread_mutex_trylock(&tracker.lock))
+		return;
+	while (tracker.used.first) {
+		struct thread_record *record =
+			container_of(tracker.used.first, struct thread_record, link);
+		pid_t tid = READ_ONCE(record->tid);
+
+		if (!tid || process_has_thread(tid)) {
+			list_del(&tracker.used, &record->link);
+			list_add_tail(&tracker.used, &record->link);
+			break;
+		}
+		remove_record(record);
+	}
+	if (!tracker.nr_used && helper_wanted() && process_main_thread_ended())
+		WRITE_ONCE(tracker.main_ended, true);
+	if (!helper_wanted())
+		helper_stop();
+	tracker_show_helper();
+	pthread_mutex_unlock(&tracker.lock);
+}
+
+/* The routine is a tail call, so backtraces show nothing of this. */
+static void *thread_begins(void *argument)
+{
+	struct thread_record *record = argument;
+
+	WRITE_ONCE(tracker.in_a_row, pthread_equal(pthread_self(), READ_ONCE(tracker.newest)));
+	WRITE_ONCE(tracker.newest, pthread_self());
+	own_rseq_thread_begins();
+	own_record(record);
+	return record->run(record->arg);
+}
+
+/*
+ * A helper for each of many short threads in a row would double their cost. But once the creator
+ * has returned, there may be no other chance to start one. So if each thread is joined before the
+ * next is made, which shows in libc giving out the same id again, the creator waits a moment for
+ * this one to end: it would most likely have spent that time in pthread_join().
+ */
+static bool expect_short_thread(void)
+{
+	if (!READ_ONCE(tracker.in_a_row) || tracker.nr_used != 1 || tracker.awaited ||
+	    helper_started() || !helper_wanted())
+		return false;
+	if (!tracker.waits_to_skip)
+		return tracker.awaited = !thread_is_real_time();
+	tracker.waits_to_skip--;
+	return false;
+}
+
+static void await_short_thread(void)
+{
+	wait_on(&tracker.nr_used, 1, SHORT_THREAD_US);
+	tracker_lock();
+	tracker.awaited = false;
+	tracker.waits_to_skip = tracker.nr_used ? tracker.backoff : 0;
+	tracker.backoff = tracker.nr_used ? min_size(2 * tracker.backoff + 1, MAX_BACKOFF) : 0;
+	update_helper_and_unlock();
+}
+
+/* At a limit on tasks or addresses, the helper may hold just what the program's thread needs. */
+static int create_without_helper(pthread_t *thread, const pthread_attr_t *attributes,
+				 struct thread_record *record)
+{
+	tracker_lock();
+	helper_stop();
+	tracker_unlock();
+	helper_settle();
+	return create_thread(thread, attributes, thread_begins, record);
+}
+
+/* The helper comes first, since the program's thread may at once forbid the process to clone. */
+int tracker_create_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+			  void *arg)
+{
+	bool is_short, started;
+	struct thread_record *record;
+	int error;
+
+	if (self.inside)
+		return create_thread(thread, attributes, run, arg);
+	tracker_lock();
+	note_caller();
+	read_cgroup_if_alone();
+	record = add_record();
+	is_short = record && expect_short_thread();
+	started = !is_short && update_helper();
+	tracker_unlock();
+	if (!record)
+		return create_thread(thread, attributes, run, arg);
+
+	record->run = run;
+	record->arg = arg;
+	error = create_thread(thread, attributes, thread_begins, record);
+	if (error) {
+		if (error == EAGAIN)
+			error = create_without_helper(thread, attributes, record);
+		tracker_lock();
+		if (error)
+			remove_record(record);
+		update_helper_and_unlock();
+	}
+	if (is_short)
+		await_short_thread();
+	else if (started)
+		helper_settle();
+	return error;
+}
+
+void tracker_follow_option(void)
+{
+	if (!load_acquire(create_thread) || self.inside || process_is_vfork_child())
+		return;
+	tracker_lock();
+	if (option(purge_thread) == PURGE_THREAD_ALWAYS) {
+		/* Where pthread_create() bypasses us, another thread has yet to get its record. */
+		if (raw_syscall(SYS_gettid) == raw_syscall(SYS_getpid))
+			note_caller();
+		read_cgroup_if_alone();
+	}
+	update_helper_and_unlock();
+}
+
+void tracker_add_caller(void)
+{
+	struct thread_record *record;
+
+	if (self.generation == process_generation() || self.inside || !option(purge_thread) ||
+	    READ_ONCE(chunk_mapped_bytes) <= MIN_HEAP_BYTES || process_is_vfork_child())
+		return;
+	tracker_lock();
+	note_caller();
+	record = self.is_main ? NULL : add_record();
+	if (record)
+		own_record(record);
+	update_helper_and_unlock();
+}
+
+bool tracker_caller_leads(void)
+{
+	pid_t pid = READ_ONCE(tracker.pid);
+
+	return pid && raw_syscall(READ_ONCE(tracker.main_ended) ? SYS_getpid : SYS_gettid) == pid;
+}
+
+void tracker_after_fork_in_child(void)
+{
+	reset_after_fork();
+	if (option(purge_thread) == PURGE_THREAD_ALWAYS)
+		tracker_follow_option();
+	tracker_show_helper();
+}
+
+void tracker_init(thread_create_fn *create, bool bypassed)
+{
+	tracker.generation = process_generation();
+	started_with_seccomp = process_has_seccomp();
+	/* There will be no better time: the loader has only just opened files itself. */
+	if (bypassed)
+		limit_read_cgroup();
+	helper_init(create, review);
+	store_release(create_thread, create);
+	store_release(tracker_bypassed, bypassed);
+	tracker_show_helper();
+}
