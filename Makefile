@@ -15,9 +15,9 @@ COMMON_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DPCMALLOC_VERSION='"$(VERSION)"' \
 
 $(O)/command/%.o $(O)/tools/%.o: COMMON_CFLAGS += -idirafter tools/old_libc -include tools/old_libc/names.h
 
-# The benchmark, and the witness of "pcmalloc compare", measure against glibc through its loader.
+# The benchmark, and the probe of "pcmalloc compare", measure against glibc through its loader.
 GLIBC := $(shell $(CC) $(CPPFLAGS) -dM -E -include features.h -xc /dev/null 2>/dev/null | grep -w __GLIBC__)
-TOOLS := pcmalloc $(if $(GLIBC),pcmalloc-bench witness)
+TOOLS := pcmalloc $(if $(GLIBC),pcmalloc-bench probe)
 
 .PHONY: all clean
 all:

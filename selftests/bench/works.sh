@@ -42,8 +42,8 @@ every_workload_is_measured_and_plotted() {
 	holds 'map(select(.workload == "heap" and .allocator == "pcmalloc-off").metrics) |
 		length == 2 and all(.metadata_share.median > 0 and .live_bytes.median > 1e6)'
 	holds 'any(.allocator == "empty-preload") and any(.allocator == "pthread_getspecific")'
-	expect_match "$(cat table)" '^glibc +time +1.00 +peak RSS +1.00$'
-	expect_match "$(cat table)" '^pcmalloc-off .* bytes a thread$'
+	expect_match "$(cat table)" '^  glibc +time +1.00 +peak RSS +1.00$'
+	expect_match "$(cat table)" '^  pcmalloc-off .* bytes a thread$'
 	expect_match "$(cat table)" '^  pcmalloc-off .*, with locks instead of rseq$'
 	expect_match "$(cat table)" '^idle RSS is not shown'
 	! grep 'idle MiB\|Idle RSS' table out/plots.gp || fail "idle RSS is shown before the decay"

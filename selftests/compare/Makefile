@@ -6,8 +6,8 @@ TEST_GEN_FILES := subject static_subject
 
 include ../lib.mk
 
-vpath %.c $(TOP)/tools/common
+vpath %.c $(TOP)/tools/measure $(TOP)/tools/common
 
-$(OUTPUT)/verdicts: $(OBJECTS)/series.o $(OBJECTS)/text.o $(OBJECTS)/busy.o
+$(OUTPUT)/verdicts: $(addprefix $(OBJECTS)/,series.o busy.o text.o json.o)
 $(OUTPUT)/verdicts: TEST_LDLIBS := -lm
 $(OUTPUT)/static_subject: TEST_LDLIBS := -static

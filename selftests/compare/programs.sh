@@ -52,7 +52,7 @@ allocators_take_turns_after_an_untimed_run() {
 	expect_equal "$(sed 's/^[0-9]*-//; s/[.].*//' owners | xargs)" \
 		"libc libpcmalloc libc libc libpcmalloc"
 	expect_equal "$(head -n 1 report)" "Verdict: pcmalloc against glibc"
-	expect_match "$(cat report)" '^glibc( +[0-9.]+){4} +([0-9.]+|-)$'
+	expect_match "$(cat report)" '^glibc( +[0-9.]+){5} +([0-9.]+ +|- +)?[0-9]+$'
 }
 
 every_run_gets_the_same_input() {

@@ -2,8 +2,8 @@
 /* The judgements that pcmalloc compare and pcmalloc-bench share. */
 #include <math.h>
 
-#include "../../tools/common/busy.h"
-#include "../../tools/common/series.h"
+#include "../../tools/measure/busy.h"
+#include "../../tools/measure/series.h"
 #include "harness.h"
 
 #define TRIALS 2000

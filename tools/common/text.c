@@ -132,9 +132,3 @@ void put_xml_text(FILE *out, const char *text, size_t limit)
 			fwrite(text + at, 1, length, out);
 	}
 }
-
-void show_progress(const char *line)
-{
-	if (isatty(STDERR_FILENO))
-		fprintf(stderr, "\r\033[K%s", line ?: "");
-}

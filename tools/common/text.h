@@ -33,7 +33,4 @@ char *make_readable(char *text);
 /* Writes whole characters from the first @limit bytes of @text, escaped for XML or HTML. */
 void put_xml_text(FILE *out, const char *text, size_t limit);
 
-/* Rewrites one line on stderr, if that is a terminal. NULL clears it. */
-void show_progress(const char *line);
-
 #endif

@@ -1,21 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * pcmalloc-bench fills a table. A row is a workload, at one point if it is a sweep; a column is a
- * contender; a cell holds that pair's runs, each made by a new worker process.
+ * pcmalloc-bench fills a list of rows. A row is a workload, at one point if it is a sweep, with a
+ * comparison of the contenders on it. Each run is made by a new worker process.
  */
 #ifndef BENCH_H
 #define BENCH_H
 
 #include <err.h>
 #include <math.h>
-#include <sys/types.h>
 
-#include "../common/allocators.h"
-#include "../common/busy.h"
-#include "../common/series.h"
+#include "../common/array.h"
 #include "../common/text.h"
+#include "../measure/busy.h"
+#include "../measure/report.h"
 #include "metrics.h"
-#include "proc.h"
 
 #define EXIT_USAGE 2
 
@@ -25,7 +23,7 @@ extern struct settings {
 	double idle_seconds;
 	double cutoff; /* 0 if every peer gets every run */
 	bool quick;
-	const char *only; /* names of allocators, or NULL for all */
+	const char *html; /* the page's path, or NULL */
 } settings;
 
 /* An earlier reading is kept in results.json, beside its delay, but is not shown. */
@@ -39,9 +37,12 @@ static inline bool idle_rss_is_shown(void)
 enum workload_kind {
 	PATTERN, /* one row, which has an idle RSS */
 	SWEEP,
+	CPU_SWEEP, /* its points are numbers of CPUs, to which the worker is confined */
 	STARTUP, /* is compared with an empty preload */
 	SLOTS, /* its contenders are ways to read a thread's value */
 };
+
+#define MAX_PLOTS 4
 
 struct workload {
 	const char *name;
@@ -53,8 +54,13 @@ struct workload {
 	const char *each; /* the unit's singular, if the memory that each one adds is of interest */
 	const char *points, *quick_points;
 	long least, most;
-	enum metric plotted[2];
+	enum metric plotted[MAX_PLOTS];
 };
+
+static inline bool is_sweep(const struct workload *workload)
+{
+	return workload->kind == SWEEP || workload->kind == CPU_SWEEP;
+}
 
 void list_workloads(void);
 void add_rows(const char *request);
@@ -62,90 +68,82 @@ void add_default_rows(void);
 
 /* ---- contenders.c ---- */
 
-struct contender {
-	const char *name;
-	const char *meaning; /* of a name that does not explain itself, or NULL */
-	const char *worker;
-	const char *argument; /* given to the worker in place of the workload, if not NULL */
-	const char *preload; /* NULL for glibc */
-	const char *conf; /* PCMALLOC_CONF */
-	const char *library; /* as the loader found it */
-	int mode; /* NO_MODE unless it is pcmalloc */
-	bool ours;
-};
+void find_contenders(struct contender_request request);
+/* Sets the contenders and the baseline. This may come before find_contenders(). */
+void choose_contenders(struct comparison *comparison, const struct workload *workload);
 
-#define NO_MODE (-1)
-
-struct field {
-	size_t count;
-	struct contender contenders[MAX_CONTENDERS];
-	const struct contender *baseline; /* for ratios; if NULL, the best peer */
-};
-
-void find_contenders(char **libraries, size_t count);
-const struct field *field_of(const struct workload *workload);
-
-/* ---- run.c ---- */
-
-struct run {
-	double values[NR_METRICS]; /* NAN where not measured */
-	const char *library;
-	int mode;
-	const char *error; /* NULL if it succeeded */
-	bool lingers;
-	pid_t pid;
-	pid_t children[MAX_CHILDREN];
-	size_t nr_children;
-};
-
-struct run run_worker(const struct contender *contender, const char *workload, long point,
-		      bool linger);
-double finish_lingering(const struct run *run);
-
-/* ---- results.c ---- */
-
-struct cell {
-	struct series metrics[NR_METRICS];
-	const char *error;
-	bool outpaced; /* too slow in its first run to get more */
-};
+/* ---- rows.c ---- */
 
 struct row {
 	const struct workload *workload;
 	long point;
-	const struct field *field;
-	struct cell cells[MAX_CONTENDERS];
+	struct comparison comparison;
 	struct row *next;
 };
 
 extern struct row *rows;
 
+/* For the metrics that are plotted. */
+extern const struct plot_axis {
+	const char *title;
+	double unit;
+} plot_axes[NR_METRICS];
+
 void add_row(const struct workload *workload, long point);
 const char *row_name(const struct row *row);
 const struct row *last_row_of_workload(const struct row *row);
-/* The field's baseline, or else the peer with the least of @metric; -1 if none was measured. */
-int baseline_column(const struct row *row, enum metric metric);
-/* These give NAN for what was not measured. */
-struct summary summarize(const struct row *row, size_t column, enum metric metric);
-double median(const struct row *row, size_t column, enum metric metric);
-double ratio_to_baseline(const struct row *row, size_t column, enum metric metric);
-struct difference difference_from_baseline(const struct row *row, size_t column,
-					   enum metric metric);
+double median(const struct row *row, int contender, enum metric metric);
+int plots_of(const struct workload *workload);
+bool has_logarithmic_axis(const struct workload *workload, enum metric metric);
+
+/* ---- cpu_sweep.c ---- */
+
+/* The first @count of the allowed CPUs, in the order of the sweep. */
+struct cpu_mask sweep_cpus(long count);
+/* "CPUs 0-3,32-35: 4 cores on 1 node" */
+const char *sweep_cpus_in_words(long count);
+/* Gives each run of @row its share of the ideal. @first is the first row of its sweep. */
+void add_shares_of_ideal(struct row *row, const struct row *first);
+/* What a plot shows as the ideal for @metric in @row; NAN if there is none. */
+double ideal_value(const struct row *row, const struct row *first, enum metric metric);
+
+/* ---- run.c ---- */
+
+struct worker_report {
+	double values[NR_METRICS]; /* NAN where not measured */
+	const char *library;
+	int mode;
+	const char *error; /* NULL if it succeeded */
+};
+
+/* A @row of NULL only has it report its allocator. With @linger, it stays once it has finished. */
+struct job *worker_start(const struct contender *contender, const struct row *row, bool linger);
+bool worker_is_lingering(const struct job *job);
+/* @job is stopped. */
+struct worker_report worker_report(const struct job *job);
 
 /* ---- measure.c ---- */
 
-size_t measure_rows(void);
+/* After Ctrl-C, leaves in the list only the rows in which every contender has had a run. */
+void measure_rows(void);
 
-/* ---- table.c, conclusions.c, json.c, plot.c; the last two write to the current directory ---- */
+/* ---- conclusions.c, report.c, json.c, gnuplot.c ---- */
 
-#define NAME_WIDTH 20
+/* What a report needs besides the rows. */
+struct session {
+	char **arguments;
+	double busy_share;
+};
 
-void print_verdict(double busy_share);
+void report_verdict(const struct report *report, double busy_share);
 /* NULL if the row has no pcmalloc, or nothing to compare it with. */
 const char *row_verdict(const struct row *row);
-void print_table(void);
-void print_conclusions(void);
-void write_json(double busy_share);
-bool write_plots(void);
+void report_conclusions(const struct report *report);
+void report_results(const struct report *report, double busy_share);
+/* For output_file_write(), with a session as the context. */
+void write_page(FILE *out, const void *context);
+void write_json(FILE *out, const void *context);
+/* Makes @directory the current one. Returns false after a message. */
+bool write_plots(const char *directory);
 
 #endif

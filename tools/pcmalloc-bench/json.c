@@ -1,97 +1,47 @@
 // SPDX-License-Identifier: MIT
 /* results.json, whose format docs/benchmarking.md describes. */
-#include <gnu/libc-version.h>
-#include <sched.h>
-#include <string.h>
-#include <sys/utsname.h>
-
 #include "bench.h"
 
 /* Keys may be added within a version. Removing one or changing its meaning needs the next. */
 #define FORMAT_VERSION 1
 
-/* NULL where the kernel names no model, as on arm64. */
-static const char *cpu_model(void)
+static void put_settings(struct json *json)
 {
-	static char model[256];
-	FILE *cpuinfo = fopen("/proc/cpuinfo", "r");
-	char line[256];
-
-	if (!cpuinfo)
-		err(1, "/proc/cpuinfo");
-	while (!model[0] && fgets(line, sizeof(line), cpuinfo))
-		sscanf(line, "model name : %255[^\n]", model);
-	fclose(cpuinfo);
-	return model[0] ? model : NULL;
+	json_begin_object(json, "settings");
+	json_unsigned(json, "runs", settings.runs);
+	json_real(json, "scale", "%g", settings.scale);
+	json_real(json, "idle_seconds", "%g", settings.idle_seconds);
+	json_real(json, "cutoff", "%g", settings.cutoff ?: NAN);
+	json_end_object(json);
 }
 
-static void put_machine(FILE *out)
+static void put_result(struct json *json, const struct row *row, int contender)
 {
-	cpu_set_t allowed[8];
-	struct utsname system;
+	json_newline(json);
+	json_begin_object(json, NULL);
+	json_string(json, "workload", row->workload->name);
+	json_real(json, "point", "%.0f", row->point ? (double)row->point : NAN);
+	if (row->workload->kind == CPU_SWEEP) {
+		struct cpu_mask cpus = sweep_cpus(row->point);
 
-	if (uname(&system) || sched_getaffinity(0, sizeof(allowed), allowed))
-		err(1, "cannot describe this machine");
-	put_json_string(out, "\"machine\": {\"cpu\": ", cpu_model());
-	fprintf(out, ", \"cpus\": %d", CPU_COUNT_S(sizeof(allowed), allowed));
-	put_json_string(out, ", \"architecture\": ", system.machine);
-	put_json_string(out, ", \"kernel\": ", system.release);
-	put_json_string(out, ", \"glibc\": ", gnu_get_libc_version());
-	fputs("},\n", out);
-}
-
-static void put_metrics(FILE *out, const struct row *row, size_t column)
-{
-	const char *separator = "";
-
-	for (int metric = 0; metric < NR_METRICS; metric++) {
-		if (isnan(median(row, column, metric)))
-			continue;
-		fprintf(out, "%s\n    \"%s\": ", separator, metric_name(metric));
-		series_put_json(out, &row->cells[column].metrics[metric]);
-		separator = ",";
+		json_string(json, "cpus", cpus_list(&cpus));
 	}
+	comparison_put_json(json, &row->comparison, contender);
+	json_end_object(json);
 }
 
-static void put_cell(FILE *out, const struct row *row, size_t column)
+void write_json(FILE *out, const void *context)
 {
-	const struct contender *contender = &row->field->contenders[column];
+	const struct session *session = context;
+	struct json json = { .out = out };
 
-	put_json_string(out, "  {\"workload\": ", row->workload->name);
-	fprintf(out, ", \"point\": %s", row->point ? format("%ld", row->point) : "null");
-	put_json_string(out, ", \"allocator\": ", contender->name);
-	put_json_string(out, ", \"library\": ", contender->library);
-	put_json_string(out, ", \"conf\": ", contender->ours ? contender->conf : NULL);
-	put_json_string(out, ", \"error\": ", row->cells[column].error);
-	fputs(", \"metrics\": {", out);
-	put_metrics(out, row, column);
-	fputs("}}", out);
-}
-
-void write_json(double busy_share)
-{
-	FILE *out = fopen("results.json", "w");
-	const char *separator = "\n";
-
-	if (!out)
-		err(1, "results.json");
-	fprintf(out, "{\n\"format\": %d,\n\"pcmalloc\": \"%s\",\n", FORMAT_VERSION,
-		PCMALLOC_VERSION);
-	put_machine(out);
-	fprintf(out, "\"busy_share\": %.3f,\n", busy_share);
-	fprintf(out, "\"settings\": {\"runs\": %d, \"scale\": %g, \"idle_seconds\": %g",
-		settings.runs, settings.scale, settings.idle_seconds);
-	fprintf(out, ", \"cutoff\": %s},\n",
-		settings.cutoff ? format("%g", settings.cutoff) : "null");
-	fputs("\"results\": [", out);
-	for (const struct row *row = rows; row; row = row->next) {
-		for (size_t i = 0; i < row->field->count; i++) {
-			fputs(separator, out);
-			put_cell(out, row, i);
-			separator = ",\n";
-		}
-	}
-	fputs("\n]}\n", out);
-	if (fclose(out))
-		err(1, "results.json");
+	report_begin_json(&json, FORMAT_VERSION, session->busy_share);
+	put_settings(&json);
+	json_newline(&json);
+	json_begin_array(&json, "results");
+	for (const struct row *row = rows; row; row = row->next)
+		for (int i = 0; i < row->comparison.contenders->count; i++)
+			put_result(&json, row, i);
+	json_end_array(&json);
+	json_end_object(&json);
 }

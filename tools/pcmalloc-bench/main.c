@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../measure/output_file.h"
 #include "bench.h"
 
 static const struct settings full = { .runs = 5, .scale = 1, .idle_seconds = DEFAULT_IDLE_SECONDS };
@@ -14,6 +15,7 @@ static const struct settings quick = { .runs = 3, .scale = 0.02, .idle_seconds =
 
 /* Negative until given. */
 struct settings settings = { .runs = -1, .scale = -1, .idle_seconds = -1 };
+static struct contender_request request = { .every_mode = true };
 static const char *output = "pcmalloc-bench.out";
 
 static void __noreturn help(void)
@@ -28,15 +30,19 @@ static void __noreturn help(void)
 	       "  -c, --cutoff X      run a peer only once in a row of the table where it\n"
 	       "                      takes over X times as long as the fastest peer\n"
 	       "  -a, --only A,B      these allocators alone, and each LIBRARY\n"
+	       "  --option SETTINGS   one more row, of pcmalloc with SETTINGS; for a peer,\n"
+	       "                      as in jemalloc:narenas:1 or glibc:MALLOC_ARENA_MAX=2\n"
+	       "  --html FILE         also write a page with the verdict, tables and plots\n"
 	       "  -o, --output DIR    for results.json and the plots (%s)\n"
 	       "  -h, --help\n"
 	       "  -V, --version\n\n"
-	       "Workloads (* runs only when named):\n",
+	       "Workloads (* runs only when named; 'cpus' names both sweeps of the CPUs):\n",
 	       quick.runs, quick.scale, quick.idle_seconds, full.runs, full.scale,
 	       full.idle_seconds, output);
 	list_workloads();
 	printf("\nExamples:\n"
 	       "  pcmalloc-bench --quick\n"
+	       "  pcmalloc-bench cpus --html cpus.html\n"
 	       "  pcmalloc-bench requests threads:8,512 ./libother.so\n"
 	       "  pcmalloc-bench --only pcmalloc-cid,glibc heap\n");
 	exit(0);
@@ -62,15 +68,15 @@ static int whole_number(const char *option, int most)
 	return (int)value;
 }
 
-static const char *without_spaces(char *text)
+static const char *without_spaces(const char *text)
 {
-	char *end = text;
+	char *copy = format("%s", text), *end = copy;
 
-	for (const char *c = text; *c; c++)
-		if (*c != ' ')
-			*end++ = *c;
+	for (; *text; text++)
+		if (*text != ' ')
+			*end++ = *text;
 	*end = '\0';
-	return text;
+	return copy;
 }
 
 static void parse_options(int argc, char **argv)
@@ -83,6 +89,8 @@ static void parse_options(int argc, char **argv)
 		{ "cutoff", required_argument, NULL, 'c' },
 		{ "only", required_argument, NULL, 'a' },
 		{ "output", required_argument, NULL, 'o' },
+		{ "option", required_argument, NULL, 'O' },
+		{ "html", required_argument, NULL, 'H' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
@@ -108,7 +116,13 @@ static void parse_options(int argc, char **argv)
 			settings.cutoff = number("cutoff", 1, 1000);
 			break;
 		case 'a':
-			settings.only = optarg;
+			request.only = optarg;
+			break;
+		case 'O':
+			*append(request.options, request.nr_options) = optarg;
+			break;
+		case 'H':
+			settings.html = optarg;
 			break;
 		case 'o':
 			output = optarg;
@@ -131,41 +145,69 @@ static void parse_options(int argc, char **argv)
 		settings.idle_seconds = defaults->idle_seconds;
 }
 
-int main(int argc, char **argv)
+static void parse_operands(int count, char **operands)
 {
-	char *libraries[argc];
-	size_t nr_libraries = 0, failures;
-	double busy_share;
-
-	parse_options(argc, argv);
-	for (int i = optind; i < argc; i++) {
-		if (strchr(argv[i], '/') || strstr(argv[i], ".so"))
-			libraries[nr_libraries++] = argv[i];
+	for (int i = 0; i < count; i++) {
+		if (strchr(operands[i], '/') || strstr(operands[i], ".so"))
+			*append(request.libraries, request.nr_libraries) = operands[i];
 		else
-			add_rows(without_spaces(argv[i]));
+			add_rows(without_spaces(operands[i]));
 	}
 	if (!rows)
 		add_default_rows();
-	find_contenders(libraries, nr_libraries);
-	/* Better to fail now than after the measurements. */
-	if ((mkdir(output, 0777) && errno != EEXIST) || access(format("%s/.", output), W_OK))
+}
+
+static const char *results_path(void)
+{
+	return format("%s/results.json", output);
+}
+
+/* Returns false if anything could not be written. The files come first, since they last. */
+static bool save_and_print(const struct session *session)
+{
+	bool saved = output_file_write(results_path(), write_json, session);
+
+	if (settings.html)
+		saved &= output_file_write(settings.html, write_page, session);
+	saved &= write_plots(output);
+	report_results(&(struct report){ stdout, false }, session->busy_share);
+	if (saved)
+		printf("\nresults.json and the plots are in %s\n", output);
+	if (fflush(stdout) || ferror(stdout)) {
+		if (errno != EPIPE)
+			warn("cannot write the output");
+		return false;
+	}
+	return saved;
+}
+
+int main(int argc, char **argv)
+{
+	/* getopt_long() reorders the arguments. */
+	char *typed[argc];
+	struct session session = { .arguments = memcpy(typed, argv + 1, sizeof(typed)) };
+	int failures = 0;
+
+	parse_options(argc, argv);
+	parse_operands(argc - optind, argv + optind);
+	jobs_init();
+	find_contenders(request);
+	if (mkdir(output, 0777) && errno != EEXIST)
 		err(1, "%s", output);
+	output_file_check(results_path());
+	if (settings.html)
+		output_file_check(settings.html);
 
 	busy_watch_start();
-	failures = measure_rows();
-	busy_share = busy_watch_stop();
-	print_verdict(busy_share);
-	print_table();
-	print_conclusions();
-	printf("\nresults.json and the plots are in %s\n", output);
-	fflush(stdout);
-
-	if (chdir(output))
-		err(1, "%s", output);
-	write_json(busy_share);
-	if (!write_plots())
+	measure_rows();
+	session.busy_share = busy_watch_stop();
+	if (!rows)
+		errx(1, "interrupted before any row had a run of each allocator");
+	for (const struct row *row = rows; row; row = row->next)
+		failures += comparison_failures(&row->comparison);
+	if (!save_and_print(&session))
 		return 1;
 	if (failures)
-		errx(1, "%zu measurements failed", failures);
+		errx(1, "%d measurements failed", failures);
 	return 0;
 }

@@ -1,103 +1,170 @@
 // SPDX-License-Identifier: MIT
-/* Fills the table. Contenders take turns, so that a change in the machine's load falls on all. */
-#include <string.h>
-#include <sys/prctl.h>
+/*
+ * Fills the rows. Nothing looks at a worker during a timed run. Its idle RSS and its memory over
+ * time come from one more run, before those, that is not timed.
+ */
+#include <unistd.h>
 
+#include "../measure/progress.h"
 #include "bench.h"
 
-static size_t rows_done, rows_in_all;
+struct untimed_round {
+	struct row *row;
+	struct watched_worker {
+		struct job *job; /* NULL unless it is running */
+		struct sampler sampler;
+		double idle_at; /* when to read its idle RSS; INFINITY while it works */
+	} workers[MAX_CONTENDERS];
+};
 
-static void show_step(const struct row *row, const char *step)
+static bool has_idle_rss(const struct row *row)
 {
-	show_progress(format("[%zu/%zu] %s: %s", rows_done + 1, rows_in_all, row_name(row), step));
+	return row->workload->kind == PATTERN && settings.idle_seconds > 0;
 }
 
-/* A cell's first failure is its last run. */
-static struct run run_cell(struct row *row, size_t column, const char *step, bool linger)
+static bool has_untimed_round(const struct row *row)
 {
-	const struct contender *contender = &row->field->contenders[column];
-	struct cell *cell = &row->cells[column];
-	struct run run;
-
-	if (cell->error)
-		return (struct run){ .error = cell->error };
-	show_step(row, format("%s, %s", step, contender->name));
-	run = run_worker(contender, row->workload->name, row->point, linger);
-	if (!run.error && (isnan(run.values[SECONDS]) || run.mode != contender->mode))
-		run.error = "it gave no result, or ran in another mode";
-	cell->error = run.error;
-	return run;
+	return has_idle_rss(row) || (settings.html && row->workload->kind != SLOTS);
 }
 
-/* A round of its own, so that no timed run competes with another process's purging. */
-static void measure_idle_rss(struct row *row)
+/* The RSS of a worker that is alone, or the PSS of a family. */
+static void read_idle_rss(const struct process_tree *tree, void *bytes)
 {
-	struct run runs[MAX_CONTENDERS];
-	long idle_since[MAX_CONTENDERS];
-	size_t count = row->field->count;
+	*(double *)bytes = tree->count ? 0 : NAN;
+	for (size_t i = 0; i < tree->count; i++)
+		*(double *)bytes +=
+			tree->count == 1 ? tree->processes[i].rss : tree->processes[i].pss;
+}
 
-	for (size_t i = 0; i < count; i++) {
-		runs[i] = run_cell(row, i, "idle RSS", true);
-		idle_since[i] = now_ns();
-	}
-	show_step(row, "idle RSS, waiting");
-	for (size_t i = 0; i < count; i++) {
-		long due = idle_since[i] + (long)(settings.idle_seconds * 1e9);
-		struct timespec until = { due / 1000000000, due % 1000000000 };
+static void attend(struct watched_worker *worker, struct result *result)
+{
+	bool running = job_command_is_running(worker->job);
+	double now = now_seconds(), idle_rss = NAN;
 
-		if (!runs[i].lingers)
-			continue;
-		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
-		series_add(&row->cells[i].metrics[IDLE_RSS], finish_lingering(&runs[i]));
+	if (isinf(worker->idle_at) && worker_is_lingering(worker->job))
+		worker->idle_at = now + settings.idle_seconds;
+	if (running && now < worker->idle_at) {
+		if (settings.html && now >= worker->sampler.due)
+			sampler_take(&worker->sampler, NULL, NULL);
+		return;
 	}
+	if (running)
+		sampler_take(&worker->sampler, read_idle_rss, &idle_rss);
+	job_stop(worker->job);
+	if (!jobs_interrupted()) {
+		series_add(&result->series[IDLE_RSS], idle_rss);
+		result->trace = worker->sampler.trace;
+		result->error = running ? NULL : worker_report(worker->job).error;
+	}
+	job_free(worker->job);
+	worker->job = NULL;
+}
+
+/* Returns false when no worker is left. */
+static bool attend_all(struct untimed_round *round)
+{
+	bool any_left = false;
+
+	jobs_wait(LEAST_SAMPLE_SECONDS);
+	for (int i = 0; i < round->row->comparison.contenders->count; i++) {
+		if (round->workers[i].job)
+			attend(&round->workers[i], &round->row->comparison.results[i]);
+		any_left |= round->workers[i].job != NULL;
+	}
+	return any_left;
+}
+
+/* Returns once the worker has done its work. It idles while the next ones do theirs. */
+static void run_untimed(void *context, int contender)
+{
+	struct untimed_round *round = context;
+	struct watched_worker *worker = &round->workers[contender];
+	const struct row *row = round->row;
+
+	worker->job =
+		worker_start(&row->comparison.contenders->list[contender], row, has_idle_rss(row));
+	worker->idle_at = INFINITY;
+	sampler_start(&worker->sampler, worker->job, 1);
+	while (worker->job && isinf(worker->idle_at))
+		attend_all(round);
+}
+
+static void run_untimed_round(struct row *row)
+{
+	static struct untimed_round round;
+
+	round.row = row;
+	comparison_run_round(&row->comparison, 0, format("%s: memory", row_name(row)), run_untimed,
+			     &round);
+	progress_show(format("%s: waiting for the idle RSS", row_name(row)));
+	while (attend_all(&round))
+		;
+}
+
+static void run_timed(void *context, int index)
+{
+	struct row *row = context;
+	const struct contender *contender = &row->comparison.contenders->list[index];
+	struct job *job = worker_start(contender, row, false);
+	struct worker_report report;
+
+	job_finish(job);
+	report = worker_report(job);
+	job_free(job);
+	if (jobs_interrupted())
+		return;
+	if (!report.error && (isnan(report.values[SECONDS]) || report.mode != contender->mode))
+		report.error = "it gave no result, or ran in another mode";
+	row->comparison.results[index].error = report.error;
+	comparison_add_run(&row->comparison, index, report.values);
 }
 
 /* Most of a full run's time goes to peers that are far from being the one to beat. */
-static void mark_outpaced_peers(struct row *row)
+static void retire_slow_peers(struct comparison *comparison)
 {
-	for (size_t i = 0; i < row->field->count; i++)
-		row->cells[i].outpaced = !row->field->baseline && !row->field->contenders[i].ours &&
-					 ratio_to_baseline(row, i, SECONDS) > settings.cutoff;
+	for (int i = 0; !comparison->baseline && i < comparison->contenders->count; i++)
+		comparison->results[i].retired =
+			!comparison->contenders->list[i].ours &&
+			comparison_to_baseline(comparison, i, SECONDS).ratio > settings.cutoff;
 }
 
-static void measure_row(struct row *row)
+/* Returns false if Ctrl-C came before every contender had had a run. */
+static bool measure_row(struct row *row)
 {
-	size_t count = row->field->count;
-
-	if (row->workload->kind == PATTERN && settings.idle_seconds > 0)
-		measure_idle_rss(row);
+	if (has_untimed_round(row))
+		run_untimed_round(row);
 	for (int round = 0; round < settings.runs; round++) {
-		const char *step = format("run %d of %d", round + 1, settings.runs);
-
-		for (size_t turn = 0; turn < count; turn++) {
-			size_t column = (turn + round) % count;
-			struct run run;
-
-			if (row->cells[column].outpaced)
-				continue;
-			run = run_cell(row, column, step, false);
-			for (int metric = 0; !run.error && metric < NR_METRICS; metric++)
-				series_add(&row->cells[column].metrics[metric], run.values[metric]);
-		}
+		comparison_run_round(
+			&row->comparison, round,
+			format("%s: run %d of %d", row_name(row), round + 1, settings.runs),
+			run_timed, row);
+		if (jobs_interrupted())
+			return round > 0;
 		if (!round && settings.cutoff)
-			mark_outpaced_peers(row);
+			retire_slow_peers(&row->comparison);
 	}
-	show_progress(format("%s: %s\n", row_name(row), row_verdict(row) ?: "done"));
+	progress_clear();
+	if (isatty(STDERR_FILENO))
+		fprintf(stderr, "%s: %s\n", row_name(row), row_verdict(row) ?: "done");
+	return true;
 }
 
-/* Returns the number of cells that failed. */
-size_t measure_rows(void)
+void measure_rows(void)
 {
-	size_t failures = 0;
+	const struct row *first_of_workload = rows;
+	struct row **link = &rows;
+	int steps = 0;
 
-	/* The CPU time of a worker's orphans must count as ours, not as a busy machine's. */
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	for (const struct row *row = rows; row; row = row->next)
-		rows_in_all++;
-	for (struct row *row = rows; row; row = row->next, rows_done++) {
-		measure_row(row);
-		for (size_t i = 0; i < row->field->count; i++)
-			failures += row->cells[i].error != NULL;
+		steps += row->comparison.contenders->count *
+			 (settings.runs + has_untimed_round(row));
+	progress_plan(steps, 0);
+	for (struct row *row; (row = *link) && measure_row(row); link = &row->next) {
+		if (row->workload != first_of_workload->workload)
+			first_of_workload = row;
+		if (row->workload->kind == CPU_SWEEP)
+			add_shares_of_ideal(row, first_of_workload);
 	}
-	return failures;
+	*link = NULL;
+	progress_clear();
 }

@@ -21,6 +21,7 @@ enum lock_count {
 enum metric {
 	SECONDS,
 	CALLS_PER_SECOND,
+	SHARE_OF_IDEAL,
 	P50_NS,
 	P99_NS,
 	P999_NS,
@@ -32,6 +33,8 @@ enum metric {
 	REFILLS,
 	FLUSHES,
 	RESTARTS,
+	LOCK_WAITS,
+	PAGE_FAULTS,
 	FIRST_LOCK_METRIC, /* see lock_metric() */
 	NR_METRICS = FIRST_LOCK_METRIC + NR_LOCK_KINDS * NR_LOCK_COUNTS
 };
@@ -49,6 +52,7 @@ static inline const char *metric_name(enum metric metric)
 	static const char *const names[NR_METRICS] = {
 		[SECONDS] = "seconds",
 		[CALLS_PER_SECOND] = "calls_per_second",
+		[SHARE_OF_IDEAL] = "share_of_ideal",
 		[P50_NS] = "p50_ns",
 		[P99_NS] = "p99_ns",
 		[P999_NS] = "p999_ns",
@@ -60,6 +64,8 @@ static inline const char *metric_name(enum metric metric)
 		[REFILLS] = "refills",
 		[FLUSHES] = "flushes",
 		[RESTARTS] = "restarts",
+		[LOCK_WAITS] = "lock_waits",
+		[PAGE_FAULTS] = "page_faults",
 		[FIRST_LOCK_METRIC] = LOCK_METRIC_NAMES("cache"),
 		LOCK_METRIC_NAMES("bin"),
 		LOCK_METRIC_NAMES("page"),

@@ -6,7 +6,7 @@ BENCH_DIR := tools/pcmalloc-bench
 BENCH_PROGRAMS := $(addprefix $(O)/pcmalloc-bench,-worker -slots) $(O)/pcmalloc-bench
 BENCH_PRELOAD := $(O)/pcmalloc-bench-empty.so
 bench_objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(addprefix $(BENCH_DIR)/,$(1))))
-BENCH_COMMON := $(patsubst %.c,$(O)/command/%.o,$(wildcard tools/common/*.c))
+BENCH_COMMON := $(patsubst %.c,$(O)/command/%.o,$(wildcard tools/common/*.c tools/measure/*.c))
 
 all: $(BENCH_PROGRAMS) $(BENCH_PRELOAD)
 
@@ -21,7 +21,7 @@ $(O)/pcmalloc-bench: $(filter-out %/slots.o %/empty-preload.o,$(call bench_objec
 		$(BENCH_COMMON)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lm
 
-$(O)/pcmalloc-bench-worker: $(call bench_objects,worker/*.c proc.c)
+$(O)/pcmalloc-bench-worker: $(call bench_objects,worker/*.c)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ -ldl
 
 $(O)/pcmalloc-bench-slots: $(call bench_objects,slots.c) $(O)/libpcmalloc.so

@@ -82,6 +82,22 @@ static const struct workload workloads[] = {
 		.plotted = { SECONDS, OVERHEAD_BYTES },
 	},
 	{
+		.name = "cpus-private",
+		.summary = "each CPU does the same work, on blocks that stay with their thread",
+		.kind = CPU_SWEEP,
+		.on_request = true,
+		.unit = "CPUs",
+		.plotted = { CALLS_PER_SECOND, SHARE_OF_IDEAL, PEAK_RSS, LOCK_WAITS },
+	},
+	{
+		.name = "cpus-handoff",
+		.summary = "each CPU does the same work, on blocks that the next CPU frees",
+		.kind = CPU_SWEEP,
+		.on_request = true,
+		.unit = "CPUs",
+		.plotted = { CALLS_PER_SECOND, SHARE_OF_IDEAL, PEAK_RSS, LOCK_WAITS },
+	},
+	{
 		.name = "startup",
 		.summary =
 			"starting a trivial program, against an empty preload that links liburcu",
@@ -90,36 +106,60 @@ static const struct workload workloads[] = {
 	},
 };
 
+/* Names both sweeps of the CPUs. */
+#define CPU_SWEEPS "cpus"
+/* The worker has two threads for each, and room for 4,096. */
+#define MOST_CPUS_SWEPT 2048
+
+static long cpus_to_sweep(void)
+{
+	struct cpu_mask allowed = cpus_allowed();
+
+	return (long)min_size(cpus_count(&allowed), MOST_CPUS_SWEPT);
+}
+
+static const char *default_points(const struct workload *workload)
+{
+	const char *points = "";
+
+	if (workload->kind != CPU_SWEEP)
+		return settings.quick && workload->quick_points ? workload->quick_points :
+								  workload->points;
+	for (long cpus = 1; cpus < cpus_to_sweep(); cpus *= 2)
+		points = format("%s%ld,", points, cpus);
+	return format("%s%ld", points, cpus_to_sweep());
+}
+
 void list_workloads(void)
 {
 	for (const struct workload *w = workloads; w < workloads + ARRAY_SIZE(workloads); w++) {
 		printf("  %-14s%c %s\n", w->name, w->on_request ? '*' : ' ', w->summary);
-		if (w->kind == SWEEP)
-			printf("%18s(%s: %s)\n", "", w->unit, w->points);
+		if (is_sweep(w))
+			printf("%18s(%s: %s)\n", "", w->unit, default_points(w));
 	}
 }
 
 static void add_points(const struct workload *workload, const char *points)
 {
+	long least = workload->kind == CPU_SWEEP ? 1 : workload->least;
+	long most = workload->kind == CPU_SWEEP ? cpus_to_sweep() : workload->most;
 	char *list = format("%s", points);
 
 	for (char *word; (word = strsep(&list, ","));) {
 		char *end;
 		long point = strtol(word, &end, 10);
 
-		if (end[strspn(end, " ")] || point < workload->least || point > workload->most)
+		if (end[strspn(end, " ")] || point < least || point > most)
 			errx(EXIT_USAGE, "%s takes from %ld to %ld %s, not '%s'", workload->name,
-			     workload->least, workload->most, workload->unit, word);
+			     least, most, workload->unit, word);
 		add_row(workload, point);
 	}
 }
 
 static void add_workload(const struct workload *workload, const char *points)
 {
-	if (!points && settings.quick)
-		points = workload->quick_points;
-	if (workload->kind == SWEEP)
-		add_points(workload, points ?: workload->points);
+	if (is_sweep(workload))
+		add_points(workload, points ?: default_points(workload));
 	else if (points)
 		errx(EXIT_USAGE, "%s is not a sweep, so it takes no points", workload->name);
 	else
@@ -131,14 +171,17 @@ void add_rows(const char *request)
 {
 	char *points = format("%s", request);
 	const char *name = strsep(&points, ":=");
+	bool found = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++) {
-		if (!strcasecmp(name, workloads[i].name)) {
-			add_workload(&workloads[i], points);
-			return;
+	for (const struct workload *w = workloads; w < workloads + ARRAY_SIZE(workloads); w++) {
+		if (!strcasecmp(name, w->name) ||
+		    (w->kind == CPU_SWEEP && !strcasecmp(name, CPU_SWEEPS))) {
+			add_workload(w, points);
+			found = true;
 		}
 	}
-	errx(EXIT_USAGE, "no workload is named '%s'; --help lists them", name);
+	if (!found)
+		errx(EXIT_USAGE, "no workload is named '%s'; --help lists them", name);
 }
 
 void add_default_rows(void)

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../proc.h"
 #include "worker.h"
 
 static pid_t children[MAX_CHILDREN];
@@ -45,8 +44,6 @@ void family_start(long count, void (*body)(struct client *client))
 			child_main(&client, body);
 		children[nr_children++] = pid;
 	}
-	for (long i = 0; i < nr_children; i++)
-		printf("child %d\n", children[i]);
 }
 
 double family_pss_bytes(void)

@@ -84,6 +84,8 @@ static workload_fn *find_workload(const char *name)
 		{ "sizes", run_sizes },
 		{ "thread-memory", run_thread_memory },
 		{ "heap", run_heap },
+		{ "cpus-private", run_cpus_private },
+		{ "cpus-handoff", run_cpus_handoff },
 		{ "startup", run_startup },
 	};
 

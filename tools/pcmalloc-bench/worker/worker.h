@@ -8,7 +8,7 @@
 
 #include "base/compiler.h"
 #include "../metrics.h"
-#include "../proc.h"
+#include "proc.h"
 
 /* ---- target.c: the allocator under test ---- */
 
@@ -182,5 +182,7 @@ workload_fn run_realloc, run_fragmentation;
 workload_fn run_workers, run_sparse, run_big_buffer, run_tree;
 /* scaling.c */
 workload_fn run_threads, run_thread_memory, run_sizes, run_heap, run_startup;
+/* cpus.c */
+workload_fn run_cpus_private, run_cpus_handoff;
 
 #endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* Repeated measurements, and whether two sets of them really differ. */
+#ifndef MEASURE_SERIES_H
+#define MEASURE_SERIES_H
+
+#include "../common/json.h"
+
+#define MAX_RUNS 99
+/* Where a library happens to lie in memory moves a figure by this much, in every run alike. */
+#define LEAST_NOISE 0.01
+
+/* A metric's values, in the order they were measured. */
+struct series {
+	int count;
+	double values[MAX_RUNS];
+};
+
+struct summary {
+	double median, min, max;
+};
+
+struct difference {
+	double ratio; /* NAN if either was not measured, or has a value of 0 or less */
+	double noise; /* how far log(ratio) may be off, at 95% confidence; NAN after single runs */
+};
+
+/* Ignores NAN, which stands for "not measured". */
+void series_add(struct series *series, double value);
+/* All NAN for an empty series. */
+struct summary series_summary(const struct series *series);
+/* The range of the values, as a share of their median. */
+double series_spread(const struct series *series);
+void series_put_json(struct json *json, const char *key, const struct series *series);
+
+/* For independent runs. The ratio is that of the medians. */
+struct difference series_difference(const struct series *ours, const struct series *theirs);
+/* For series of one length, whose nth values were measured at the same time. */
+struct difference series_paired_difference(const struct series *ours, const struct series *theirs);
+/* The ends of the 95% interval around the ratio. */
+double difference_low(struct difference difference);
+double difference_high(struct difference difference);
+/* False within the noise, and where the noise is unknown. */
+bool difference_is_clear(struct difference difference);
+/* "12% less", "2.3 times as much" or "too close to call", then the ratio and its likely range. */
+const char *difference_in_words(struct difference difference);
+
+#endif

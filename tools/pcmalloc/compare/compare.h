@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * pcmalloc compare. A first, untimed run shows that the program works and which allocator it brings
+ * along. Then the contenders take turns, or with --paired run at once. A probe library in each
+ * process tells whose malloc it really has.
+ */
+#ifndef TOOL_COMPARE_H
+#define TOOL_COMPARE_H
+
+#include <errno.h>
+#include <math.h>
+#include <regex.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "../../measure/busy.h"
+#include "../../measure/comparison.h"
+#include "../../measure/progress.h"
+#include "../commands.h"
+
+#define fail_errno(what) fail(EXIT_FAILURE, "%s: %s", what, strerror(errno))
+
+enum {
+	WALL_TIME,
+	CPU_TIME,
+	PEAK_MEMORY,
+	PEAK_ANONYMOUS,
+	IDLE_MEMORY,
+	IDLE_ANONYMOUS,
+	PAGE_FAULTS,
+	FIRST_USER_METRIC, /* those of --metric follow */
+};
+
+struct plan {
+	char **arguments; /* of "pcmalloc compare", for the report */
+	char **command;
+	const char *load, *ready; /* for the shell, or NULL */
+	struct contender_request contenders;
+	int runs; /* 0 with --paired: as many as it takes */
+	double idle_seconds, wait_seconds;
+	double timeout; /* 0 if not given */
+	bool any_status, paired, json;
+	const char *html;
+	int nr_metrics;
+	struct metric_info metrics[MAX_METRICS];
+	regex_t patterns[MAX_METRICS]; /* from FIRST_USER_METRIC on */
+};
+
+/* ---- plan.c ---- */
+
+void plan_parse(struct plan *plan, int argc, char **argv);
+
+/* ---- user_metric.c: figures from a program's output ---- */
+
+/* @definition is the value of --metric. A bad one ends the command. */
+void user_metric_add(struct plan *plan, const char *definition);
+/* Returns NULL or an error. @value stays as it is if the pattern matches nothing in @output. */
+const char *user_metric_read(const struct plan *plan, int metric, const char *output,
+			     double *value);
+
+/* ---- sockets.c ---- */
+
+bool tree_is_listening(const struct process_tree *tree);
+
+/* ---- input.c: the same standard input for every run ---- */
+
+/* These return a descriptor or NO_INPUT. That of input_reopen() has its own position; close it. */
+int input_begin(void);
+int input_reopen(void);
+void input_end(void);
+
+/* ---- scratch.c: files that a program can reach after changing its user ---- */
+
+void scratch_create(void);
+/* Returns the path of a new, empty file that is as hard to guess as a password. */
+const char *scratch_secret_file(void);
+/* @path, or a copy of it, fit for LD_PRELOAD and readable by every user. */
+const char *scratch_share(const char *path);
+
+/* ---- probe_log.c: whether the allocator was really in use ---- */
+
+struct probe_log {
+	const char *path;
+	struct sighting *sightings;
+};
+
+/* Empties @log, which may be all zero. The probes of the jobs that start next write to it. */
+void probe_log_begin(struct probe_log *log);
+void probe_log_sample(struct probe_log *log, const struct process_tree *tree);
+/* NULL, or why the run does not count as one on @library. A @library of NULL accepts any. */
+const char *probe_log_check(struct probe_log *log, const char *command, const char *library);
+/* A library whose malloc was used, and whose path has @word; or NULL. */
+const char *probe_log_library_with(struct probe_log *log, const char *word);
+const char *probe_log_library_other_than(struct probe_log *log, const char *library);
+
+/* ---- preloads.c: what each contender puts in LD_PRELOAD ---- */
+
+void preloads_find(struct contenders *contenders, struct contender_request request);
+/* These take NULL for the program as it is. The second gives the path that the probe must log. */
+const char *preload_of(const struct contender *contender);
+const char *preload_expected(const struct contender *contender);
+/* Adapts the preloads to the allocator that the program of @log brought along, if it did. */
+void preloads_displace_linked(struct contenders *contenders, struct probe_log *log);
+
+/* ---- run.c ---- */
+
+/* For a status: whichever the program exits with. */
+#define ANY_EXIT_STATUS (-1)
+
+struct run {
+	/* The caller sets these. */
+	const struct plan *plan;
+	const struct contender *contender; /* NULL in the untimed run */
+	struct probe_log *log;
+	int expected_status;
+	double timeout;
+
+	struct job *program, *client; /* the second is the load or the test of readiness */
+	struct sampler sampler;
+
+	const char *error; /* NULL if the run counts */
+	const struct job *culprit; /* whose output may explain the error, or NULL */
+	int status; /* of what was timed */
+	double values[MAX_METRICS]; /* NAN where not measured */
+};
+
+void run_alone(struct run *run);
+/* Runs all at the same time, on @cpus. */
+void run_together(struct run *runs, int count, const struct cpu_mask *cpus);
+void run_free(struct run *run);
+
+/* For server.c. */
+void run_start(struct run *run, int input, const struct cpu_mask *cpus, int sharers);
+void run_sample(struct run *run);
+void run_stop(struct run *run);
+void run_fail(struct run *run, const struct job *culprit, const char *error);
+/* Takes the time and the status of @job, which is stopped and is called @what in an error. */
+void run_take_time(struct run *run, const struct job *job, const char *what);
+void run_fail_timeout(struct run *run, const struct job *job, const char *what);
+
+/* ---- server.c ---- */
+
+void run_server(struct run *run);
+
+/* ---- paired.c: what --paired needs of a program and of the machine ---- */
+
+/* Call these around the untimed run, and on each of its samples. The last warns of what it saw. */
+void paired_check_begin(void);
+void paired_check_sample(const struct process_tree *tree);
+void paired_check_end(const struct plan *plan);
+/* Returns the CPU that all share. Refuses if they need more than the @bytes that are available. */
+struct cpu_mask paired_choose_cpu(double bytes);
+void paired_warm_memory(double bytes);
+/* Whether more rounds would not narrow the verdict on CPU time. */
+bool paired_is_settled(const struct comparison *comparison);
+
+/* ---- verdicts.c ---- */
+
+struct verdict {
+	const char *heading; /* of the group that this one begins, or NULL */
+	int contender, against, metric;
+	bool names_peer; /* the heading does not say whom it is against */
+	struct difference difference;
+};
+
+struct verdicts {
+	struct verdict *list;
+	size_t count;
+};
+
+struct verdicts verdicts_of(const struct comparison *comparison);
+/* "better" or "worse"; NULL if it is too close to call, or if neither direction is better. */
+const char *verdict_judgement(const struct comparison *comparison, const struct verdict *verdict);
+
+/* ---- report.c ---- */
+
+/* These keep @text for the report, once. A warning says that the verdict may be wrong. */
+void add_note(const char *text);
+void add_warning(const char *text);
+/* Returns false if the page of --html could not be written. */
+bool print_report(const struct plan *plan, const struct comparison *comparison, double busy_share);
+
+#endif

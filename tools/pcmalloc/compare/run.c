@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+/* One run of the program on one allocator, alone or beside others. */
+#include <sys/wait.h>
+
+#include "compare.h"
+
+void run_start(struct run *run, int input, const struct cpu_mask *cpus, int sharers)
+{
+	for (int metric = 0; metric < MAX_METRICS; metric++)
+		run->values[metric] = NAN;
+	probe_log_begin(run->log);
+	run->program = job_start((struct job_spec){
+		.argv = run->plan->command,
+		.input = input,
+		.preload = preload_of(run->contender),
+		.environment = run->contender ? run->contender->environment.changes : NULL,
+		.cpus = cpus,
+	});
+	sampler_start(&run->sampler, run->program, sharers);
+}
+
+static void inspect(const struct process_tree *tree, void *context)
+{
+	const struct run *run = context;
+
+	probe_log_sample(run->log, tree);
+	if (run->plan->paired && !run->contender)
+		paired_check_sample(tree);
+}
+
+void run_sample(struct run *run)
+{
+	sampler_take(&run->sampler, inspect, run);
+}
+
+void run_stop(struct run *run)
+{
+	const struct job *program = run->program;
+
+	job_stop(run->program);
+	run->values[CPU_TIME] = program->cpu_seconds;
+	run->values[PAGE_FAULTS] = program->page_faults;
+	/* The kernel's record of the largest process covers what fell between the samples. */
+	run->values[PEAK_MEMORY] = fmax(run->sampler.peak_pss, program->largest_rss);
+	run->values[PEAK_ANONYMOUS] = run->sampler.peak_anonymous ?: NAN;
+	if (program->was_killed && !jobs_interrupted())
+		add_note("the command did not stop on SIGTERM, and was killed");
+}
+
+void run_fail(struct run *run, const struct job *culprit, const char *error)
+{
+	run->error = error;
+	run->culprit = culprit;
+}
+
+void run_fail_timeout(struct run *run, const struct job *job, const char *what)
+{
+	run_fail(run, job,
+		 format("%s did not finish within %g s (%s)", what, run->timeout,
+			run->plan->timeout ? "--timeout" :
+					     "far longer than in the first run; see --timeout"));
+}
+
+void run_take_time(struct run *run, const struct job *job, const char *what)
+{
+	run->values[WALL_TIME] = job->seconds;
+	run->status = WEXITSTATUS(job->status);
+	if (job->exec_error || !WIFEXITED(job->status) ||
+	    (run->expected_status != ANY_EXIT_STATUS && run->status != run->expected_status))
+		run_fail(run, job, format("%s %s", what, job_ending(job)));
+}
+
+/* The load's output is searched first, and then the command's. */
+static void read_user_metric(struct run *run, int metric)
+{
+	const struct job *sources[] = { run->client, run->program };
+	double *value = &run->values[metric];
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources) && isnan(*value) && !run->error; i++)
+		if (sources[i])
+			run_fail(run, sources[i],
+				 user_metric_read(run->plan, metric, sources[i]->output, value));
+	if (isnan(*value) && !run->error) {
+		const struct job *shown =
+			run->client && *run->client->output ? run->client : run->program;
+
+		run_fail(run, shown,
+			 format("--metric %s: the pattern matches nothing in the output%s",
+				run->plan->metrics[metric].key,
+				*shown->output ? ", which ends:" : ", which is empty"));
+	}
+}
+
+static void conclude(struct run *run)
+{
+	if (!run->error && !jobs_interrupted())
+		run_fail(run, NULL,
+			 probe_log_check(run->log, run->plan->command[0],
+					 preload_expected(run->contender)));
+	for (int metric = FIRST_USER_METRIC; metric < run->plan->nr_metrics; metric++)
+		read_user_metric(run, metric);
+}
+
+/* Samples the program, or stops it if it has ended or hangs. Returns false once it is stopped. */
+static bool attend(struct run *run)
+{
+	const char *name = run->plan->command[0];
+	bool running = job_command_is_running(run->program);
+
+	if (running && now_seconds() < run->sampler.started + run->timeout) {
+		if (now_seconds() >= run->sampler.due)
+			run_sample(run);
+		return true;
+	}
+	run_stop(run);
+	if (running)
+		run_fail_timeout(run, run->program, name);
+	else
+		run_take_time(run, run->program, name);
+	if (run->program->left_processes)
+		add_note("the command left processes running, which were stopped when it exited; "
+			 "a server needs --load");
+	return false;
+}
+
+static void attend_to_the_end(struct run *runs, int count)
+{
+	bool stopped[MAX_CONTENDERS] = { false };
+
+	for (;;) {
+		double due = INFINITY;
+
+		for (int i = 0; i < count; i++) {
+			stopped[i] = stopped[i] || !attend(&runs[i]);
+			if (!stopped[i])
+				due = fmin(due, runs[i].sampler.due);
+		}
+		if (isinf(due))
+			return;
+		jobs_wait(due - now_seconds());
+	}
+}
+
+void run_alone(struct run *run)
+{
+	if (run->plan->load) {
+		run_server(run);
+	} else {
+		run_start(run, input_begin(), NULL, 1);
+		attend_to_the_end(run, 1);
+	}
+	input_end();
+	conclude(run);
+}
+
+void run_together(struct run *runs, int count, const struct cpu_mask *cpus)
+{
+	for (int i = 0; i < count; i++) {
+		int input = input_reopen();
+
+		run_start(&runs[i], input, cpus, count);
+		if (input != NO_INPUT)
+			close(input);
+	}
+	attend_to_the_end(runs, count);
+	for (int i = 0; i < count; i++)
+		conclude(&runs[i]);
+}
+
+void run_free(struct run *run)
+{
+	job_free(run->program);
+	job_free(run->client);
+}

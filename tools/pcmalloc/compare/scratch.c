@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+/* One temporary directory, which others may pass through but not list. */
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <sys/random.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include "compare.h"
+
+/* What LD_PRELOAD, or the probe's log, has no way to quote. */
+#define UNQUOTABLE " :\t\n$"
+
+static char *directory;
+static pid_t owner;
+
+/* @path is absolute and has no links. */
+static bool suits_every_user(const char *path, mode_t needed)
+{
+	struct stat status;
+
+	if (strpbrk(path, UNQUOTABLE) || stat(path, &status) || !(status.st_mode & needed))
+		return false;
+	return !strcmp(path, "/") || suits_every_user(dirname(format("%s", path)), S_IXOTH);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+	(void)status, (void)type, (void)place;
+	return remove(path);
+}
+
+static void scratch_remove(void)
+{
+	if (getpid() == owner)
+		nftw(directory, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+}
+
+void scratch_create(void)
+{
+	char *wanted = realpath(getenv("TMPDIR") ?: "/tmp", NULL);
+
+	directory = format("%s/pcmalloc-compare.XXXXXX",
+			   wanted && suits_every_user(wanted, S_IXOTH) ? wanted : "/tmp");
+	free(wanted);
+	if (!mkdtemp(directory) || chmod(directory, 0711))
+		fail_errno(format("cannot create %s", directory));
+	owner = getpid();
+	atexit(scratch_remove);
+}
+
+static int create(const char *path, mode_t mode)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
+
+	if (fd < 0 || fchmod(fd, mode))
+		fail_errno(path);
+	return fd;
+}
+
+const char *scratch_secret_file(void)
+{
+	unsigned long long secret;
+	const char *path;
+
+	if (getentropy(&secret, sizeof(secret)))
+		fail_errno("getentropy");
+	path = format("%s/%llx", directory, secret);
+	close(create(path, 0666));
+	return path;
+}
+
+const char *scratch_share(const char *path)
+{
+	static int copies;
+	char *real = realpath(path, NULL), *copy;
+	ssize_t sent;
+	int from, to;
+
+	if (!real)
+		fail_errno(path);
+	if (suits_every_user(real, S_IROTH))
+		return real;
+	copy = format("%s/%d-%s", directory, ++copies, strrchr(real, '/') + 1);
+	for (char *bad; (bad = strpbrk(copy, UNQUOTABLE));)
+		*bad = '_';
+	from = open(real, O_RDONLY | O_CLOEXEC);
+	if (from < 0)
+		fail_errno(path);
+	free(real);
+	to = create(copy, 0755);
+	while ((sent = sendfile(to, from, NULL, 1024 * MiB)) > 0)
+		;
+	if (sent < 0 || close(to))
+		fail_errno(format("cannot copy %s", path));
+	close(from);
+	return copy;
+}

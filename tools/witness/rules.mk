@@ -1,8 +1,0 @@
-# SPDX-License-Identifier: MIT
-
-all: $(O)/pcmalloc-compare-witness.so
-
-$(O)/pcmalloc-compare-witness.so: tools/witness/witness.c tools/witness/witness.h
-	@mkdir -p $(@D)
-	$(CC) $(filter-out -MMD -MP,$(COMMON_CFLAGS)) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared \
-		-o $@ $< -ldl
