@@ -18,23 +18,6 @@ char *format(const char *pattern, ...)
 	return text;
 }
 
-void put_json_string(FILE *out, const char *before, const char *text)
-{
-	fputs(before, out);
-	if (!text) {
-		fputs("null", out);
-		return;
-	}
-	fputc('"', out);
-	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-		if (*c < ' ' || *c == '"' || *c == '\\')
-			fprintf(out, "\\u%04x", *c);
-		else
-			fputc(*c, out);
-	}
-	fputc('"', out);
-}
-
 /* @separator and @suffix stand around the unit's letter. */
 static struct size_text scale(int64_t bytes, u64 first_in_gib, const char *separator,
 			      const char *suffix)

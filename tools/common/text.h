@@ -10,8 +10,6 @@
 
 /* Formats into new memory, which lasts until exit. */
 char *__printf(1, 2) format(const char *pattern, ...);
-/* Writes @before as it is, then @text as a JSON string, or null. */
-void put_json_string(FILE *out, const char *before, const char *text);
 
 struct size_text {
 	char text[24];

@@ -11,6 +11,9 @@
 #include "../common/array.h"
 #include "../common/text.h"
 
+/* For qsort(): -1, 0 or 1. */
+#define compare(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* Besides EXIT_SUCCESS and EXIT_FAILURE. */
 enum exit_code {
 	EXIT_USAGE = 2, /* a bad argument or setting */

@@ -102,7 +102,7 @@ static void print_hints(const struct sleepers *sleepers)
 int cmd_trim(int argc, char **argv)
 {
 	static struct selection selection;
-	static struct census census;
+	static struct readings readings;
 	u64 wait_ms = parse_flags(argc, argv, &selection);
 	struct sleepers sleepers = { 0 };
 	unsigned int extras;
@@ -112,8 +112,8 @@ int cmd_trim(int argc, char **argv)
 	for (int i = optind; i < argc; i++)
 		selection_add(&selection, SELECT_PID, argv[i]);
 	selection_open(&selection);
-	extras = selection_is_bare(&selection) ? 0 : CENSUS_PSS;
-	census_take(&census, selection.targets, selection.count, extras);
+	extras = selection_is_bare(&selection) ? 0 : READINGS_PSS;
+	readings_take(&readings, selection.targets, selection.count, extras);
 	for_each_target(target, &selection)
 		target_ask_trim(target);
 	await_all(&selection, wait_ms);
@@ -123,9 +123,9 @@ int cmd_trim(int argc, char **argv)
 	answered = resize_array(NULL, selection.count, sizeof(*answered));
 	for_each_target(target, &selection)
 		answered[target - selection.targets] = target_await(target, 0);
-	census_take(&census, selection.targets, selection.count, extras);
-	for (size_t i = 0; i < census.count; i++) {
-		const struct reading *reading = &census.readings[i];
+	readings_take(&readings, selection.targets, selection.count, extras);
+	for (size_t i = 0; i < readings.count; i++) {
+		const struct reading *reading = &readings.list[i];
 		bool done = answered[reading->target - selection.targets];
 
 		print_trimmed(reading, done);
@@ -134,10 +134,10 @@ int cmd_trim(int argc, char **argv)
 	}
 	free(answered);
 
-	total = census_total(&census);
-	if (extras && census.count && !total.unknown[GAUGE_PSS])
+	total = readings_total(&readings);
+	if (extras && readings.count && !total.unknown[GAUGE_PSS])
 		printf("total: %zu done, %zu waiting; the heap went from %.1f to %.1f MiB, with shared pages counted once\n",
-		       census.count - sleepers.count, sleepers.count,
+		       readings.count - sleepers.count, sleepers.count,
 		       mib(total.gauges[GAUGE_PSS] - total.growth[GAUGE_PSS]),
 		       mib(total.gauges[GAUGE_PSS]));
 	print_hints(&sleepers);

@@ -13,8 +13,6 @@
 #include "../symbols/symbols.h"
 #include "profile/table.h"
 
-#define compare(a, b) (((a) > (b)) - ((a) < (b)))
-
 struct moment {
 	u64 time;
 	u64 heap_bytes; /* all that is allocated, sampled or not; 0 if unknown */

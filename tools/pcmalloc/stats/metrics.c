@@ -96,34 +96,54 @@ static char *labels_of(const struct stats_request *request, const struct reading
 	return text;
 }
 
-static void print_gauge(const struct census *census, const struct labelled_snapshot *labelled,
+static void print_gauge(const struct readings *readings, const struct labelled_snapshot *labelled,
 			enum gauge gauge, const char *name, const char *help)
 {
 	printf("# HELP %s %s\n# TYPE %s gauge\n", name, help, name);
-	for (size_t i = 0; i < census->count; i++)
-		if (!census->readings[i].unknown[gauge])
+	for (size_t i = 0; i < readings->count; i++)
+		if (!readings->list[i].unknown[gauge])
 			printf("%s{%s} %lu\n", name, labelled[i].labels,
-			       census->readings[i].gauges[gauge]);
+			       readings->list[i].gauges[gauge]);
 }
 
-void stats_print_metrics(const struct stats_request *request, const struct census *census)
+static void print_guard_counter(const struct readings *readings,
+				const struct labelled_snapshot *labelled,
+				enum guard_outcome outcome)
 {
-	struct labelled_snapshot *labelled = resize_array(NULL, census->count, sizeof(*labelled));
+	char *name = format("pcmalloc_guard_%s_total", guard_outcome_words[outcome].key);
+	bool declared = false;
 
-	for (size_t i = 0; i < census->count; i++)
-		labelled[i] =
-			(struct labelled_snapshot){ &census->readings[i].snapshot,
-						    labels_of(request, &census->readings[i]) };
-	snapshots_print_metrics(labelled, census->count, request->flags, write_to_stdout, NULL);
-	/* With no labels, the metrics are exactly those that the library prints. */
-	if ((!request->single || request->label_count) &&
-	    target_is_process(census->readings->target))
-		print_gauge(census, labelled, GAUGE_RSS, "pcmalloc_process_rss_bytes",
+	for (size_t i = 0; i < readings->count; i++) {
+		if (!readings->list[i].guarding.known)
+			continue;
+		if (!declared)
+			printf("# HELP %s blocks picked for guarding that %s\n# TYPE %s counter\n",
+			       name, guard_outcome_words[outcome].reason, name);
+		declared = true;
+		printf(*labelled[i].labels ? "%s{%s} %lu\n" : "%s%s %lu\n", name,
+		       labelled[i].labels, readings->list[i].guarding.total[outcome]);
+	}
+	free(name);
+}
+
+void stats_print_metrics(const struct stats_request *request, const struct readings *readings)
+{
+	struct labelled_snapshot *labelled = resize_array(NULL, readings->count, sizeof(*labelled));
+
+	for (size_t i = 0; i < readings->count; i++)
+		labelled[i] = (struct labelled_snapshot){ &readings->list[i].snapshot,
+							  labels_of(request, &readings->list[i]) };
+	snapshots_print_metrics(labelled, readings->count, request->flags, write_to_stdout, NULL);
+	/* With no labels and no guarding, the metrics are those that the library prints. */
+	if ((!request->single || request->label_count) && target_is_process(readings->list->target))
+		print_gauge(readings, labelled, GAUGE_RSS, "pcmalloc_process_rss_bytes",
 			    "the whole process in RAM, heap or not");
 	if (!request->single)
-		print_gauge(census, labelled, GAUGE_PSS, "pcmalloc_heap_pss_bytes",
+		print_gauge(readings, labelled, GAUGE_PSS, "pcmalloc_heap_pss_bytes",
 			    "resident, with each shared page divided among its sharers");
-	for (size_t i = 0; i < census->count; i++)
+	for (enum guard_outcome outcome = 0; outcome < NR_GUARD_OUTCOMES; outcome++)
+		print_guard_counter(readings, labelled, outcome);
+	for (size_t i = 0; i < readings->count; i++)
 		free((char *)labelled[i].labels);
 	free(labelled);
 }

@@ -6,7 +6,6 @@
 #include "stats.h"
 
 #define FORMAT_FLAGS (PCMALLOC_STATS_JSON | PCMALLOC_STATS_PROMETHEUS)
-#define DETAIL_FLAGS (PCMALLOC_STATS_CLASSES | PCMALLOC_STATS_ARENAS | PCMALLOC_STATS_CPUS)
 
 /* Beside PCMALLOC_STATS_*, which stand for themselves. */
 enum {
@@ -16,20 +15,23 @@ enum {
 };
 
 /* Returns false, and prints nothing, if every target has failed. */
-static bool report(const struct stats_request *request, struct census *census,
+static bool report(const struct stats_request *request, struct readings *readings,
 		   struct target *targets, size_t count)
 {
-	census_take(census, targets, count,
-		    (request->flags & DETAIL_FLAGS ? CENSUS_DETAILS : 0) |
-			    (request->single ? 0 : CENSUS_PSS));
-	if (!census->count)
+	/* The findings need the rows too. */
+	bool details =
+		(request->flags & DETAIL_FLAGS) || !(request->flags & PCMALLOC_STATS_PROMETHEUS);
+
+	readings_take(readings, targets, count,
+		      (details ? READINGS_DETAILS : 0) | (request->single ? 0 : READINGS_PSS));
+	if (!readings->count)
 		return false;
 	if (request->flags & PCMALLOC_STATS_JSON)
-		stats_print_json(request, census);
+		stats_print_json(request, readings);
 	else if (request->flags & PCMALLOC_STATS_PROMETHEUS)
-		stats_print_metrics(request, census);
+		stats_print_metrics(request, readings);
 	else
-		stats_print_text(request, census);
+		stats_print_text(request, readings);
 	if (request->watch && !(request->flags & PCMALLOC_STATS_JSON))
 		putchar('\n');
 	return true;
@@ -47,12 +49,12 @@ static bool await_next_report(const struct stats_request *request)
 static int follow_one(const struct stats_request *request, struct target *target)
 {
 	static struct target_failure failure;
-	static struct census census;
+	static struct readings readings;
 
-	report(request, &census, target, 1);
+	report(request, &readings, target, 1);
 	target->failure = &failure;
 	while (await_next_report(request))
-		if (!report(request, &census, target, 1))
+		if (!report(request, &readings, target, 1))
 			fail(failure.code == EXIT_GONE ? EXIT_SUCCESS : failure.code, "%s",
 			     failure.text);
 	return EXIT_SUCCESS;
@@ -61,14 +63,14 @@ static int follow_one(const struct stats_request *request, struct target *target
 /* Workers come and go, so each report selects them afresh. Only the first has notes. */
 static int follow_many(const struct stats_request *request, struct selection *selection)
 {
-	static struct census census;
+	static struct readings readings;
 	int code;
 
-	report(request, &census, selection->targets, selection->count);
+	report(request, &readings, selection->targets, selection->count);
 	code = selection_report(selection);
-	while (census.count && await_next_report(request)) {
+	while (readings.count && await_next_report(request)) {
 		selection_scan(selection);
-		if (!report(request, &census, selection->targets, selection->count))
+		if (!report(request, &readings, selection->targets, selection->count))
 			warn_line("no process is left");
 	}
 	return code;

@@ -3,7 +3,9 @@
 #ifndef TOOL_STATS_H
 #define TOOL_STATS_H
 
-#include "census.h"
+#include "readings.h"
+
+#define DETAIL_FLAGS (PCMALLOC_STATS_CLASSES | PCMALLOC_STATS_ARENAS | PCMALLOC_STATS_CPUS)
 
 struct label {
 	char *name, *value;
@@ -23,10 +25,10 @@ static inline void write_to_stdout(void *context __maybe_unused, const char *tex
 	fputs(text, stdout);
 }
 
-/* The census has at least one reading. */
-void stats_print_text(const struct stats_request *request, const struct census *census);
-void stats_print_json(const struct stats_request *request, const struct census *census);
-void stats_print_metrics(const struct stats_request *request, const struct census *census);
+/* There is at least one reading. */
+void stats_print_text(const struct stats_request *request, const struct readings *readings);
+void stats_print_json(const struct stats_request *request, const struct readings *readings);
+void stats_print_metrics(const struct stats_request *request, const struct readings *readings);
 
 /* Both end the command if Prometheus would reject a label. @text is "NAME=VALUE". */
 void stats_add_label(struct stats_request *request, const char *text);

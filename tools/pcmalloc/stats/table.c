@@ -25,12 +25,12 @@ struct phrase change_in_words(long bytes)
 	return phrase;
 }
 
-struct phrase clock_in_words(const struct census *census)
+struct phrase clock_in_words(const struct readings *readings)
 {
 	struct phrase phrase = { "" };
 	struct tm local;
 
-	if (localtime_r(&census->time.tv_sec, &local))
+	if (localtime_r(&readings->time.tv_sec, &local))
 		strftime(phrase.text, sizeof(phrase.text), "%T", &local);
 	return phrase;
 }
@@ -90,12 +90,12 @@ void table_print_row(FILE *out, const struct table *table, const struct reading 
 	fprintf(out, "  %s\n", reading->target->name);
 }
 
-void table_print_total(FILE *out, const struct table *table, const struct census *census)
+void table_print_total(FILE *out, const struct table *table, const struct readings *readings)
 {
-	struct reading total = census_total(census);
+	struct reading total = readings_total(readings);
 
 	fprintf(out, "%*s", PID_WIDTH, "total");
 	for (size_t i = 0; i < table->count; i++)
 		print_figure(out, &table->columns[i], &total);
-	fprintf(out, "  %zu %s\n", census->count, processes_in_words(census->count));
+	fprintf(out, "  %zu %s\n", readings->count, processes_in_words(readings->count));
 }

@@ -3,7 +3,7 @@
 #ifndef TOOL_TABLE_H
 #define TOOL_TABLE_H
 
-#include "census.h"
+#include "readings.h"
 
 struct table_column {
 	enum gauge gauge;
@@ -21,12 +21,12 @@ void table_add(struct table *table, enum gauge gauge, bool growth);
 size_t table_width(const struct table *table);
 void table_print_head(FILE *out, const struct table *table);
 void table_print_row(FILE *out, const struct table *table, const struct reading *reading);
-void table_print_total(FILE *out, const struct table *table, const struct census *census);
+void table_print_total(FILE *out, const struct table *table, const struct readings *readings);
 
 /* As format_size(), with a sign; or "0". */
 struct phrase change_in_words(long bytes);
 /* The time of day, as "14:03:59". */
-struct phrase clock_in_words(const struct census *census);
+struct phrase clock_in_words(const struct readings *readings);
 
 static inline const char *processes_in_words(size_t count)
 {

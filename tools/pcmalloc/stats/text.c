@@ -2,6 +2,7 @@
 /* pcmalloc stats, for people. */
 #include <unistd.h>
 
+#include "findings.h"
 #include "stats.h"
 #include "table.h"
 
@@ -12,11 +13,11 @@ static void print_part(const char *name, u64 bytes, const char *help)
 	printf("  %-12s %11s  %s\n", name, figure_amount(FIGURE_BYTES, bytes).text, help);
 }
 
-static void print_footprint(const struct reading *reading)
+static void print_footprint(const struct stats_request *request, const struct reading *reading)
 {
 	const struct footprint *footprint = &reading->footprint;
 
-	printf("%sRSS: %s", reading->snapshot.details ? "\n" : "",
+	printf("%sRSS: %s", request->flags & DETAIL_FLAGS ? "\n" : "",
 	       format_size(footprint->rss).text);
 	if (reading->unknown[GAUGE_RESIDENT]) {
 		putchar('\n');
@@ -47,24 +48,26 @@ static void print_change(const struct reading *reading, const char *span, u64 ms
 	putchar('\n');
 }
 
-static void print_process(const struct stats_request *request, const struct census *census,
+static void print_process(const struct stats_request *request, const struct readings *readings,
 			  const struct reading *reading)
 {
 	printf("process %d (%s)", reading->pid, reading->target->name);
 	if (request->watch)
-		printf(" at %s", clock_in_words(census).text);
+		printf(" at %s", clock_in_words(readings).text);
 	putchar('\n');
-	if (request->single && census->rounds > 1) {
-		print_change(reading, "last", census->taken_ms - census->previous_ms,
+	if (request->single && readings->rounds > 1) {
+		print_change(reading, "last", readings->taken_ms - readings->previous_ms,
 			     reading->step);
-		print_change(reading, "all", census->taken_ms - census->first_ms, reading->growth);
+		print_change(reading, "all", readings->taken_ms - readings->first_ms,
+			     reading->growth);
 	}
 	snapshot_print(&reading->snapshot, request->flags, write_to_stdout, NULL);
 	if (target_is_process(reading->target))
-		print_footprint(reading);
+		print_footprint(request, reading);
+	guarding_print_text(&reading->guarding);
 }
 
-static void print_table(const struct stats_request *request, const struct census *census)
+static void print_table(const struct stats_request *request, const struct readings *readings)
 {
 	struct table table = { 0 };
 
@@ -74,26 +77,43 @@ static void print_table(const struct stats_request *request, const struct census
 			table_add(&table, gauge, true);
 	}
 	table_print_head(stdout, &table);
-	for (size_t i = 0; i < census->count; i++)
-		table_print_row(stdout, &table, &census->readings[i]);
-	table_print_total(stdout, &table, census);
+	for (size_t i = 0; i < readings->count; i++)
+		table_print_row(stdout, &table, &readings->list[i]);
+	table_print_total(stdout, &table, readings);
 	printf("HEAP-PSS counts a shared page once. ALLOCATED and FREE count it in each process.\n");
 	if (request->watch)
-		printf("At %s. CHANGE is over %.1f s.\n", clock_in_words(census).text,
-		       (double)(census->taken_ms - census->first_ms) / 1000);
+		printf("At %s. CHANGE is over %.1f s.\n", clock_in_words(readings).text,
+		       (double)(readings->taken_ms - readings->first_ms) / 1000);
 }
 
-void stats_print_text(const struct stats_request *request, const struct census *census)
+/* The sum over the processes, for those who did not ask for each one's report. */
+static void print_all_guarding(const struct readings *readings)
 {
+	struct guarding sum = { 0 };
+
+	for (size_t i = 0; i < readings->count; i++)
+		guarding_add(&sum, &readings->list[i].guarding);
+	guarding_print_text(&sum);
+}
+
+void stats_print_text(const struct stats_request *request, const struct readings *readings)
+{
+	struct findings *each = findings_of_each(readings);
+	struct findings merged = findings_merge(each, readings->count);
+
 	if (request->watch && isatty(STDOUT_FILENO))
 		fputs(CLEAR_SCREEN, stdout);
 	if (request->single) {
-		print_process(request, census, census->readings);
-		return;
+		print_process(request, readings, readings->list);
+	} else {
+		for (size_t i = 0; i < readings->count && (request->flags & DETAIL_FLAGS); i++) {
+			print_process(request, readings, &readings->list[i]);
+			putchar('\n');
+		}
+		print_table(request, readings);
+		print_all_guarding(readings);
 	}
-	for (size_t i = 0; i < census->count && census->readings[i].snapshot.details; i++) {
-		print_process(request, census, &census->readings[i]);
-		putchar('\n');
-	}
-	print_table(request, census);
+	findings_print_text(&merged, !request->single);
+	free(merged.list);
+	findings_free(each, readings->count);
 }

@@ -25,7 +25,7 @@ static const struct {
 };
 
 static struct selection selection;
-static struct census census;
+static struct readings readings;
 static struct table_column sort_by = { GAUGE_RSS, false };
 
 static struct table_column parse_sort_key(const char *text)
@@ -44,8 +44,8 @@ static long sort_value(const struct reading *reading)
 
 static int largest_first(const void *a, const void *b)
 {
-	const struct reading *left = &census.readings[*(const size_t *)a];
-	const struct reading *right = &census.readings[*(const size_t *)b];
+	const struct reading *left = &readings.list[*(const size_t *)a];
+	const struct reading *right = &readings.list[*(const size_t *)b];
 
 	if (sort_value(left) == sort_value(right))
 		return left->pid - right->pid;
@@ -68,24 +68,24 @@ static struct table widest_table(size_t width, bool trend)
 
 static void print_rows(FILE *out, size_t width, bool trend)
 {
-	size_t *order = resize_array(NULL, census.count, sizeof(*order));
+	size_t *order = resize_array(NULL, readings.count, sizeof(*order));
 	struct table table = widest_table(width, trend);
 
-	for (size_t i = 0; i < census.count; i++)
+	for (size_t i = 0; i < readings.count; i++)
 		order[i] = i;
-	qsort(order, census.count, sizeof(*order), largest_first);
+	qsort(order, readings.count, sizeof(*order), largest_first);
 	table_print_head(out, &table);
-	for (size_t i = 0; i < census.count; i++)
-		table_print_row(out, &table, &census.readings[order[i]]);
+	for (size_t i = 0; i < readings.count; i++)
+		table_print_row(out, &table, &readings.list[order[i]]);
 	free(order);
 }
 
 /* The first time, cmd_top() may have opened the selection already. */
 static void look(void)
 {
-	if (census.rounds || !selection.count)
+	if (readings.rounds || !selection.count)
 		selection_scan(&selection);
-	census_take(&census, selection.targets, selection.count, 0);
+	readings_take(&readings, selection.targets, selection.count, 0);
 }
 
 static void draw(void)
@@ -98,8 +98,8 @@ static void draw(void)
 	if (!out)
 		fail(EXIT_FAILURE, "out of memory");
 	fprintf(out, "%s  %zu %s on pcmalloc. CHANGE is over %lu s. q quits.\n",
-		clock_in_words(&census).text, census.count, processes_in_words(census.count),
-		(census.taken_ms - census.first_ms + 500) / 1000);
+		clock_in_words(&readings).text, readings.count, processes_in_words(readings.count),
+		(readings.taken_ms - readings.first_ms + 500) / 1000);
 	if (denied)
 		fprintf(out, "%zu more may not be read; see 'pcmalloc doctor'.\n", denied);
 	if (unreadable)
@@ -143,7 +143,7 @@ static void note_those_left_out(void)
 			  obstacle.cause, obstacle.remedy);
 	else if (denied)
 		warn_line("%zu %s may not be read", denied, processes_in_words(denied));
-	if (!census.count)
+	if (!readings.count)
 		warn_line("found no process on pcmalloc");
 }
 

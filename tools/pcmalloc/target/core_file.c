@@ -17,6 +17,13 @@
 /* The kernel allows 16 MiB of file names, and a thread takes up to 12 KiB. */
 #define NOTES_BYTES_MAX GiB
 
+/* Of the stack pointer among a thread's registers. */
+#if defined(__x86_64__)
+#define STACK_POINTER_INDEX 19
+#elif defined(__aarch64__)
+#define STACK_POINTER_INDEX 31
+#endif
+
 /* The linker's name for this program's own header. */
 extern __hidden const Elf64_Ehdr __ehdr_start;
 
@@ -146,6 +153,12 @@ static bool read_note(struct core *core, u32 type, const char *note, size_t size
 				signal.si_code > 0 && signal.si_code != SI_KERNEL;
 		core->fault_address = (uintptr_t)signal.si_addr;
 	}
+#ifdef STACK_POINTER_INDEX
+	if (type == NT_PRSTATUS && size >= sizeof(struct elf_prstatus))
+		memcpy(append(core->stack_pointers, core->thread_count),
+		       note + offsetof(struct elf_prstatus, pr_reg[STACK_POINTER_INDEX]),
+		       sizeof(u64));
+#endif
 	return type != NT_FILE || read_files(core, note, size);
 }
 
@@ -232,6 +245,7 @@ void core_free(struct core *core)
 		free(core->files[i].path);
 	free(core->files);
 	free(core->segments);
+	free(core->stack_pointers);
 }
 
 static int compare_address(const void *key, const void *element)

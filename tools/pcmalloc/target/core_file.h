@@ -31,6 +31,8 @@ struct core {
 	size_t segment_count;
 	struct core_mapped_file *files;
 	size_t file_count;
+	u64 *stack_pointers;
+	size_t thread_count;
 	char problem[256];
 };
 

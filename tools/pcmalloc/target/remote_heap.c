@@ -45,11 +45,13 @@ static const void *fetch_copy(struct heap_view *view, enum view_slot slot, const
 static void measure(struct heap_view *view, const void *start, size_t size, bool lazy)
 {
 	struct remote_view *remote = container_of(view, struct remote_view, view);
-	long bytes = pagemap_resident_bytes(remote->pagemap, start, size, view->page_size);
+	long bytes = remote->pagemap < 0 ?
+			     -1 :
+			     pagemap_resident_bytes(remote->pagemap, start, size, view->page_size);
 
 	if (remote->ranges)
 		*append(remote->ranges->list, remote->ranges->count) =
-			(struct heap_range){ (uintptr_t)start, size, lazy };
+			(struct heap_range){ (uintptr_t)start, size, bytes > 0 ? bytes : 0, lazy };
 	if (bytes < 0)
 		remote->source = RESIDENCY_NONE;
 	else
@@ -96,13 +98,12 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 		memset(snapshot->details->count, 0, sizeof(snapshot->details->count));
 	if (ranges)
 		ranges->count = 0;
-	if (remote.pagemap >= 0) {
+	if (remote.pagemap >= 0 || ranges)
 		remote.view.measure = measure;
+	if (remote.pagemap >= 0)
 		remote.source = RESIDENCY_PAGEMAP;
-	}
 	remote.allowance = remote.view.max_mapped / READ_SHARE;
-	remote.view.classes = resize_array(NULL, classes, sizeof(struct class_sums));
-	memset(remote.view.classes, 0, classes * sizeof(struct class_sums));
+	remote.view.classes = zeroed_array(classes, sizeof(struct class_sums));
 	error = collect(target->layout, &remote.view, snapshot);
 	collect_residency(snapshot, remote.resident, remote.lazy_held, remote.source);
 	/* A core does not tell which pages were resident. */
@@ -132,9 +133,19 @@ static bool take_snapshot(struct target *target, struct snapshot *snapshot,
 	return target_corrupt(target, error);
 }
 
+static int by_start(const void *a, const void *b)
+{
+	return compare(((const struct heap_range *)a)->start,
+		       ((const struct heap_range *)b)->start);
+}
+
 bool remote_survey(struct target *target, struct snapshot *snapshot, struct heap_ranges *ranges)
 {
-	return take_snapshot(target, snapshot, ranges, true);
+	if (!take_snapshot(target, snapshot, ranges, true))
+		return false;
+	if (ranges && ranges->count)
+		qsort(ranges->list, ranges->count, sizeof(*ranges->list), by_start);
+	return true;
 }
 
 bool remote_counts(struct target *target, struct snapshot *snapshot)

@@ -12,6 +12,7 @@ bool remote_counts(struct target *target, struct snapshot *snapshot);
 
 struct heap_range {
 	u64 start, size; /* whole pages */
+	u64 resident; /* 0 for a core */
 	bool lazy; /* lazily freed, and part of another range */
 };
 
@@ -20,7 +21,7 @@ struct heap_ranges {
 	size_t count;
 };
 
-/* The same, and overwrites @ranges with where the heap's pages were. A core file gives none. */
+/* The same, and overwrites @ranges with where the heap's pages were, by address. */
 bool remote_survey(struct target *target, struct snapshot *snapshot, struct heap_ranges *ranges);
 
 #endif

@@ -2,15 +2,16 @@
 #include <errno.h>
 
 #include "../commands.h"
-#include "census.h"
+#include "readings.h"
 
 /* If the process has gone meanwhile, /proc gave figures that are short, and no error. */
-static bool ask_kernel(struct target *target, struct heap_ranges *ranges, struct reading *reading)
+static bool ask_kernel(struct target *target, unsigned int extras, struct reading *reading)
 {
-	u64 resident = reading->snapshot.totals.resident, others;
+	u64 resident = reading->snapshot.totals.resident, others = 0;
 
 	if (!footprint_read(target->thread, resident, &reading->footprint) ||
-	    !footprint_charged_to_others(target->thread, ranges, &others))
+	    ((extras & READINGS_PSS) &&
+	     !footprint_charged_to_others(target, &reading->ranges, &others)))
 		return target_fail_access(target, errno);
 	reading->gauges[GAUGE_RSS] = reading->footprint.rss;
 	reading->gauges[GAUGE_PSS] = less(resident, others);
@@ -34,21 +35,23 @@ static void set_gauges(struct reading *reading)
 				     FIGURE_BIT(dirty) | FIGURE_BIT(lazy_held));
 }
 
+static void free_reading(struct reading *reading)
+{
+	free(reading->snapshot.details);
+	free(reading->ranges.list);
+}
+
 static bool take_reading(struct target *target, unsigned int extras, struct reading *reading)
 {
-	struct heap_ranges ranges = { 0 };
-	bool taken;
-
-	*reading = (struct reading){ target, .pid = target->pid };
-	if (extras & CENSUS_DETAILS)
+	*reading = (struct reading){ target, .pid = target->pid, .taken_ms = now_ms() };
+	if (extras & READINGS_DETAILS)
 		reading->snapshot.details = resize_array(NULL, 1, sizeof(struct details));
-	taken = remote_survey(target, &reading->snapshot, extras & CENSUS_PSS ? &ranges : NULL) &&
-		(!target_is_process(target) || ask_kernel(target, &ranges, reading));
-	free(ranges.list);
-	if (!taken) {
-		free(reading->snapshot.details);
+	if (!remote_survey(target, &reading->snapshot, &reading->ranges) ||
+	    (target_is_process(target) && !ask_kernel(target, extras, reading))) {
+		free_reading(reading);
 		return false;
 	}
+	guarding_read(target, &reading->guarding);
 	set_gauges(reading);
 	return true;
 }
@@ -58,51 +61,52 @@ static int compare_pids(const void *a, const void *b)
 	return ((const struct reading *)a)->pid - ((const struct reading *)b)->pid;
 }
 
-static void note_change(struct reading *reading, const struct census *earlier)
+static void note_change(struct reading *reading, const struct readings *earlier)
 {
 	const struct reading *before;
 
 	if (!earlier->count)
 		return;
-	before = bsearch(reading, earlier->readings, earlier->count, sizeof(*before), compare_pids);
+	before = bsearch(reading, earlier->list, earlier->count, sizeof(*before), compare_pids);
 	for (enum gauge gauge = 0; before && gauge < GAUGE_COUNT; gauge++) {
 		reading->step[gauge] = (long)(reading->gauges[gauge] - before->gauges[gauge]);
 		reading->growth[gauge] = before->growth[gauge] + reading->step[gauge];
 	}
 }
 
-void census_take(struct census *census, struct target *targets, size_t count, unsigned int extras)
+void readings_take(struct readings *readings, struct target *targets, size_t count,
+		   unsigned int extras)
 {
-	struct census earlier = *census;
+	struct readings earlier = *readings;
 	struct reading reading;
 
-	census->readings = NULL;
-	census->count = 0;
-	census->previous_ms = census->taken_ms;
-	census->taken_ms = now_ms();
-	if (!census->rounds++)
-		census->first_ms = census->previous_ms = census->taken_ms;
-	clock_gettime(CLOCK_REALTIME, &census->time);
+	readings->list = NULL;
+	readings->count = 0;
+	readings->previous_ms = readings->taken_ms;
+	readings->taken_ms = now_ms();
+	if (!readings->rounds++)
+		readings->first_ms = readings->previous_ms = readings->taken_ms;
+	clock_gettime(CLOCK_REALTIME, &readings->time);
 	for (size_t i = 0; i < count; i++) {
 		if (target_failed(&targets[i]) || !take_reading(&targets[i], extras, &reading))
 			continue;
 		note_change(&reading, &earlier);
-		*append(census->readings, census->count) = reading;
+		*append(readings->list, readings->count) = reading;
 	}
 	for (size_t i = 0; i < earlier.count; i++)
-		free(earlier.readings[i].snapshot.details);
-	free(earlier.readings);
+		free_reading(&earlier.list[i]);
+	free(earlier.list);
 }
 
-struct reading census_total(const struct census *census)
+struct reading readings_total(const struct readings *readings)
 {
 	struct reading total = { .unknown = { [GAUGE_RSS] = true, [GAUGE_RESIDENT] = true } };
 
-	for (size_t i = 0; i < census->count; i++) {
+	for (size_t i = 0; i < readings->count; i++) {
 		for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
-			total.gauges[gauge] += census->readings[i].gauges[gauge];
-			total.growth[gauge] += census->readings[i].growth[gauge];
-			total.unknown[gauge] |= census->readings[i].unknown[gauge];
+			total.gauges[gauge] += readings->list[i].gauges[gauge];
+			total.growth[gauge] += readings->list[i].growth[gauge];
+			total.unknown[gauge] |= readings->list[i].unknown[gauge];
 		}
 	}
 	return total;

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 /* The figures of some processes at one moment, and how they have changed since another. */
-#ifndef TOOL_CENSUS_H
-#define TOOL_CENSUS_H
+#ifndef TOOL_READINGS_H
+#define TOOL_READINGS_H
 
 #include <time.h>
 
 #include "../commands.h"
 #include "footprint.h"
+#include "guarding.h"
 
-enum census_extra {
-	CENSUS_DETAILS = 1,
-	CENSUS_PSS = 2, /* takes a walk over all of each process's page tables */
+enum readings_extra {
+	READINGS_DETAILS = 1,
+	READINGS_PSS = 2, /* takes a walk over all of each process's page tables */
 };
 
 /* The few figures that stand for a process in a table, in bytes. */
@@ -27,16 +28,19 @@ struct reading {
 	const struct target *target;
 	struct snapshot snapshot;
 	struct footprint footprint; /* zeros for a core file */
+	struct heap_ranges ranges;
+	struct guarding guarding;
+	u64 taken_ms;
 	u64 gauges[GAUGE_COUNT];
-	/* Since the first census that had the process, and since the one before this. */
+	/* Since the first round that had the process, and since the last one. */
 	long growth[GAUGE_COUNT], step[GAUGE_COUNT];
 	bool unknown[GAUGE_COUNT]; /* the library does not describe it */
 	pid_t pid; /* outlasts the target */
 };
 
 /* All zeros to begin with. */
-struct census {
-	struct reading *readings; /* by PID */
+struct readings {
+	struct reading *list; /* by PID */
 	size_t count;
 	struct timespec time; /* of day */
 	u64 first_ms, previous_ms, taken_ms;
@@ -52,8 +56,9 @@ static inline u64 parse_interval(const char *text)
 }
 
 /* Replaces the readings with those of the @targets, by PID, that do not fail. */
-void census_take(struct census *census, struct target *targets, size_t count, unsigned int extras);
+void readings_take(struct readings *readings, struct target *targets, size_t count,
+		   unsigned int extras);
 /* The sums of the gauges and of their growth. Those of RSS and resident mean nothing: unknown. */
-struct reading census_total(const struct census *census);
+struct reading readings_total(const struct readings *readings);
 
 #endif

@@ -1,0 +1,227 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# For each kind of finding, a program gets that one first, and following its advice removes it.
+# shellcheck disable=SC2317 # tests are called by name
+. "$(dirname "$0")/common.sh"
+
+# So that freed pages stay for as long as the test takes, whatever the defaults are.
+HOARD=dirty_ratio:10000,dirty_decay:1h
+
+a_healthy_process_gets_one_line() {
+	start
+	order hold 4096 1000
+	expect_equal "$(kinds)" ""
+	expect_equal "$(pcmalloc stats "$pid" | sed -n '/^findings/,$p')" 'findings: none; the memory looks healthy'
+}
+
+untouched_blocks_are_not_blamed() {
+	start
+	order hold_untouched 500
+	expect_equal "$(kinds)" ""
+}
+
+held() {
+	start profile:on
+	order hold 102400 500
+	expect_first held 49
+	expect_match "$(first cause)" 'blocks of 102400 bytes'
+	expect_match "$($(first advice | cut -d"'" -f2) | grep -A2 'MiB (100%)')" 'hold +.*subject.c'
+	order thin 0
+	is_without held
+}
+
+rounding() {
+	start
+	order hold 17 1500000
+	expect_first rounding 21.5
+	expect_match "$(first cause)" 'blocks of 32 bytes \(about 17 asked for\)'
+	size=$(advised 'ask for at most ([0-9]+) bytes')
+	start
+	order hold "$size" 1500000
+	is_without rounding
+}
+
+rounding_by_alignment() {
+	start
+	order hold_aligned 512 80000
+	expect_first rounding 36
+	expect_match "$(first advice)" 'less alignment'
+	start
+	order hold_aligned 16 80000
+	is_without rounding
+}
+
+fragmentation() {
+	start
+	order hold 256 200000
+	order thin 8
+	expect_first fragmentation 42.7
+	expect_match "$(first cause)" 'blocks of 256 bytes \(4[0-9.]+ MiB free, 6\.1 MiB in use\)'
+	expect_match "$(first advice)" 'copy the survivors'
+	order compact
+	is_without fragmentation
+}
+
+# keep_free_pages: 20 MiB of them, beside less that is in use.
+keep_free_pages() {
+	order hold 1048576 25
+	order thin 5
+}
+
+no_helper() {
+	start "$HOARD"
+	keep_free_pages
+	expect_first no_helper 20
+	restart_as_advised dirty_ratio:10000,dirty_decay:100ms,lazy_decay:100ms
+	keep_free_pages
+	eventually is_without 'no_helper\|free_pages'
+}
+
+free_pages() {
+	start "$HOARD,purge_thread:always"
+	keep_free_pages
+	expect_first free_pages 20
+	run_advised_command
+	eventually is_without free_pages
+}
+
+fill_caches() {
+	for size in 1024 1280 1536 2048 2560 3072 3584 4096; do
+		order cycle "$size" $((2 * MIB / size))
+	done
+}
+
+caches_come_first() {
+	fill_caches
+	is_first cached
+}
+
+cached() {
+	start cache_budget:64M,cache_sweep:1h,purge_thread:always
+	# Caches may grow with the heap, written or not.
+	for _ in $(seq 8); do
+		order hold_untouched 20
+	done
+	eventually caches_come_first
+	run_advised_command
+	fill_caches
+	eventually is_without cached
+}
+
+padding() {
+	start
+	order lock_memory
+	[ "$answer" != refused ] || skip "may not lock memory"
+	order hold 1048576 40
+	order thin 4
+	expect_first padding
+	expect_match "$(first advice)" 'without mlockall'
+	start
+	order hold 1048576 40
+	order thin 4
+	is_without padding
+}
+
+# not_malloc ORDER CAUSE: the order takes 64 MiB, and the advice is to take less.
+not_malloc() {
+	start
+	order "$1"
+	expect_first not_malloc 64
+	expect_match "$(first cause)" "It is 6[0-9.]+ MiB in $2"
+	[ "$answer" = "done" ] || expect_match "$(first cause)" "at $answer"
+	expect_match "$(first advice)" "$3"
+	start
+	order "$(echo "$1" | sed -E 's/ [0-9]+/ 2/')"
+	is_without not_malloc
+}
+
+fallback() {
+	start
+	[ "$(pcmalloc stats --json "$pid" | jq -r .mode)" != fallback ] || skip "needs rseq"
+	start rseq:off
+	expect_first fallback
+	restart_as_advised
+	is_without fallback
+}
+
+lock_waits() {
+	[ "$(nproc)" -gt 1 ] || skip "needs two CPUs"
+	start cache:off,arenas:1
+	order churners 4
+	eventually is_first lock_waits
+	restart_as_advised arenas:1
+	order churners 4
+	for _ in 1 2 3; do
+		is_without lock_waits
+	done
+}
+
+limit() {
+	start limit:24M
+	order hold 4096 5400
+	expect_first limit 22
+	run_advised_command
+	eventually is_without limit
+}
+
+the_largest_comes_first() {
+	start rseq:off
+	order hold 256 120000
+	order thin 8
+	order map 48 0
+	expect_equal "$(kinds)" 'not_malloc fragmentation fallback'
+	expect_match "$(pcmalloc stats "$pid" | tail -n 3)" '^ +speed  The caches are in the fallback mode'
+}
+
+a_tree_names_the_process() {
+	start
+	order fork_workers 1
+	order hold 256 200000
+	order thin 8
+	order fork_workers 2
+	subject="--tree $pid"
+	expect_first fragmentation 42.7
+	expect_equal "$(first processes) $(jq '[.processes[].findings[].kind] | length' report)" '3 3'
+	expect_match "$(pcmalloc stats --tree "$pid")" 'MiB  In process [0-9]+ \(subject\), and alike in 2 more:'
+}
+
+# a_core_agrees KIND MIB CAUSE ORDER...
+a_core_agrees() {
+	need gcore
+	start
+	kind=$1 mib=$2 cause=$3
+	shift 3
+	for each; do
+		order "$each"
+	done
+	gcore -o core "$pid" >log 2>&1 || skip "gcore failed: $(tail -n 1 log)"
+	subject=core.$pid
+	expect_first "$kind" "$mib"
+	expect_match "$(first cause)" "$cause"
+}
+
+guarding_tells_what_it_passes_over() {
+	start
+	expect_equal "$(kinds && jq .guard report)" "$(printf '\nnull')"
+	start guard:on,guard_rate:2
+	order mix 4000
+	kinds >/dev/null
+	jq -e '.guard | .on and .lately.guarded > 90 and .lately.site_full > 2000 and
+		(.total | add) >= 4000 and (.total | add) < 4020' report >/dev/null || fail "$(jq .guard report)"
+	pcmalloc stats "$pid" >text
+	expect_match "$(cat text)" "^guarding: on; $(jq .guard.lately.guarded report) blocks guarded and [1-9][0-9]* passed over"
+	expect_match "$(cat text)" '^  [0-9]+ came from a call site that has its share'
+	expect_match "$(pcmalloc stats "$pid" --prometheus)" \
+		"^pcmalloc_guard_site_full_total $(jq .guard.total.site_full report)\$"
+}
+
+run_test not_malloc 'map 64 0' '[0-9]+ anonymous mapping' 'maps by itself'
+run_test not_malloc 'map 64 1' '1 shared mapping' 'shared buffers'
+run_test not_malloc 'map_file 64' '[0-9]+ file mappings .*/data\?\[2J' 'map less'
+run_test not_malloc 'sleepers 16 4' '1[6-8] thread stacks' 'fewer threads'
+run_test a_core_agrees fragmentation 42.7 'blocks of 256 bytes' 'hold 256 200000' 'thin 8'
+run_test a_core_agrees not_malloc 48 'It is 4[0-9.]+ MiB in 1[2-4] thread stacks' 'sleepers 12 4'
+run_tests a_healthy_process_gets_one_line untouched_blocks_are_not_blamed held rounding \
+	rounding_by_alignment fragmentation no_helper free_pages cached padding fallback lock_waits limit \
+	the_largest_comes_first a_tree_names_the_process guarding_tells_what_it_passes_over
