@@ -29,7 +29,7 @@ CMAKE_FILES := $(notdir $(basename $(wildcard packaging/*.cmake.in)))
 MAN_PAGES := $(notdir $(wildcard packaging/man/*.[1-8]))
 DOCUMENTS := $(wildcard *.md) LICENSE $(shell find docs -type f)
 DIST_FILES := .ci .clang-format .clang-tidy .gitignore .shellcheckrc Kbuild LICENSE Makefile \
-	$(wildcard *.md) docs include module packaging scripts selftests tools userlib
+	$(wildcard *.md) benchmarks docs include module packaging scripts selftests tools userlib
 
 # Where things go, quoted for the shell.
 quote = '$(subst ','\'',$(1))'

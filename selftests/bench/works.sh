@@ -7,9 +7,9 @@ bench() {
 	"$PRODUCT/pcmalloc-bench" --runs 1 --scale 0.002 --idle 0 --output out "$@"
 }
 
-# holds JQ_CONDITION: of the array of results.
+# holds JQ_CONDITION: of the array of results, which is not empty.
 holds() {
-	jq -e ".results | $1" out/results.json >/dev/null || fail "not true of the results: $1"
+	jq -e ".results | length > 0 and ($1)" out/results.json >/dev/null || fail "not true of the results: $1"
 }
 
 # refuses STATUS MESSAGE ARGUMENT...
@@ -175,6 +175,66 @@ a_broken_allocator_fails_alone() {
 	holds '.[0].metrics.seconds.median > 0 and .[1].error != null and .[1].metrics == {}'
 }
 
+cpus_are_swept_against_the_ideal() {
+	need jq gnuplot
+	[ "$(nproc)" -gt 1 ] || skip "needs two CPUs"
+	bench --only pcmalloc,glibc cpus --html page.html >table
+	expect_equal "$(jq '.results[] | select(.workload == "cpus-handoff").point' out/results.json | uniq)" \
+		"$(awk -v all="$(nproc)" 'BEGIN { for (n = 1; n < all; n *= 2) print n; print all }')"
+	# Each CPU has two threads that replace 24,000 blocks.
+	holds 'map(select(.workload == "cpus-private") |
+		.metrics.calls_per_second.median * .metrics.seconds.median / .point | round) | unique == [96000]'
+	holds 'map(select(.workload == "cpus-handoff" and .allocator == "glibc").metrics) |
+		.[1].share_of_ideal.median * 2 * .[0].calls_per_second.median / .[1].calls_per_second.median |
+		. > 0.999 and . < 1.001'
+	holds 'all(.metrics | .lock_waits.median >= 0 and .page_faults.median > 0)'
+	expect_match "$(cat table)" '^  glibc +throughput x .*% of ideal'
+	expect_match "$(cat page.html)" '>ideal<'
+	[ -s out/cpus-private.png ] || fail "no plot"
+	last=$(sed -n 's/^Cpus_allowed_list.*[^0-9]//p' /proc/self/status)
+	taskset -c "$last" "$PRODUCT/pcmalloc-bench" -r 1 -s 0.002 -o out --only glibc cpus >table
+	holds "map([.point, .cpus]) == [[1, \"$last\"], [1, \"$last\"]]"
+}
+
+settings_get_a_row_and_a_verdict() {
+	need jq
+	PCMALLOC_CONF=arenas:2 bench --only pcmalloc --option rseq:off hot >table
+	holds 'map([.allocator, .conf]) ==
+		[["pcmalloc", "arenas:2"], ["pcmalloc:rseq:off", "arenas:2,rseq:off"]]'
+	expect_equal "$(head -n 1 table)" 'Verdict: pcmalloc:rseq:off against pcmalloc'
+}
+
+finished_rows_outlast_ctrl_c() {
+	need jq cc
+	make_library libstuck.so <<-'END'
+		#include <stdlib.h>
+		void *mi_malloc(size_t size) {
+			if (size == 20000) { creat("stuck", 0600); pause(); }
+			return malloc(size);
+		}
+		void *mi_realloc(void *block, size_t size) { return realloc(block, size); }
+		void mi_free(void *block) { free(block); }
+	END
+	env --default-signal=INT "$PRODUCT/pcmalloc-bench" -r 1 -s 0.002 -o out --html page.html \
+		--only glibc sizes:16,20000 ./libstuck.so >table &
+	until [ -e stuck ]; do kill -0 $! && sleep 0.05; done
+	status=0
+	kill -INT $!
+	wait $! || status=$?
+	expect_equal "$status" 130
+	expect_equal "$(jq -c '[.interrupted, .results[].point]' out/results.json)" '[true,16,16]'
+	expect_match "$(cat table)" '^Warning: interrupted'
+	expect_match "$(cat page.html)" '>sizes:16: '
+}
+
+a_full_disk_spares_the_table() {
+	mkdir out
+	ln -s /dev/full out/results.json
+	! bench --only glibc hot >table 2>errors || fail "it succeeded"
+	expect_match "$(cat errors)" 'cannot write out/results.json: No space left'
+	expect_match "$(cat table)" '^glibc +[0-9]'
+}
+
 bad_arguments_are_refused() {
 	refuses 2 "no workload is named 'hott'" hott
 	refuses 2 "from 1 to 4096 threads, not '4097'" threads:4097
@@ -184,6 +244,9 @@ bad_arguments_are_refused() {
 	refuses 2 'whole number' --runs 1.5
 	refuses 2 "not 'nan'" --scale nan
 	refuses 2 "no allocator named 'glib'" --only glib
+	refuses 2 "from 1 to $(nproc) CPUs" "cpus:$(($(nproc) + 1))"
+	refuses 2 'nonsense' --option nonsense:1 hot
+	refuses 1 'cannot write absent/page.html' --html absent/page.html hot
 	refuses 1 'Not a directory' --output "$HERE/works.sh" hot
 }
 
@@ -193,4 +256,5 @@ run_tests every_workload_is_measured_and_plotted calls_are_counted_and_runs_summ
 	only_outpaced_peers_are_cut_off lock_counts_are_shown_where_they_exist \
 	modes_and_peers_are_found a_library_is_measured_whatever_its_name \
 	a_library_that_is_not_in_use_is_refused a_broken_allocator_fails_alone \
-	bad_arguments_are_refused
+	cpus_are_swept_against_the_ideal settings_get_a_row_and_a_verdict \
+	finished_rows_outlast_ctrl_c a_full_disk_spares_the_table bad_arguments_are_refused

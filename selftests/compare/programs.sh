@@ -3,49 +3,7 @@
 # pcmalloc compare, on the kinds of program that people have. No speed is checked.
 # shellcheck disable=SC2016 # scripts for the shells that it starts
 . "$(dirname "$0")/../lib/harness.sh"
-
-SUBJECT=$HERE/subject
-export SUBJECT
-
-compare() {
-	"$PRODUCT/pcmalloc" compare --runs 1 --only pcmalloc,glibc "$@"
-}
-
-# measure ARGUMENT...: on glibc alone, into the file "json".
-measure() {
-	need jq
-	compare --only glibc --json "$@" >json
-}
-
-# within METRIC LEAST MOST
-within() {
-	jq -e ".results[0].metrics.$1.median | . >= $2 and . <= $3" json >/dev/null ||
-		fail "$1 is not within $2 and $3: $(cat json)"
-}
-
-# refuses STATUS MESSAGE ARGUMENT...
-refuses() {
-	expected=$1 message=$2 status=0
-	shift 2
-	compare "$@" >report 2>errors || status=$?
-	expect_match "$(cat errors)" "$message"
-	expect_equal "$status" "$expected"
-}
-
-eventually() {
-	for _ in $(seq 600); do
-		! "$@" || return 0
-		sleep 0.05
-	done
-	fail "waited in vain for: $*"
-}
-
-all_are_gone() {
-	[ -s pids ] || fail "nothing was started"
-	while read -r pid; do
-		[ ! -e "/proc/$pid" ] || return 1
-	done <pids
-}
+. "$HERE/common.sh"
 
 allocators_take_turns_after_an_untimed_run() {
 	compare --runs 2 --only 'PCmalloc, glibc' -- sh -c '"$SUBJECT" owners >>owners' >report

@@ -2,6 +2,7 @@
 /* subject STEP...: a program for pcmalloc compare to measure. It takes these steps in turn. */
 #include <dlfcn.h>
 #include <err.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,6 +91,20 @@ static void print_owners(void)
 	printf("%s %s\n", owner_of("malloc"), owner_of("_Znwm"));
 }
 
+static void *stay_in_thread(void *unused __maybe_unused)
+{
+	pause();
+	return NULL;
+}
+
+static void start_thread(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, stay_in_thread, NULL))
+		errx(1, "pthread_create");
+}
+
 static void ignore_sigterm(void)
 {
 	signal(SIGTERM, SIG_IGN);
@@ -112,6 +127,7 @@ static const struct {
 	{ "fill", fill },
 	{ "work", work },
 	{ "fork", fork_workers },
+	{ "thread", start_thread },
 	{ "vfork", vfork_and_stay },
 	{ "daemon", become_daemon },
 	{ "listen", listen_on_socket },

@@ -73,6 +73,46 @@ TEST(real_differences_are_found_and_more_runs_find_smaller_ones)
 	check(share_called(60, 1.04, false) > 0.95, "%g", share_called(60, 1.04, false));
 }
 
+/*
+ * As compare --paired: the machine's speed moves by 30% between rounds, each run by @jitter more, and
+ * one run in 20 is held up alone.
+ */
+static double share_called_in_pairs(double ratio, double jitter)
+{
+	int called = 0;
+
+	srand48(1);
+	for (int trial = 0; trial < TRIALS; trial++) {
+		struct series pair[2] = { 0 };
+		struct difference difference;
+
+		do {
+			double speed = 1 + 0.3 * drand48();
+
+			for (int i = 0; i < 2; i++)
+				series_add(&pair[i], speed * (i ? 1 : ratio) *
+							     (1 + jitter * drand48()) *
+							     (drand48() < 0.05 ? 1.05 : 1));
+			difference = series_paired_difference(&pair[0], &pair[1]);
+		} while (
+			pair[0].count < LEAST_PAIRED_ROUNDS ||
+			(pair[0].count < MOST_PAIRED_ROUNDS && !difference_is_settled(difference)));
+		called += difference_is_clear(difference);
+	}
+	return (double)called / TRIALS;
+}
+
+TEST(pairs_tell_equals_from_three_percent)
+{
+	for (int percent = 1; percent <= 5; percent++) {
+		double equals = share_called_in_pairs(1, percent / 100.0);
+		double planted = share_called_in_pairs(1.03, percent / 100.0);
+
+		check(equals < 0.03 && planted > 0.97, "jitter %d%%: %g and %g", percent, equals,
+		      planted);
+	}
+}
+
 /* A child that is not reaped is not counted as ours. */
 TEST(another_programs_work_is_noticed)
 {

@@ -14,6 +14,9 @@
 #define PAIRS_PER_TRIMMED 6
 /* A range from half the ratio to twice it says nothing. */
 #define USELESS_NOISE M_LN2
+/* A difference, as a multiple of its noise: more runs may undo the first, and add nothing to the last. */
+#define MARGINAL_DIFFERENCE 1.6
+#define OBVIOUS_DIFFERENCE 4
 
 void series_add(struct series *series, double value)
 {
@@ -169,6 +172,16 @@ double difference_high(struct difference difference)
 bool difference_is_clear(struct difference difference)
 {
 	return fabs(log(difference.ratio)) > difference.noise;
+}
+
+/* To stop at the first clear result would call equals different more often than one time in 20. */
+bool difference_is_settled(struct difference difference)
+{
+	double size = fabs(log(difference.ratio)) / difference.noise;
+
+	if (size > 1 && size < MARGINAL_DIFFERENCE)
+		return false;
+	return difference.noise <= LEAST_NOISE || size >= OBVIOUS_DIFFERENCE;
 }
 
 const char *difference_in_words(struct difference difference)

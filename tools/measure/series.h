@@ -8,6 +8,9 @@
 #define MAX_RUNS 99
 /* Where a library happens to lie in memory moves a figure by this much, in every run alike. */
 #define LEAST_NOISE 0.01
+/* Paired runs stop between these numbers of rounds, once their difference is settled. */
+#define LEAST_PAIRED_ROUNDS 7
+#define MOST_PAIRED_ROUNDS 30
 
 /* A metric's values, in the order they were measured. */
 struct series {
@@ -41,6 +44,8 @@ double difference_low(struct difference difference);
 double difference_high(struct difference difference);
 /* False within the noise, and where the noise is unknown. */
 bool difference_is_clear(struct difference difference);
+/* Whether it needs no more runs: it is known to LEAST_NOISE and not marginal, or it is obvious. */
+bool difference_is_settled(struct difference difference);
 /* "12% less", "2.3 times as much" or "too close to call", then the ratio and its likely range. */
 const char *difference_in_words(struct difference difference);
 

@@ -38,10 +38,10 @@ static const char *tick_label(const struct row *row)
 	return point % MiB ? format("%ldK", point / KiB) : format("%ldM", point / MiB);
 }
 
-/* Each contender has three columns: its median, least and greatest. False if all are empty. */
-static bool put_data(FILE *out, const struct row *first, enum metric metric, bool as_ratio)
+/* Each contender has three columns: its median, least and greatest. Returns the top median, or NAN. */
+static double put_data(FILE *out, const struct row *first, enum metric metric, bool as_ratio)
 {
-	bool drawable = false;
+	double top = NAN;
 
 	fputs("$data << END\n", out);
 	for (const struct row *row = first; row; row = row->next) {
@@ -61,13 +61,12 @@ static bool put_data(FILE *out, const struct row *first, enum metric metric, boo
 			else
 				fprintf(out, " %.4g %.4g %.4g", runs.median / unit, runs.min / unit,
 					runs.max / unit);
-			drawable |= runs.median / unit > 0 ||
-				    (metric == LOCK_WAITS && runs.median == 0);
+			top = fmax(top, runs.median / unit);
 		}
 		fputc('\n', out);
 	}
 	fputs("END\n", out);
-	return drawable;
+	return top;
 }
 
 /* With a @ratio_title, values are drawn as ratios to the best peer's. */
@@ -76,8 +75,10 @@ static void put_panel(FILE *out, const struct row *first, enum metric metric,
 {
 	const struct contenders *contenders = first->comparison.contenders;
 	bool sweep = is_sweep(first->workload);
+	bool logarithmic = !ratio_title && has_logarithmic_axis(first->workload, metric);
+	double top = put_data(out, first, metric, ratio_title);
 
-	if (!put_data(out, first, metric, ratio_title))
+	if (isnan(top) || (logarithmic && top <= 0))
 		return;
 	fprintf(out, "set title '%s; whiskers span the runs'\n",
 		ratio_title ?: plot_axes[metric].title);
@@ -92,10 +93,11 @@ static void put_panel(FILE *out, const struct row *first, enum metric metric,
 		      out);
 	if (ratio_title)
 		fputs("unset logscale y; set yrange [0:3]; set ytics 0.5\n", out);
-	else if (has_logarithmic_axis(first->workload, metric))
+	else if (logarithmic)
 		fputs("set yrange [*:*]; set logscale y; set ytics autofreq\n", out);
-	else /* The top is at least 1e-9, so that a panel of zeroes has a range. */
-		fputs("unset logscale y; set yrange [0:1e-9<*]; set ytics autofreq\n", out);
+	else /* gnuplot finds no range for a panel of zeroes. */
+		fprintf(out, "unset logscale y; set yrange [0:%c]; set ytics autofreq\n",
+			top > 0 ? '*' : '1');
 
 	for (int i = 0; i < contenders->count; i++) {
 		const struct contender *contender = &contenders->list[i];

@@ -9,7 +9,7 @@
 
 #include "proc.h"
 
-double proc_bytes(const char *path, const char *field)
+double proc_bytes(const char *path, const char *name)
 {
 	char text[8192], key[64];
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -20,10 +20,10 @@ double proc_bytes(const char *path, const char *field)
 		err(1, "%s", path);
 	close(fd);
 	text[length] = '\0';
-	snprintf(key, sizeof(key), "\n%s:", field);
+	snprintf(key, sizeof(key), "\n%s:", name);
 	line = strstr(text, key);
 	if (!line)
-		errx(1, "%s has no %s", path, field);
+		errx(1, "%s has no %s", path, name);
 	return strtod(line + strlen(key), NULL) * 1024;
 }
 

@@ -12,10 +12,6 @@
 #define HANG_FACTOR 10
 #define HANG_SECONDS 60
 
-/* Without --runs, --paired stops between these numbers of rounds, once the verdict is settled. */
-#define LEAST_PAIRED_ROUNDS 7
-#define MOST_PAIRED_ROUNDS 30
-
 struct session {
 	struct plan plan;
 	struct contenders contenders;

@@ -181,18 +181,13 @@ void paired_warm_memory(double bytes)
 	munmap((void *)area, size);
 }
 
-/* An interval that is narrow beside its own distance from 1 needs no more rounds either. */
-#define SETTLED_SHARE 0.25
-
 bool paired_is_settled(const struct comparison *comparison)
 {
 	struct verdicts verdicts = verdicts_of(comparison);
 	bool settled = true;
 
 	for (const struct verdict *v = verdicts.list; v < verdicts.list + verdicts.count; v++)
-		if (v->metric == CPU_TIME &&
-		    v->difference.noise >
-			    fmax(LEAST_NOISE, SETTLED_SHARE * fabs(log(v->difference.ratio))))
+		if (v->metric == CPU_TIME && !difference_is_settled(v->difference))
 			settled = false;
 	free(verdicts.list);
 	return settled;

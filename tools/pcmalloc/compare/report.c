@@ -89,11 +89,11 @@ static void report_method(const struct report *report, const struct findings *fi
 
 	for (int i = 0; i < comparison->contenders->count; i++)
 		runs = (int)max_size(runs, comparison->results[i].series[CPU_TIME].count);
-	report_text(report,
-		    format(plan->paired ? "Medians of %s%d rounds, each with all allocators "
-					  "at once on one CPU." :
-					  "Medians of %s%d interleaved runs.",
-			   jobs_interrupted() && !plan->paired ? "up to " : "", runs));
+	report_text(report, format(plan->paired ? "Medians of %s%d round%s, with all allocators "
+						  "at once on one CPU." :
+						  "Medians of %s%d interleaved run%s.",
+				   jobs_interrupted() && !plan->paired ? "up to " : "", runs,
+				   runs == 1 ? "" : "s"));
 	report_text(report,
 		    format("spread: slowest run less fastest. ratio: %s over the best peer's.",
 			   plan->paired ? "CPU time, round by round," : "time"));
