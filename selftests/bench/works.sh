@@ -9,7 +9,8 @@ bench() {
 
 # holds JQ_CONDITION: of the array of results, which is not empty.
 holds() {
-	jq -e ".results | length > 0 and ($1)" out/results.json >/dev/null || fail "not true of the results: $1"
+	[ "$(jq ".results | length > 0 and ($1)" out/results.json)" = true ] ||
+		fail "not true of the results: $1"
 }
 
 # refuses STATUS MESSAGE ARGUMENT...
@@ -80,6 +81,7 @@ the_verdict_follows_from_the_results() {
 		[.[0].workload + (.[0].point | if . then ":\(.)" else "" end),
 		 (map(.metrics.seconds.median) | .[0] / .[1]),
 		 (map(.metrics.peak_rss_bytes.median) | .[0] / .[1])] | @tsv' out/results.json >ratios
+	expect_equal "$(cut -f 1 ratios | xargs)" 'hot sizes:16 sizes:20000'
 	expect_match "$(cat table)" '^pcmalloc-off over the best peer .* all 3 rows:$'
 	expect_match "$(cat table)" "$(awk '{ time += log($2); peak += log($3) } END {
 		printf "^  time %.2f  peak memory %.2f$", exp(time / NR), exp(peak / NR) }' ratios)"
@@ -132,6 +134,7 @@ lock_counts_are_shown_where_they_exist() {
 modes_and_peers_are_found() {
 	need jq
 	bench hot >table 2>errors
+	holds 'any(.allocator == "pcmalloc-off")'
 	for mode in cid cpu off; do
 		grep -q "leaving out pcmalloc-$mode" errors ||
 			holds "any(.allocator == \"pcmalloc-$mode\" and (.conf | endswith(\"rseq:$mode\")))"

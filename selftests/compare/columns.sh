@@ -65,6 +65,13 @@ settings_reach_their_own_row_alone() {
 	refuses 2 'jemalloc:nonsense:1: Invalid conf' -o jemalloc:nonsense:1 -- true
 }
 
+another_build_of_pcmalloc_is_no_peer() {
+	cp "$PRODUCT/libpcmalloc.so.1" libpcmalloc-old.so
+	measure --only pcmalloc,glibc --with libpcmalloc-old.so -- true
+	holds '.verdicts | map([.allocator, .against]) | unique ==
+		[["pcmalloc", "glibc"], ["pcmalloc-old", "pcmalloc"]]'
+}
+
 bad_settings_are_refused() {
 	refuses 2 'pcmalloc:nonsense:1: .*nonsense' -o nonsense:1 -- true
 	refuses 2 'expected PCMALLOC_CONF' -o MALLOC_CONF=narenas:1 -- true
@@ -74,4 +81,4 @@ bad_settings_are_refused() {
 
 run_tests figures_are_read_as_programs_print_them the_load_is_read_before_the_server \
 	a_metric_is_judged_in_its_direction bad_patterns_are_explained \
-	settings_reach_their_own_row_alone bad_settings_are_refused
+	settings_reach_their_own_row_alone another_build_of_pcmalloc_is_no_peer bad_settings_are_refused

@@ -17,8 +17,7 @@ measure() {
 
 # within METRIC LEAST MOST
 within() {
-	jq -e ".results[0].metrics.$1.median | . >= $2 and . <= $3" json >/dev/null ||
-		fail "$1 is not within $2 and $3: $(cat json)"
+	holds ".results[0].metrics.$1.median | . >= $2 and . <= $3"
 }
 
 # refuses STATUS MESSAGE ARGUMENT...
@@ -45,7 +44,7 @@ all_are_gone() {
 	done <pids
 }
 
-# holds JQ_CONDITION: of the file "json".
+# holds JQ_CONDITION: of the file "json". "jq -e" would pass on an empty file.
 holds() {
-	jq -e "$1" json >/dev/null || fail "not true: $1, in: $(cat json)"
+	[ "$(jq "$1" json)" = true ] || fail "not true: $1, in: $(cat json)"
 }

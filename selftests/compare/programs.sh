@@ -167,7 +167,7 @@ a_command_stays_text_in_json() {
 	export WORD='a "b" \ c
 d'
 	measure -- true "$WORD"
-	jq -e '.command == ["true", $ENV.WORD]' json >/dev/null
+	holds '.command == ["true", $ENV.WORD]'
 }
 
 bad_arguments_are_refused() {

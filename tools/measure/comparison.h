@@ -24,10 +24,10 @@ struct metric_info {
 	enum direction direction;
 };
 
-/* For a figure whose size cannot be known beforehand. */
+/* In place of a number of decimals: four digits, for a figure of unknown magnitude. */
 #define SIGNIFICANT_DIGITS (-1)
 
-/* Of one contender. */
+/* The runs of one contender. */
 struct result {
 	struct series series[MAX_METRICS];
 	struct trace trace; /* of one run */

@@ -175,6 +175,7 @@ static struct contender from_library(const char *given)
 	return (struct contender){
 		.name = name,
 		.environment = settings_for(file),
+		.ours = !strncmp(name, "pcmalloc", strlen("pcmalloc")),
 		.preload = path ?: given,
 		.mode = NO_MODE,
 	};

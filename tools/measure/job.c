@@ -46,7 +46,7 @@ static void __noreturn execute(struct job *job, const struct job_spec *spec, int
 {
 	const char *inherited = getenv("LD_PRELOAD");
 
-	/* With no terminal, it can neither stop for input nor signal our process group. */
+	/* With no terminal, the command can neither stop for input nor signal our group. */
 	setsid();
 	dup2(spec->input == NO_INPUT ? open("/dev/null", O_RDONLY | O_CLOEXEC) : spec->input,
 	     STDIN_FILENO);
@@ -171,7 +171,7 @@ static void __noreturn keep(struct job *job, pid_t parent, const struct job_spec
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	signals = signalfd(-1, &all, SFD_CLOEXEC);
-	/* Out of our process group, so that it is there to clean up if that is killed. */
+	/* The keeper leaves the tool's process group, to clean up if that group is killed. */
 	if (signals < 0 || setpgid(0, 0) || prctl(PR_SET_CHILD_SUBREAPER, 1) ||
 	    prctl(PR_SET_PDEATHSIG, HURRY_SIGNAL) || getppid() != parent || pipe2(ends, O_CLOEXEC))
 		goto failed;
@@ -205,7 +205,7 @@ struct job *job_start(struct job_spec spec)
 
 	if (job == MAP_FAILED)
 		err(EXIT_FAILURE, "cannot start a process");
-	/* This stands if the keeper itself is killed. */
+	/* The job keeps this status if its keeper is killed before it can set another. */
 	job->status = W_EXITCODE(0, SIGKILL);
 	keeper = fork();
 	if (keeper < 0)
@@ -291,7 +291,7 @@ bool jobs_interrupted(void)
 	return interruption;
 }
 
-/* An error may end the tool in the middle of a run. Dying of Ctrl-C ends a shell's loop too. */
+/* Stops the jobs that an error left running. Raises Ctrl-C again, so a shell's loop ends too. */
 static void finish_at_exit(void)
 {
 	if (getpid() != owner)

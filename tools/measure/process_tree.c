@@ -107,7 +107,7 @@ static void read_memory(struct process *process)
 	fclose(file);
 }
 
-/* As after vfork(), when each of the two shows all the memory as its own. */
+/* After vfork(), parent and child share an address space, and each reports all of it. */
 static bool borrows_parents_memory(const struct process *process)
 {
 	return syscall(SYS_kcmp, process->pid, process->parent, KCMP_VM, 0, 0) == 0;

@@ -10,7 +10,7 @@
 
 #define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
 
-/* The policy keeps the page from running or fetching anything. */
+/* The Content-Security-Policy keeps the page from running or fetching anything. */
 static const char page_head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
 	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -59,7 +59,7 @@ static void put_paragraph(const struct report *report, const char *tag, const ch
 	fputc('\n', report->out);
 }
 
-/* So that it can be pasted into a shell. */
+/* Quotes @argument, so that the page's command can be pasted into a shell. */
 static void put_argument(FILE *out, const char *argument)
 {
 	bool plain = *argument && !argument[strspn(argument, PLAIN_IN_SHELL)];

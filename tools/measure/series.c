@@ -12,10 +12,11 @@
 
 /* Of so many pairs, the one with the least ratio and the one with the greatest are left out. */
 #define PAIRS_PER_TRIMMED 6
-/* A range from half the ratio to twice it says nothing. */
+/* An interval wider than from half the ratio to twice it is not printed. */
 #define USELESS_NOISE M_LN2
-/* A difference, as a multiple of its noise: more runs may undo the first, and add nothing to the last. */
+/* A difference below this multiple of its noise may vanish with more runs. */
 #define MARGINAL_DIFFERENCE 1.6
+/* One above this multiple needs no more runs. */
 #define OBVIOUS_DIFFERENCE 4
 
 void series_add(struct series *series, double value)

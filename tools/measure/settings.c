@@ -8,7 +8,7 @@
 #include "settings.h"
 
 #define VARIABLE_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-/* This one also configures parts of libc that every row uses. */
+/* GLIBC_TUNABLES also configures other parts of libc, so every row keeps those tunables. */
 #define TUNABLES "GLIBC_TUNABLES"
 #define MALLOC_TUNABLE "glibc.malloc."
 
@@ -19,7 +19,7 @@ struct family {
 	const char *complaint; /* begins its message about a bad setting; may be NULL */
 };
 
-/* libpcmalloc-jemalloc.so is of the first. */
+/* pcmalloc comes before jemalloc, so that libpcmalloc-jemalloc.so matches it. */
 static const struct family families[] = {
 	{ "pcmalloc", { "PCMALLOC_CONF" }, "PCMALLOC_CONF", "pcmalloc: PCMALLOC_CONF" },
 	{ "jemalloc", { "MALLOC_CONF", "JE_MALLOC_CONF" }, "MALLOC_CONF", "<jemalloc>: " },

@@ -275,7 +275,7 @@ void svg_plot_ratios(FILE *out, const struct comparison *comparison, int metric,
 			differences[i].noise = NAN;
 		drawable += !isnan(differences[i].ratio);
 		widen_to(&axis, differences[i].ratio);
-		/* One wild interval must not squeeze the others into a dot. */
+		/* A very wide interval is clipped, so that the others stay readable. */
 		if (differences[i].noise < M_LN2) {
 			widen_to(&axis, difference_low(differences[i]));
 			widen_to(&axis, difference_high(differences[i]));

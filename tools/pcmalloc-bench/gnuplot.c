@@ -33,9 +33,9 @@ static const char *tick_label(const struct row *row)
 
 	if (!point)
 		return row->workload->name;
-	if (strcmp(row->workload->unit, "bytes") != 0 || point % KiB)
-		return format("%ld", point);
-	return point % MiB ? format("%ldK", point / KiB) : format("%ldM", point / MiB);
+	if (!strcmp(row->workload->unit, "bytes"))
+		return format("%s", format_size_word(point).text);
+	return format("%ld", point);
 }
 
 /* Each contender has three columns: its median, least and greatest. Returns the top median, or NAN. */

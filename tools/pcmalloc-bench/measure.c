@@ -96,7 +96,8 @@ static void run_untimed_round(struct row *row)
 	round.row = row;
 	comparison_run_round(&row->comparison, 0, format("%s: memory", row_name(row)), run_untimed,
 			     &round);
-	progress_show(format("%s: waiting for the idle RSS", row_name(row)));
+	if (has_idle_rss(row))
+		progress_show(format("%s: waiting for the idle RSS", row_name(row)));
 	while (attend_all(&round))
 		;
 }
@@ -119,7 +120,7 @@ static void run_timed(void *context, int index)
 	comparison_add_run(&row->comparison, index, report.values);
 }
 
-/* Most of a full run's time goes to peers that are far from being the one to beat. */
+/* --cutoff: peers far slower than the fastest would take most of the time, so they run once. */
 static void retire_slow_peers(struct comparison *comparison)
 {
 	for (int i = 0; !comparison->baseline && i < comparison->contenders->count; i++)

@@ -10,7 +10,7 @@
 static pid_t children[MAX_CHILDREN];
 static long nr_children;
 
-/* The parent would wait for ever. The child has said why it ended, if it could. */
+/* A child that ends early fails the run, since the parent would wait for it for ever. */
 static void on_child_death(int signal __maybe_unused)
 {
 	_exit(1);

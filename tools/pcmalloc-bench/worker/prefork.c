@@ -51,7 +51,7 @@ static void do_job(struct client *client, size_t count, bool hold)
 	give(client, reply);
 }
 
-/* A little stays from each job, as in a cache of statements. */
+/* Each job leaves a few blocks alive, as a cache of statements would. */
 static void serve(struct client *client)
 {
 	struct tag *remembered[64] = { 0 };

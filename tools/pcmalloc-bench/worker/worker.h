@@ -168,7 +168,7 @@ void clock_stop(void);
 void *map_table(size_t size);
 /* The same, but shared with children. */
 void *map_shared(size_t size);
-/* Stands in for this process's peak RSS. */
+/* Reports @bytes as the peak, in place of this process's VmHWM. */
 void set_family_peak(double bytes);
 
 /* ---- The workloads. @point is the place in a sweep; @client is the main thread. ---- */

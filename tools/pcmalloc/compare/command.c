@@ -60,7 +60,7 @@ static void __noreturn fail_without_results(void)
 	fail(EXIT_FAILURE, "interrupted before any timed run had finished");
 }
 
-/* It also warms the page cache for whoever is timed first. */
+/* The untimed run checks the command, and warms the page cache for the first timed one. */
 static void run_untimed(struct session *session)
 {
 	const struct plan *plan = &session->plan;
@@ -160,7 +160,7 @@ static double run_paired_round(struct session *session, int round, const struct 
 	run_together(runs, count, cpu);
 	for (int i = 0; i < count; i++) {
 		peak_bytes += runs[i].values[PEAK_MEMORY];
-		/* It is mostly the time that the others took. */
+		/* On a shared CPU, wall time is mostly that of the other runs. */
 		runs[i].values[WALL_TIME] = NAN;
 		record(session, &runs[i]);
 	}

@@ -112,15 +112,15 @@ struct run {
 	const struct plan *plan;
 	const struct contender *contender; /* NULL in the untimed run */
 	struct probe_log *log;
-	int expected_status;
 	double timeout;
+	int expected_status;
 
+	int status; /* of what was timed */
 	struct job *program, *client; /* the second is the load or the test of readiness */
 	struct sampler sampler;
 
 	const char *error; /* NULL if the run counts */
 	const struct job *culprit; /* whose output may explain the error, or NULL */
-	int status; /* of what was timed */
 	double values[MAX_METRICS]; /* NAN where not measured */
 };
 
@@ -148,7 +148,7 @@ void run_server(struct run *run);
 void paired_check_begin(void);
 void paired_check_sample(const struct process_tree *tree);
 void paired_check_end(const struct plan *plan);
-/* Returns the CPU that all share. Refuses if they need more than the @bytes that are available. */
+/* Returns the CPU that all share. Refuses if the @bytes that they need are not available. */
 struct cpu_mask paired_choose_cpu(double bytes);
 void paired_warm_memory(double bytes);
 /* Whether more rounds would not narrow the verdict on CPU time. */

@@ -22,7 +22,7 @@ static struct {
 
 void paired_check_begin(void)
 {
-	/* Files get their times from this clock. */
+	/* The kernel stamps files with the coarse clock, which lags the precise one. */
 	clock_gettime(CLOCK_REALTIME_COARSE, &seen.started);
 }
 
@@ -116,7 +116,7 @@ static const char *find_output_file(char *const *command)
 	return found;
 }
 
-/* Said at once too, so that nobody waits for a verdict that will not hold. */
+/* Warns now as well as in the report, so that nobody waits for an unsound verdict. */
 static void warn_unsuited(const char *why)
 {
 	const char *text = format("--paired does not apply: %s", why);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What must be preloaded to get each allocator, into a program that may change its user. */
 #include <gnu/lib-names.h>
+#include <libgen.h>
 
 #include "../../probe/probe.h"
 #include "compare.h"
@@ -72,6 +73,21 @@ const char *preload_expected(const struct contender *contender)
 	return contender ? contender->preload ?: glibc : NULL;
 }
 
+/* Each build of pcmalloc has its own library with jemalloc's API beside it. */
+static void use_jemalloc_api(struct contender *contender)
+{
+	const char *library =
+		format("%s/libpcmalloc-jemalloc.so", dirname(format("%s", contender->library)));
+
+	if (access(library, R_OK)) {
+		add_note(format("%s is missing, so %s does not replace mallocx", library,
+				contender->name));
+		return;
+	}
+	contender->library = library;
+	contender->preload = scratch_share(library);
+}
+
 void preloads_displace_linked(struct contenders *contenders, struct probe_log *log)
 {
 	const char *linked = probe_log_library_other_than(log, glibc);
@@ -85,11 +101,7 @@ void preloads_displace_linked(struct contenders *contenders, struct probe_log *l
 	glibc_preload = format("%s:libstdc++.so.6", glibc);
 	if (!probe_log_library_with(log, "libjemalloc.so"))
 		return;
-	for (struct contender *c = contenders->list; c < contenders->list + contenders->count;
-	     c++) {
-		if (c->ours) {
-			c->library = beside_us("libpcmalloc-jemalloc.so");
-			c->preload = scratch_share(c->library);
-		}
-	}
+	for (int i = 0; i < contenders->count; i++)
+		if (contenders->list[i].ours)
+			use_jemalloc_api(&contenders->list[i]);
 }

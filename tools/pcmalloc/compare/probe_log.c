@@ -62,7 +62,7 @@ void probe_log_begin(struct probe_log *log)
 		fail_errno(log->path);
 }
 
-/* A probe cannot say that its line was lost. If the log cannot grow now, some may have been. */
+/* A probe cannot report a failed write, so a log that cannot grow may have lost lines. */
 static void check_room_in(const struct probe_log *log)
 {
 	int fd = open(log->path, O_WRONLY | O_APPEND | O_CLOEXEC);

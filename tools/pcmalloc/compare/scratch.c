@@ -9,7 +9,7 @@
 
 #include "compare.h"
 
-/* What LD_PRELOAD, or the probe's log, has no way to quote. */
+/* The characters of a path that LD_PRELOAD, or the probe's log, cannot quote. */
 #define UNQUOTABLE " :\t\n$"
 
 static char *directory;
