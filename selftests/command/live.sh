@@ -225,6 +225,18 @@ process_is_off_limits() {
 	every_command_refuses 4 'not permitted' "$@"
 }
 
+# exec_just_before_a_write COMMAND [ARGUMENT...]: after the command has checked the process.
+exec_just_before_a_write() {
+	[ "$(cat /proc/sys/kernel/randomize_va_space)" != 0 ] || skip "needs randomised addresses"
+	start pcmalloc run
+	command=$1 status=0
+	shift
+	BEFORE_WRITE='echo exec >&3 && read -r _ <&4' LD_PRELOAD=$HERE/before_write.so \
+		pcmalloc "$command" "$pid" "$@" >out 2>&1 || status=$?
+	order verify || fail "the command wrote into the new program"
+	expect_match "$status $(cat out)" '^3 .*has started another program'
+}
+
 # block_is_unreadable ORDER PATTERN
 block_is_unreadable() {
 	start pcmalloc run
@@ -232,6 +244,9 @@ block_is_unreadable() {
 	every_command_refuses 6 "$2"
 }
 
+run_test exec_just_before_a_write trim
+run_test exec_just_before_a_write set xmalloc:on
+run_test exec_just_before_a_write profile
 run_test block_is_unreadable other_version version
 run_test block_is_unreadable spoil_header corrupt
 run_test block_is_unreadable spoil_body corrupt

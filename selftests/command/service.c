@@ -8,12 +8,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "stats/anchor.h"
 
+#define PATTERN 0x5a
+
 static void **held;
+/* The pages of the library's variables; after the order "exec", of the earlier image's. */
+static u64 data_start, data_end;
 
 /* 32 MiB in each of three sizes, none of which is rounded. */
 static void hold(void)
@@ -66,6 +71,8 @@ static int search_library(struct dl_phdr_info *library, size_t size __maybe_unus
 
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
 			continue;
+		data_start = round_down(start, getpagesize());
+		data_end = round_up(start + segment->p_memsz, getpagesize());
 		for (u64 at = round_up(start, ANCHOR_ALIGN); at < start + segment->p_filesz;
 		     at += ANCHOR_ALIGN)
 			if (*(u64 *)at == ANCHOR_MAGIC)
@@ -82,6 +89,35 @@ static struct anchor *own_anchor(void)
 	if (!block)
 		abort();
 	return block;
+}
+
+/* The new image runs without the library, and has data of its own at those addresses. */
+static void exec_self(void)
+{
+	char range[64];
+
+	own_anchor();
+	snprintf(range, sizeof(range), "%lx %lx", data_start, data_end);
+	unsetenv("LD_PRELOAD");
+	execl("/proc/self/exe", "service", range, NULL);
+	abort();
+}
+
+static void occupy(char *range)
+{
+	data_start = strtoul(range, &range, 16);
+	data_end = strtoul(range, NULL, 16);
+	if (mmap((void *)data_start, data_end - data_start, PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != (void *)data_start)
+		abort();
+	memset((void *)data_start, PATTERN, data_end - data_start);
+}
+
+static void verify(void)
+{
+	for (u64 at = data_start; at < data_end; at++)
+		if (*(char *)at != PATTERN)
+			_exit(1);
 }
 
 static void *serve(void *arg);
@@ -103,6 +139,10 @@ static void obey(const char *order)
 	} else if (!strcmp(order, "lose_main_thread")) {
 		pthread_create(&thread, NULL, serve, NULL);
 		pthread_exit(NULL);
+	} else if (!strcmp(order, "exec")) {
+		exec_self();
+	} else if (!strcmp(order, "verify")) {
+		verify();
 	} else if (!strcmp(order, "forbid")) {
 		prctl(PR_SET_DUMPABLE, 0);
 	} else if (!strcmp(order, "other_version")) {
@@ -130,8 +170,10 @@ static void *serve(void *arg __maybe_unused)
 	_exit(0);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	if (argc > 1)
+		occupy(argv[1]);
 	/* Where Yama restricts ptrace, the command is not an ancestor. */
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	serve(NULL);

@@ -60,6 +60,15 @@ root_without_the_capability() {
 	expect_match "$(cat out)" '^ptrace +ok'
 }
 
+the_capability_alone_does_not_write() {
+	need_other_user
+	start 0 0 0
+	order drop_root
+	as_nobody --inh-caps +sys_ptrace --ambient-caps +sys_ptrace true || skip "needs ambient capabilities"
+	exits 4 as_nobody --inh-caps +sys_ptrace --ambient-caps +sys_ptrace ./pcmalloc set "$master" xmalloc:on
+	expect_match "$(cat notes)" 'belong to another user; .*CAP_DAC_OVERRIDE'
+}
+
 a_seccomp_filter() {
 	cp "$PRODUCT/pcmalloc" .
 	start 0 0 0
@@ -69,4 +78,4 @@ a_seccomp_filter() {
 }
 
 run_tests another_users_process a_daemon_that_changed_its_uid root_without_the_capability \
-	a_seccomp_filter
+	the_capability_alone_does_not_write a_seccomp_filter

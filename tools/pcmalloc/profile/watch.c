@@ -54,8 +54,9 @@ static bool ask_for_restart(const struct target *target)
 	       target_write_number(target, target->profile, FIELD_PROFILE_RESTART, true);
 }
 
-/* Looks before it writes: after exec, the address may be anything's. */
-static bool look(struct watch *watch, struct profile_table *table)
+/* @refresh is target_refresh() or target_begin_writes(). */
+static bool look(struct watch *watch, struct profile_table *table,
+		 bool (*refresh)(struct target *target))
 {
 	const struct target *target = watch->target;
 
@@ -68,29 +69,35 @@ static bool look(struct watch *watch, struct profile_table *table)
 			target->pid, target->name);
 		return false;
 	}
-	if (!target_refresh(watch->target) || !profile_read_table(target, table))
+	if (!refresh(watch->target) || !profile_read_table(target, table))
 		return false;
 	if (table->lease && table->lease != watch->lease)
 		watch->rival = table->lease;
 	return true;
 }
 
-static void renew(struct watch *watch)
+static void extend_lease(struct watch *watch, u64 found)
 {
 	const struct target *target = watch->target;
-	struct profile_table table;
 
-	if (!look(watch, &table))
-		return;
-	if (watch->lease && !table.lease && !is_fresh(watch->lease))
+	if (watch->lease && !found && !is_fresh(watch->lease))
 		warn_line(
 			"process %d (%s) stopped sampling while this command was held up, and starts again",
 			target->pid, target->name);
-	if (!watch->lease && !sampler_wanted(&target->asked) && !is_fresh(table.lease))
+	if (!watch->lease && !sampler_wanted(&target->asked) && !is_fresh(found))
 		ask_for_restart(target);
 	watch->lease = time_of_day_us();
-	if (write_lease(target, watch->lease) && !is_fresh(table.lease))
+	if (write_lease(target, watch->lease) && !is_fresh(found))
 		target_ring(target);
+}
+
+static void renew(struct watch *watch)
+{
+	struct profile_table table;
+
+	if (look(watch, &table, target_begin_writes))
+		extend_lease(watch, table.lease);
+	target_end_writes(watch->target);
 }
 
 /* While another command is about, the lease is left to it, or to lapse. */
@@ -98,9 +105,10 @@ static void release(struct watch *watch)
 {
 	struct profile_table table;
 
-	if (watch->lease && look(watch, &table) && !is_fresh(watch->rival) &&
+	if (watch->lease && look(watch, &table, target_begin_writes) && !is_fresh(watch->rival) &&
 	    write_lease(watch->target, 0))
 		target_ring(watch->target);
+	target_end_writes(watch->target);
 }
 
 static u64 resident_bytes(const struct target *target)
@@ -130,7 +138,7 @@ static void take_snapshot(struct profile *profile, struct watch *watch)
 	struct profile_table table;
 	struct moment *moment;
 
-	if (!look(watch, &table))
+	if (!look(watch, &table, target_refresh))
 		return;
 	moment = profile_start_snapshot(origin, now_ms());
 	if (profile->kind == PROFILE_GROWTH)

@@ -53,9 +53,12 @@ bool target_await(struct target *target, u64 wait_ms)
 
 bool target_ask_trim(struct target *target)
 {
-	return target_refresh(target) && can_ring(target) &&
-	       target_require(target, "trim", FIELD_MAILBOX_TRIM) &&
-	       ask(target, FIELD_MAILBOX_TRIM, 0) && target_ring(target);
+	bool asked = target_begin_writes(target) && can_ring(target) &&
+		     target_require(target, "trim", FIELD_MAILBOX_TRIM) &&
+		     ask(target, FIELD_MAILBOX_TRIM, 0) && target_ring(target);
+
+	target_end_writes(target);
+	return asked;
 }
 
 /* By row of option_table. */
@@ -103,13 +106,11 @@ static bool translate(const struct target *target, const struct option_info *our
 }
 
 /* All or nothing: the process hears of no setting until all have been checked. */
-bool target_ask_set(struct target *target, const char *settings)
+static bool post_request(const struct target *target, struct request request)
 {
 	struct remote_option theirs[OPTION_COUNT_MAX];
-	struct request request = { 0 };
 
-	parse_request(&request, settings);
-	if (!target_refresh(target) || !can_ring(target) ||
+	if (!can_ring(target) ||
 	    !target_require(target, "settings", FIELD_MAILBOX_VALUES, FIELD_MAILBOX_SET) ||
 	    !remote_options_match(target, theirs))
 		return false;
@@ -124,4 +125,15 @@ bool target_ask_set(struct target *target, const char *settings)
 		      ask(target, FIELD_MAILBOX_SET, theirs[i].position)))
 			return false;
 	return target_ring(target);
+}
+
+bool target_ask_set(struct target *target, const char *settings)
+{
+	struct request request = { 0 };
+	bool asked;
+
+	parse_request(&request, settings);
+	asked = target_begin_writes(target) && post_request(target, request);
+	target_end_writes(target);
+	return asked;
 }

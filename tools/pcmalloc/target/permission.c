@@ -11,6 +11,7 @@
 #include "processes.h"
 
 #define PTRACE_BIT (1UL << CAP_SYS_PTRACE)
+#define DAC_OVERRIDE_BIT (1UL << CAP_DAC_OVERRIDE)
 /* Values of kernel.yama.ptrace_scope: from the first up, CAP_SYS_PTRACE is needed. */
 #define YAMA_RESTRICTED 1
 #define YAMA_FORBIDDEN 3
@@ -58,16 +59,15 @@ static bool calls_are_filtered(void)
 	char byte = 0;
 	struct iovec own = { &byte, 1 };
 
-	return process_vm_readv(getpid(), &own, 1, &own, 1, 0) < 0 ||
-	       process_vm_writev(getpid(), &own, 1, &own, 1, 0) < 0;
+	return process_vm_readv(getpid(), &own, 1, &own, 1, 0) < 0;
 }
 
 static struct obstacle obstacle_to_all(void)
 {
 	if (calls_are_filtered())
 		return (struct obstacle){
-			"a seccomp filter refuses process_vm_readv or process_vm_writev",
-			"allow them, as docker's --cap-add SYS_PTRACE does, or run this on the host"
+			"a seccomp filter refuses process_vm_readv",
+			"allow it, as docker's --cap-add SYS_PTRACE does, or run this on the host"
 		};
 	if (yama_scope() >= YAMA_FORBIDDEN)
 		return (struct obstacle){
@@ -125,6 +125,15 @@ static const char *why_capability_is_needed(pid_t pid, const struct credentials 
 	return other.uids[1] ? NULL : "it is not dumpable, or a security module protects it";
 }
 
+static bool memory_file_is_anothers(pid_t pid)
+{
+	struct stat file;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/mem", pid);
+	return !stat(path, &file) && file.st_uid != geteuid();
+}
+
 struct obstacle permission_explain(pid_t pid)
 {
 	struct obstacle obstacle = obstacle_to_all();
@@ -138,6 +147,9 @@ struct obstacle permission_explain(pid_t pid)
 					      how_to_get_capability(&own) };
 	if (obstacle.cause)
 		return obstacle;
+	if (!(own.effective & DAC_OVERRIDE_BIT) && memory_file_is_anothers(pid))
+		return (struct obstacle){ "its files in /proc belong to another user",
+					  "that takes CAP_DAC_OVERRIDE beside CAP_SYS_PTRACE" };
 	return (struct obstacle){
 		"it is outside this user namespace, or SELinux or AppArmor protects it",
 		"run this on the host, and look in the audit log"

@@ -44,6 +44,7 @@ struct target {
 	struct target_failure *failure; /* or NULL */
 	pid_t pid;
 	pid_t thread; /* a live one: the first may have exited */
+	int image; /* of a running process: its /proc/PID/mem during writes, or -1 */
 	char name[16]; /* printable */
 
 	u64 address; /* of the anchor */
@@ -81,6 +82,13 @@ static inline bool target_read(const struct target *target, u64 address, void *b
 	return target->operations->read(target, address, buffer, size);
 }
 
+/*
+ * A PID outlasts exec, but an open /proc/PID/mem stays with one image. So writes go between these
+ * two, where reads use that file too. The first refreshes the target; the second is due even if that
+ * fails.
+ */
+bool target_begin_writes(struct target *target);
+void target_end_writes(struct target *target);
 bool target_write(const struct target *target, u64 address, const void *buffer, size_t size);
 /* NULL on failure. */
 FILE *target_open_maps(const struct target *target);
@@ -97,7 +105,7 @@ bool target_corrupt(const struct target *target, const char *why);
 /* These leave a request with a running process. Bad @settings end the command. */
 bool target_ask_set(struct target *target, const char *settings);
 bool target_ask_trim(struct target *target);
-/* Has it look at its mailbox, and at the lease on sampling. */
+/* Has it look at its mailbox, and at the lease on sampling. This is a write. */
 bool target_ring(const struct target *target);
 /* True once it has acted on every request; false if it has yet to after @wait_ms, or has failed. */
 bool target_await(struct target *target, u64 wait_ms);
