@@ -212,6 +212,17 @@ TEST(later_sources_win, .before_exec = set_malloc_conf, .conf = "junk:off")
 	check_eq(own_value("profile_rate"), 128 * KiB);
 }
 
+static void undo_narenas(void)
+{
+	setenv("MALLOC_CONF", "narenas:default,tcache_max:16K", 1);
+}
+
+TEST(default_arenas_and_sizes_with_units, .before_exec = undo_narenas)
+{
+	check_eq(own_value("arenas"), 0);
+	check_eq(own_value("cache_max_size"), 16 * KiB);
+}
+
 static size_t bytes_in_profile(void)
 {
 	char path[] = "/tmp/pcmalloc-profile-XXXXXX", text[128] = "";

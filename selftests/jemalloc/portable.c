@@ -162,6 +162,20 @@ TEST(settings_read_back, .before_exec = set_malloc_conf)
 	check(!READ(bool, "opt.background_thread"), "opt.background_thread changed");
 }
 
+static void set_numbers(void)
+{
+	setenv("MALLOC_CONF",
+	       "dirty_decay_ms:0x1Ff,muzzy_decay_ms:010,lg_prof_sample:+21,lg_tcache_max:0XD", 1);
+}
+
+TEST(numbers_are_read_as_in_c, .before_exec = set_numbers)
+{
+	check_eq(READ(ssize_t, "opt.dirty_decay_ms"), 511);
+	check_eq(READ(ssize_t, "opt.muzzy_decay_ms"), 8);
+	check_eq(READ(size_t, "opt.lg_prof_sample"), 21);
+	check_eq(READ(size_t, "opt.tcache_max"), 8192);
+}
+
 TEST(xallocx_stays_in_place)
 {
 	char *block = memset(mallocx(4 * MiB, 0), 1, 4 * MiB);

@@ -14,8 +14,13 @@ enum conversion {
 	AS_IS,
 	CAPPED, /* a number, of which pcmalloc may take less */
 	POWER_OF_TWO, /* the same, as an exponent */
+	ARENAS, /* the same, but "default" in place of 0 */
 	DECAY, /* milliseconds, or -1 for never */
-	ONLY_OFF, /* it can only undo another setting */
+	/* Switches that act once all settings are known. They have the values of our option. */
+	ABORT_CONF,
+	PROF_ACTIVE,
+	PROF_FINAL,
+	NR_CONVERSIONS
 };
 
 static const struct equivalent {
@@ -24,6 +29,7 @@ static const struct equivalent {
 	char on[2][8], off[2][12]; /* jemalloc's own words for these */
 } equivalents[] = {
 	{ "abort", "abort", .conversion = AS_IS },
+	{ "abort_conf", "abort", .conversion = ABORT_CONF },
 	{ "background_thread", "purge_thread", .conversion = AS_IS },
 	{ "dirty_decay_ms", "dirty_decay", .conversion = DECAY },
 	{ "dss", "dss", .on = { "primary" }, .off = { "secondary", "disabled" } },
@@ -31,9 +37,10 @@ static const struct equivalent {
 	{ "lg_prof_sample", "profile_rate", .conversion = POWER_OF_TWO },
 	{ "lg_tcache_max", "cache_max_size", .conversion = POWER_OF_TWO },
 	{ "muzzy_decay_ms", "lazy_decay", .conversion = DECAY },
-	{ "narenas", "arenas", .conversion = CAPPED },
+	{ "narenas", "arenas", .conversion = ARENAS },
 	{ "prof", "profile", .conversion = AS_IS },
-	{ "prof_active", "profile", .conversion = ONLY_OFF },
+	{ "prof_active", "profile", .conversion = PROF_ACTIVE },
+	{ "prof_final", "profile_leaks", .conversion = PROF_FINAL },
 	{ "prof_gdump", "profile_peak", .conversion = AS_IS },
 	{ "prof_leak", "profile_leaks", .conversion = AS_IS },
 	{ "prof_prefix", "profile_prefix", .conversion = AS_IS },
@@ -45,12 +52,36 @@ static const struct equivalent {
 	{ "zero", "zero", .conversion = AS_IS },
 };
 
+/* The rest of jemalloc 5.3's settings, which abort_conf lets pass. "*" stands for any ending. */
+static const char without_effect[] =
+	"bin_shards confirm_conf experimental_* hpa hpa_* lg_extent_max_active_fit lg_prof_interval "
+	"lg_san_uaf_align lg_tcache_flush_* lg_tcache_nslots_mul log max_background_threads "
+	"metadata_thp mutex_max_spin narenas_ratio oversize_threshold percpu_arena prof_accum "
+	"prof_leak_error prof_log prof_recent_alloc_max prof_stats prof_sys_thread_name "
+	"prof_thread_active_init prof_time_resolution prof_unbias retain san_guard_* slab_sizes "
+	"stats_interval stats_interval_opts stats_print_opts tcache_gc_* tcache_nslots_* "
+	"trust_madvise utrace zero_realloc ";
+
 struct translation {
 	struct option_loader *loader;
 	const char *source;
 	bool tell_ignored;
-	bool profile_inactive;
+	bool switches[NR_CONVERSIONS];
+	unsigned int bad_values, bad_names;
 };
+
+static bool is_jemallocs(struct span name)
+{
+	for (const char *at = without_effect; *at; at = strchr(at, ' ') + 1) {
+		struct span known = { at, at + strcspn(at, "* ") }, start = name;
+
+		if (*known.end == '*' && span_length(name) > span_length(known))
+			start.end = name.start + span_length(known);
+		if (same_word(start, known))
+			return true;
+	}
+	return false;
+}
 
 static const struct equivalent *find_equivalent(struct span name)
 {
@@ -74,21 +105,48 @@ static struct span in_our_words(const struct equivalent *row, struct span text)
 	return text;
 }
 
+/* As C's strtoumax() with base 0, which is not safe this early. A size with a unit is read too. */
+static bool parse_integer(struct span text, u64 *value)
+{
+	static const struct option_info size = { .type = OPTION_SIZE, .max = INT64_MAX };
+	const char *at = text.start + (*text.start == '-' || *text.start == '+');
+	u64 base = *at != '0' ? 10 : ascii_lower(at[1]) == 'x' ? 16 : 8;
+	struct option_setting setting;
+
+	at += base == 16 ? 2 : 0;
+	if (at >= text.end ||
+	    at + strspn(at, base == 16 ? "0123456789abcdefABCDEF" : "0123456789") < text.end) {
+		bool good = option_parse_value(&size, text, &setting);
+
+		*value = setting.value;
+		return good;
+	}
+	for (*value = 0; at < text.end; at++) {
+		u64 digit = ascii_digit(*at) ? *at - '0' : ascii_lower(*at) - 'a' + 10;
+
+		if (digit >= base || __builtin_mul_overflow(*value, base, value) ||
+		    __builtin_add_overflow(*value, digit, value))
+			return false;
+	}
+	*value = *text.start == '-' ? -*value : *value;
+	return true;
+}
+
 static bool convert(const struct equivalent *row, struct span text, struct option_setting *setting)
 {
-	static const struct option_info any_number = { .type = OPTION_SIZE, .max = INT64_MAX };
 	const struct option_info *info = option_find(span_of(row->ours));
+	u64 value;
 
-	if (row->conversion == AS_IS || row->conversion == ONLY_OFF)
+	if (row->conversion == AS_IS || row->conversion >= ABORT_CONF)
 		return option_parse_value(info, in_our_words(row, text), setting);
-	if (row->conversion == DECAY && is_word(text, "-1"))
-		setting->value = info->max;
-	else if (!option_parse_value(&any_number, text, setting))
+	if (row->conversion == ARENAS && is_word(text, "default"))
+		return option_parse_value(info, span_of("auto"), setting);
+	if (!span_length(text) || !parse_integer(text, &value) ||
+	    (row->conversion == ARENAS && !value) || (row->conversion == DECAY && (long)value < -1))
 		return false;
 	if (row->conversion == POWER_OF_TWO)
-		setting->value = 1UL << min_size(setting->value, 63);
-	setting->value = min_size(setting->value, info->max);
-	setting->info = info;
+		value = 1UL << min_size(value, 63);
+	*setting = (struct option_setting){ .info = info, .value = min_size(value, info->max) };
 	return true;
 }
 
@@ -105,19 +163,21 @@ static void complain(const struct translation *translation, struct span item, co
 static void translate_item(struct translation *translation, struct span item)
 {
 	const char *colon = item.start + min_size(strcspn(item.start, ":="), span_length(item));
-	const struct equivalent *row =
-		find_equivalent(span_trim((struct span){ item.start, colon }));
+	struct span name = span_trim((struct span){ item.start, colon });
+	const struct equivalent *row = find_equivalent(name);
 	struct option_setting setting = { 0 };
 
 	if (!row) {
-		if (translation->tell_ignored)
-			complain(translation, item, "pcmalloc has no such setting");
+		if (!translation->tell_ignored)
+			return;
+		complain(translation, item, "pcmalloc has no such setting");
+		translation->bad_names += !is_jemallocs(name);
 	} else if (colon == item.end ||
 		   !convert(row, span_trim((struct span){ colon + 1, item.end }), &setting)) {
 		complain(translation, item, "bad value");
-		translation->loader->errors++;
-	} else if (row->conversion == ONLY_OFF) {
-		translation->profile_inactive = !setting.value;
+		translation->bad_values++;
+	} else if (row->conversion >= ABORT_CONF) {
+		translation->switches[row->conversion] = setting.value;
 	} else {
 		option_store(&translation->loader->values, &setting);
 	}
@@ -139,7 +199,7 @@ static void translate(struct translation *translation, const char *source, const
 
 void option_load_foreign(struct option_loader *loader)
 {
-	struct translation translation = { .loader = loader };
+	struct translation translation = { .loader = loader, .switches[PROF_ACTIVE] = true };
 
 	/* Redis's operators set the kernel to "madvise" so as to get none. */
 	loader->values.huge_pages = TRISTATE_OFF;
@@ -147,6 +207,11 @@ void option_load_foreign(struct option_loader *loader)
 	translate(&translation, "malloc_conf", malloc_conf);
 	translation.tell_ignored = true;
 	translate(&translation, "MALLOC_CONF", option_variable("MALLOC_CONF"));
-	if (translation.profile_inactive)
-		loader->values.profile = false;
+	if (translation.switches[ABORT_CONF] && translation.bad_values + translation.bad_names)
+		report_fatal("abort_conf is set, and a setting above is invalid");
+	/* jemalloc's abort does not cover bad settings. Ours, from a later source, does. */
+	if (!loader->values.abort)
+		loader->errors += translation.bad_values;
+	loader->values.profile_leaks |= loader->values.profile && translation.switches[PROF_FINAL];
+	loader->values.profile &= translation.switches[PROF_ACTIVE];
 }
