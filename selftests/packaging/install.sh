@@ -26,6 +26,15 @@ uninstall_removes_what_was_installed_and_no_more() {
 	expect_equal "$(files_under "$root")" "$before"
 }
 
+# Each "#if" above an "#error", turned into what DKMS must ask of a kernel.
+dkms_skips_the_kernels_that_the_module_refuses() {
+	need_source
+	refused=$(grep -h -B 1 '^#error' "$SOURCE"/module/*.[ch] | grep '^#if' |
+		sed 's/#ifdef /!/; s/!defined(/+/g; s/defined(/!/g' | grep -o '[!+]CONFIG_[A-Z0-9_]*' | tr -d + | sort)
+	expect_equal "$(sed -n 's/^BUILD_EXCLUSIVE_CONFIG=//p' "$SOURCE/module/dkms.conf" | xargs | xargs -n 1 | sort)" \
+		"$refused"
+}
+
 a_relative_prefix_is_refused() {
 	need_source
 	! top_make install DESTDIR="$PWD/" PREFIX=here 2>errors || fail "it installed"
@@ -175,4 +184,4 @@ run_test links_with pcmalloc-prefixed '' 'beside alone'
 run_tests uninstall_removes_what_was_installed_and_no_more a_relative_prefix_is_refused \
 	the_commands_work_from_a_moved_tree the_manuals_cover_the_commands_options_and_header \
 	the_tarball_has_every_tracked_file cmake_links_it cargo_links_it \
-	a_private_prefix_leaves_the_loaders_cache_alone
+	a_private_prefix_leaves_the_loaders_cache_alone dkms_skips_the_kernels_that_the_module_refuses
