@@ -59,9 +59,10 @@ the_systemd_recipe() {
 	prepare glibc-2.17
 	{ recipe ini && echo "ExecStart=$PWD/root/program"; } >program.service
 	expect_equal "$(systemd-analyze verify "$PWD/program.service" 2>&1 | grep program.service)" ""
+	! grep -q PCMALLOC_CONF program.service || fail "the recipe changes the defaults for every service"
 	cp bundle/libpcmalloc.so root/opt
 	# shellcheck disable=SC2046 # one word a variable
-	runs_with $(sed -n 's/^Environment=//p' program.service | sed '/^PCMALLOC_CONF/s/$/,stats_print:on/')
+	runs_with $(sed -n 's/^Environment=//p' program.service) PCMALLOC_CONF=stats_print:on
 }
 
 run_picks_the_library() {
