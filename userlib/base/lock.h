@@ -20,7 +20,6 @@
 enum lock_rank {
 	RANK_INIT,
 	RANK_HOUSEKEEPING,
-	RANK_LIMIT,
 	RANK_DRAIN, /* one remote drain at a time */
 	RANK_CACHE, /* the drainer alone holds several */
 	RANK_HEAPS, /* the list of unused explicit heaps */

@@ -9,6 +9,7 @@
 #include "control/cgroup.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
+#include "control/wait.h"
 #include "stats/anchor.h"
 
 #define CHECK_PERIOD_MS 500
@@ -24,6 +25,8 @@
 #define REFILL_BYTES (32 * KiB)
 /* The most that one allocation purges: some 20 ms. */
 #define PURGE_IN_CALL_BYTES (64 * MiB)
+/* That, and a time slice or two for which the purging thread may be preempted. */
+#define PURGE_WAIT_US (50 * US_PER_MS)
 
 struct holdings {
 	size_t all, free; /* bytes */
@@ -118,15 +121,25 @@ void limit_tick(u64 now_ms, bool in_helper)
 		purge_if_near(in_helper);
 }
 
-/* Other threads wait at the lock: running on while the purger is preempted would kill them. */
+/*
+ * Other threads wait for the one that purges: running on while it is preempted would kill them. But
+ * a hook on madvise() may allocate, or need a lock that a waiter holds, so the wait has a bound.
+ */
 static void purge_in_call(void)
 {
-	static struct lock limit_lock;
+	static u32 purging; /* a futex: the generation of the process, while a thread is at it */
+	static __tls bool caller_is_purging;
+	u32 generation = process_generation();
 
-	lock(&limit_lock, RANK_LIMIT);
+	while (__atomic_exchange_n(&purging, generation, __ATOMIC_ACQUIRE) == generation)
+		if (caller_is_purging || !wait_on(&purging, generation, PURGE_WAIT_US))
+			return;
+	caller_is_purging = true;
 	if (must_purge(arena_holdings()))
 		purge_if_near(false);
-	unlock(&limit_lock, RANK_LIMIT);
+	caller_is_purging = false;
+	store_release(purging, 0);
+	wake_all(&purging);
 	if (must_purge(arena_holdings()))
 		housekeeping_run();
 }
