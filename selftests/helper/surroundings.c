@@ -74,6 +74,32 @@ TEST(a_filter_may_follow_the_first_thread_at_once, .conf = QUICK_DECAY)
 	_exit(KSFT_PASS);
 }
 
+static void *confine_the_process(void *arg)
+{
+	static const int calls[] = { SYS_prctl, SYS_set_robust_list, SYS_sched_getscheduler };
+
+	filter_calls(calls, ARRAY_SIZE(calls), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+	return park(arg);
+}
+
+/* A real-time thread on the same CPU gets ahead of a helper that has yet to begin. */
+TEST(the_first_thread_may_set_that_filter_itself, .conf = QUICK_DECAY)
+{
+	pthread_attr_t urgent;
+	pthread_t thread;
+
+	refuse_call(SYS_acct, EPERM);
+	check(pin(pthread_self(), sched_getcpu()), "cannot pin");
+	pthread_attr_init(&urgent);
+	pthread_attr_setinheritsched(&urgent, PTHREAD_EXPLICIT_SCHED);
+	pthread_attr_setschedpolicy(&urgent, SCHED_FIFO);
+	pthread_attr_setschedparam(&urgent, &(struct sched_param){ 1 });
+	if (pthread_create(&thread, &urgent, confine_the_process, NULL))
+		skip("cannot create a real-time thread");
+	check_idle_return();
+	_exit(KSFT_PASS);
+}
+
 TEST(under_the_programs_filter_it_opens_nothing, .conf = QUICK_DECAY)
 {
 	static const int calls[] = { SYS_openat, SYS_sched_getaffinity };

@@ -281,11 +281,11 @@ static int create_without_helper(pthread_t *thread, const pthread_attr_t *attrib
 	return create_thread(thread, attributes, thread_begins, record);
 }
 
-/* The helper comes first, since the program's thread may at once forbid the process to clone. */
+/* The helper begins first, since the program's thread may at once put a filter on the process. */
 int tracker_create_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
 			  void *arg)
 {
-	bool is_short, started;
+	bool is_short;
 	struct thread_record *record;
 	int error;
 
@@ -296,8 +296,10 @@ int tracker_create_thread(pthread_t *thread, const pthread_attr_t *attributes, v
 	read_cgroup_if_alone();
 	record = add_record();
 	is_short = record && expect_short_thread();
-	started = !is_short && update_helper();
-	tracker_unlock();
+	if (is_short)
+		tracker_unlock();
+	else
+		update_helper_and_unlock();
 	if (!record)
 		return create_thread(thread, attributes, run, arg);
 
@@ -314,8 +316,6 @@ int tracker_create_thread(pthread_t *thread, const pthread_attr_t *attributes, v
 	}
 	if (is_short)
 		await_short_thread();
-	else if (started)
-		helper_settle();
 	return error;
 }
 
