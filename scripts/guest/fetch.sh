@@ -153,7 +153,11 @@ fetch_root() {
 
 	say "fetching the $2 libraries"
 	unpack "$1" "$2" busybox-static libc6 libgcc-s1 libstdc++6 liburcu8 liburcu-dev \
-		libdw1 libdw-dev libelf1 libelf-dev zlib1g zlib1g-dev liblzma5 libbz2-1.0
+		libdw1 libdw-dev libelf1 libelf-dev zlib1g zlib1g-dev liblzma5 libbz2-1.0 \
+		libarchive-dev libiberty-dev liblzma-dev libzstd-dev liblz4-dev
+	# The shared libarchive would bring 40 MB of XML and Unicode libraries into the guest.
+	rm "$1/usr/lib/$3/libarchive.so"
+	echo 'INPUT(-l:libarchive.a -l:liblzma.a -l:libzstd.a -l:liblz4.a)' >"$1/usr/lib/$3/libarchive.so"
 	ln -sfr "$1"/lib/"$3"/libz.so.1 "$1/usr/lib/$3/libz.so"
 	mkdir "$1/tools"
 	for compiler in gcc g++; do

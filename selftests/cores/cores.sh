@@ -211,12 +211,68 @@ damaged_cores() {
 	[ "$refusals" -gt 0 ] || fail "the damage missed the heap"
 }
 
+# shellcheck disable=SC3045 # every shell that runs the tests has it
+cap_memory_and_files() {
+	ulimit -v 400000
+	ulimit -f 400000
+}
+
+# packed_core COMPRESSOR...
+packed_core() {
+	need "$1"
+	allow_kernel_core
+	start 'profile:on profile_rate:1' pcmalloc run "$HERE/watched" sampled
+	crash
+	"$@" <core >packed
+	mkdir scratch
+	export TMPDIR="$PWD/scratch"
+	cap_memory_and_files
+	agrees_with_truth packed
+	expect_equal "$(pcmalloc stats packed --all --json)" "$(pcmalloc stats core --all --json)"
+	expect_match "$(pcmalloc profile packed --folded)" 'main;.*make_block [0-9]+$'
+	refused 1 'cannot unpack packed into absent: No such file.*TMPDIR' env TMPDIR=absent pcmalloc stats packed
+
+	size=$(wc -c <packed)
+	for length in $((size - 1)) $((size / 2)) 30; do
+		head -c "$length" packed >core.cut
+		all_refuse 6 'core.cut is cut short' core.cut
+	done
+	for offset in $((size - 20)) $((size / 2)) 40; do
+		cp packed core.changed
+		printf 'wild' | dd of=core.changed bs=1 seek="$offset" conv=notrunc 2>/dev/null
+		all_refuse 6 'core.changed is .*damaged' core.changed
+	done
+	head -c 100000 core | "$@" >core.short
+	all_refuse 6 'is cut short: it has 100000 bytes' core.short
+	expect_equal "$(ls scratch)" ''
+}
+
+# zstd's frames can follow each other, so 4 GiB of zeros take no time to make.
+packed_files_that_are_too_long() {
+	need zstd xz
+	allow_kernel_core
+	shell_core true pcmalloc run
+	head -c 16777216 /dev/zero | zstd >piece
+	for _ in $(seq 256); do cat piece; done >zeros
+	zstd <core | cat - zeros >endless
+	# The length of the first segment.
+	poke 101 '\0001'
+	zstd <changed | cat - zeros >vast
+	# Its header asks for a dictionary of 4 GiB.
+	printf '\3757zXZ\0\0\0\377\022\331A\002\0!\001(\0\0\0\346\240\021\263\001\0\003core' >greedy
+	all_refuse 6 'too much memory to unpack; the limit is 512.0 MiB' greedy
+	cap_memory_and_files
+	all_refuse 6 'is not a core file' zeros
+	all_refuse 6 "goes on past the core's end" endless
+	all_refuse 6 'holds a core of 1.0 TiB, and the limit is 64.0 GiB' vast
+}
+
 other_files() {
 	all_refuse 6 'is a program or a library' "$HERE/subject"
-	printf '\050\265\057\375 and so on, and so on' >core.zst
-	all_refuse 6 'is packed.*unzstd' core.zst
 	head -c 1000 "$HERE/subject" | gzip >core.gz
-	all_refuse 6 'is packed.*gunzip' core.gz
+	all_refuse 6 'is a program or a library' core.gz
+	echo 'ProblemType: Crash' >shop.crash
+	all_refuse 6 'is a crash report.*apport-unpack' shop.crash
 	: >core
 	all_refuse 6 'is empty' core
 	echo text >core
@@ -234,4 +290,9 @@ run_test sampled_blocks crash
 run_test sampled_blocks take_gcore
 run_test guarded_blocks crash
 run_test guarded_blocks take_gcore
-run_tests preloaded_library_that_is_gone foreign_cores damaged_cores other_files
+run_test packed_core zstd
+run_test packed_core xz -0
+run_test packed_core lz4
+run_test packed_core gzip -1
+run_tests preloaded_library_that_is_gone foreign_cores damaged_cores packed_files_that_are_too_long \
+	other_files

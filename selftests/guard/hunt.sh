@@ -44,6 +44,7 @@ use_after_free_in_a_running_service() {
 reports_are_found_in_any_log() {
 	! PCMALLOC_CONF=guard:on,guard_rate:1 "$HERE/shop" dangling 2>log || fail "no crash"
 	"$PRODUCT/pcmalloc" explain log >plain
+	expect_match "$(cat plain)" '#0 +take_order at .*shop.c:'
 	sed 's/^/May  1 10:00:00 host shop[7]: /; s/$/\r\nanother line/' log >journal
 	sed 's|/|\\/|g; s/.*/{"log":"&\\n","stream":"stderr"}/' log >json
 	gzip <log >log.gz
@@ -59,6 +60,23 @@ reports_are_found_in_any_log() {
 	! grep take_order explained || fail "names came from another build"
 	echo nothing >empty
 	expect_match "$("$PRODUCT/pcmalloc" explain empty 2>&1)" "has no report"
+}
+
+a_log_cannot_steer_the_terminal() {
+	# DEL, a raw CSI, a CSI in UTF-8, and a reversal of the writing direction.
+	bad=$(printf '\177\233\302\233\342\200\256')
+	printf 'pcmalloc: %s\n' "memory bug: é${bad}2J" "freed by thread 1:${bad}2J" "#0 0x1${bad}2J" \
+		"#1 0x1 /absent${bad}2J+0x1" >log
+	"$PRODUCT/pcmalloc" explain log >explained 2>&1
+	expect_equal "$(grep -c '???????2J' explained)" 5
+	expect_equal "$(LC_ALL=C tr -d '\n -~' <explained)" é
+}
+
+each_of_many_files_gets_one_warning() {
+	awk 'BEGIN { print "pcmalloc: memory bug: overflow"
+		for (i = 0; i < 40000; i++) printf "pcmalloc: #0 0x1 /absent/%d+0x1\n", i % 20000 }' >log
+	"$PRODUCT/pcmalloc" explain log >explained 2>warnings
+	expect_equal "$(grep -c '[0-9]+0x1$' explained) $(wc -l <warnings)" '40000 20000'
 }
 
 core_shows_the_access() {
@@ -102,4 +120,5 @@ jvm_keeps_its_handler() {
 }
 
 run_tests overflow_in_a_running_service use_after_free_in_a_running_service \
-	reports_are_found_in_any_log core_shows_the_access jvm_keeps_its_handler
+	reports_are_found_in_any_log a_log_cannot_steer_the_terminal each_of_many_files_gets_one_warning \
+	core_shows_the_access jvm_keeps_its_handler

@@ -94,8 +94,8 @@ plain_make_builds_and_installs() {
 	prepare "$1"
 	host=/usr/lib/$HOST_ARCH-linux-gnu
 	MAKEFLAGS='' build O="$SOURCE/build/portable/obj/$1-$HOST_ARCH" CC="$tools/cc" CFLAGS=-O1 DEBUG= \
-		CPPFLAGS="-Werror=implicit-function-declaration -idirafter $cache/command-$HOST_ARCH/usr/include" \
-		LDFLAGS=-Wl,--allow-shlib-undefined COMMAND_LIBS="$(echo "$host"/lib{elf.so,dw.so,z.so,stdc++.so.6}) -lm" \
+		CPPFLAGS="-Werror=implicit-function-declaration -idirafter $cache/command-libraries-$HOST_ARCH/usr/include" \
+		LDFLAGS=-Wl,--allow-shlib-undefined COMMAND_LIBS="$(echo "$host"/lib{elf.so,dw.so,archive.so,iberty.a,z.so}) -lm" \
 		install PREFIX="$PWD/prefix"
 	ls prefix/bin/pcmalloc prefix/lib/libpcmalloc{.so,.a,-jemalloc.so} >found
 }

@@ -53,7 +53,7 @@ static void print_frame(char *text)
 	size_t number = strtoul(text + 1, &text, 10);
 
 	if (!path || !plus || plus < path) {
-		printf("  #%-2zu%s\n", number, text);
+		printf("  #%-2zu%s\n", number, make_readable(text));
 		return;
 	}
 	*plus = '\0';
@@ -106,9 +106,10 @@ size_t explain_log(const char *path)
 		trim_message(text);
 		text += strspn(text, " ");
 		if (!strncmp(text, HEADLINE, strlen(HEADLINE)))
-			printf("%s%s\n", reports++ ? "\n" : "", text + strlen(HEADLINE));
+			printf("%s%s\n", reports++ ? "\n" : "",
+			       make_readable(text + strlen(HEADLINE)));
 		else if (reports && is_heading(text))
-			puts(text);
+			puts(make_readable(text));
 		else if (reports && text[0] == '#')
 			print_frame(text);
 	}

@@ -3,6 +3,7 @@
 #include <search.h>
 #include <sys/stat.h>
 
+#include "../../common/map.h"
 #include "profile.h"
 
 void memory_map_add(struct memory_map *map, const char *line)
@@ -65,39 +66,43 @@ void profile_set_session(struct origin *origin, u64 session)
 	origin->session = session;
 }
 
-static bool same_code(const struct mapping *known, const struct mapping *other)
+/* Where the id of the first mapping with @key is kept. Takes over @key. */
+static size_t *known_mapping(struct profile *profile, char *key)
 {
-	if (known->start - known->base != other->start - other->base ||
-	    known->end - known->base != other->end - other->base)
-		return false;
-	if (known->build_id[0] && other->build_id && other->build_id[0])
-		return !strcmp(known->build_id, other->build_id);
-	return known->inode == other->inode && !strcmp(known->path, other->path);
+	void **slot = map_slot(&profile->mapping_ids, key);
+
+	return *slot = *slot ?: zeroed_array(1, sizeof(size_t));
 }
 
+/* Two mappings are the same code if their build ids agree or, where one has none, their files. */
 static size_t intern_mapping(struct profile *profile, const struct mapping *mapping)
 {
 	const char *build_id = mapping->build_id ?: "";
-	bool rebuilt = false;
+	u64 start = mapping->start - mapping->base, end = mapping->end - mapping->base;
+	size_t *same_build =
+		known_mapping(profile, format("build %lx %lx %s", start, end, build_id));
+	size_t *same_file = known_mapping(
+		profile, format("file %lx %lx %lu %s", start, end, mapping->inode, mapping->path));
+	size_t *same_path = known_mapping(profile, format("path %s", mapping->path));
+	const struct mapping *namesake = *same_path ? &profile->mappings[*same_path - 1] : NULL;
 	struct mapping *added;
 
-	for (size_t i = 0; i < profile->mapping_count; i++) {
-		const struct mapping *known = &profile->mappings[i];
-
-		if (same_code(known, mapping))
-			return known->id;
-		rebuilt |=
-			!strcmp(known->path, mapping->path) &&
-			(strcmp(known->build_id, build_id) != 0 || known->inode != mapping->inode);
-	}
-	if (rebuilt)
+	if (build_id[0] && *same_build)
+		return *same_build;
+	if (*same_file && !(build_id[0] && profile->mappings[*same_file - 1].build_id[0]))
+		return *same_file;
+	if (namesake &&
+	    (strcmp(namesake->build_id, build_id) != 0 || namesake->inode != mapping->inode))
 		warn_line("%s ran in more than one build, whose stacks are counted apart",
 			  mapping->path);
 	added = append(profile->mappings, profile->mapping_count);
 	*added = *mapping;
-	added->path = format_string("%s", mapping->path);
-	added->build_id = format_string("%s", build_id);
-	return added->id = profile->mapping_count;
+	added->path = format("%s", mapping->path);
+	added->build_id = format("%s", build_id);
+	*same_build = added->id = profile->mapping_count;
+	*same_file = *same_file ?: added->id;
+	*same_path = *same_path ?: added->id;
+	return added->id;
 }
 
 /* Returns the element that equals @key, or adds a copy of @key. */

@@ -102,7 +102,7 @@ struct profile {
 	size_t location_count;
 	struct sample **samples;
 	size_t sample_count;
-	void *location_tree, *sample_tree;
+	void *mapping_ids, *location_tree, *sample_tree;
 
 	/* Once it is summed up. The last three leave out what was subtracted. */
 	struct profile_counts allocated, live;

@@ -41,9 +41,12 @@ char *shorten_function(const char *name)
 {
 	/* The worst case is "<>", which becomes "<...>". */
 	char *shortened = resize_array(NULL, strlen(name) + 1, 3), *end = shortened;
+	bool in_rust_trait = *name == '<'; /* as in "<Vec<T> as Drop>::drop" */
 	int depth = 0;
 
-	for (const char *at = name; *at && depth >= 0; at++) {
+	if (in_rust_trait)
+		*end++ = '<';
+	for (const char *at = name + in_rust_trait; *at && depth >= 0; at++) {
 		size_t length = angled_operator(name, at);
 
 		if (length) {
@@ -51,6 +54,9 @@ char *shorten_function(const char *name)
 			at += length - 1;
 		} else if (*at == '<') {
 			depth++;
+		} else if (*at == '>' && !depth && in_rust_trait) {
+			in_rust_trait = false;
+			*end++ = '>';
 		} else if (*at == '>') {
 			end = stpcpy(end, --depth ? "" : "<...>");
 		} else if (!depth) {

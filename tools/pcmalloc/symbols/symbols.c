@@ -1,36 +1,30 @@
 // SPDX-License-Identifier: MIT
 /* Names come from symbol tables and, where there is any, DWARF. */
-#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../commands.h"
+#include "../../common/map.h"
+#include "debug_info.h"
+#include "demangle.h"
 #include "profile/build_id.h"
 #include "symbols.h"
 
 #define DELETED_MARK " (deleted)"
-
-/* libstdc++'s; its header is for C++ only. */
-char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
-
-struct symbol {
-	u64 start, end;
-	const char *name;
-};
+#define DEBUG_FOLDER "/usr/lib/debug"
 
 struct image {
-	struct image *next;
-	char *path, *wanted_id;
-	struct stat status; /* of the file at that path, which differs between containers */
+	char *path;
 	char build_id[BUILD_ID_HEX_SIZE];
 	Dwfl_Module *module; /* NULL if there are no names */
-	Dwarf_Addr base;
-	/* By start. libdw searches linearly, which takes seconds for a database server. */
-	struct symbol *symbols;
-	size_t symbol_count;
+	Dwarf_Addr base, dwarf_bias;
+	/* Owned by their names. libdw searches linearly, which takes seconds for a database server. */
+	struct ranges symbols;
+	struct ranges units;
+	char *debug_folders; /* libdw keeps pointers to these two */
+	Dwfl_Callbacks callbacks;
 };
 
 static int open_regular_file(char *path)
@@ -70,17 +64,16 @@ static int open_debug_file(const char *build_id)
 	if (strlen(build_id) <= 2 || build_id[strspn(build_id, "0123456789abcdef")])
 		return -1;
 	return open_regular_file(
-		format_string("/usr/lib/debug/.build-id/%.2s/%s.debug", build_id, build_id + 2));
+		format_string(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", build_id, build_id + 2));
 }
 
 /* Of aliases, the shortest comes last and so is the one found: strdup, not __GI___strdup. */
 static int by_start(const void *a, const void *b)
 {
-	const struct symbol *left = a, *right = b;
+	const struct range *left = a, *right = b;
 
-	if (left->start != right->start)
-		return left->start < right->start ? -1 : 1;
-	return (int)strlen(right->name) - (int)strlen(left->name);
+	return compare(left->start, right->start) ?:
+		       compare(strlen(right->owner), strlen(left->owner));
 }
 
 static void load_symbols(struct image *image)
@@ -94,11 +87,28 @@ static void load_symbols(struct image *image)
 			dwfl_module_getsym_info(image->module, i, &entry, &start, NULL, NULL, NULL);
 
 		if (name && GELF_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_size)
-			*append(image->symbols, image->symbol_count) =
-				(struct symbol){ start, start + entry.st_size, name };
+			ranges_add(&image->symbols, start, start + entry.st_size, name);
 	}
-	if (image->symbols)
-		qsort(image->symbols, image->symbol_count, sizeof(struct symbol), by_start);
+	ranges_sort(&image->symbols, by_start);
+}
+
+/*
+ * As gdb does: by build id, and by .gnu_debuglink beside the file, in .debug there, and under
+ * /usr/lib/debug. A process's own root comes first. Returns the path to report the file by.
+ */
+static char *prepare_debug_search(struct image *image, const struct image_name *name)
+{
+	char *root = name->pid ? format("/proc/%d/root", name->pid) : format("%s", "");
+	char *path = format("%s%s", root, name->path);
+
+	/* libdw would ask these servers, and a command that is run on a live service must not stall. */
+	unsetenv("DEBUGINFOD_URLS");
+	free(image->debug_folders);
+	image->debug_folders = format(":.debug:%s" DEBUG_FOLDER ":" DEBUG_FOLDER, root);
+	image->callbacks = (Dwfl_Callbacks){ .find_debuginfo = dwfl_standard_find_debuginfo,
+					     .debuginfo_path = &image->debug_folders };
+	free(root);
+	return path;
 }
 
 enum load_result {
@@ -108,20 +118,21 @@ enum load_result {
 };
 
 /* Takes over @fd. */
-static enum load_result load(struct image *image, int fd)
+static enum load_result load(struct image *image, const struct image_name *name, int fd)
 {
-	/* Looks under /usr/lib/debug/.build-id, and never on the network. */
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_build_id_find_debuginfo };
 	const unsigned char *bytes = NULL;
 	Dwfl_Module *module;
 	GElf_Addr address;
 	Dwfl *session;
+	char *path;
 	int size;
 
 	if (fd < 0)
 		return UNREADABLE;
-	session = dwfl_begin(&callbacks);
-	module = dwfl_report_elf(session, image->path, image->path, fd, 0, false);
+	path = prepare_debug_search(image, name);
+	session = dwfl_begin(&image->callbacks);
+	module = dwfl_report_elf(session, name->path, path, fd, 0, false);
+	free(path);
 	dwfl_report_end(session, NULL, NULL);
 	if (!module) {
 		close(fd);
@@ -130,7 +141,7 @@ static enum load_result load(struct image *image, int fd)
 	}
 	size = dwfl_module_build_id(module, &bytes, &address);
 	build_id_format(image->build_id, bytes, size > 0 ? size : 0);
-	if (image->wanted_id[0] && strcasecmp(image->wanted_id, image->build_id)) {
+	if (name->build_id && name->build_id[0] && strcasecmp(name->build_id, image->build_id)) {
 		image->build_id[0] = '\0';
 		dwfl_end(session);
 		return OTHER_BUILD;
@@ -138,41 +149,43 @@ static enum load_result load(struct image *image, int fd)
 	image->module = module;
 	dwfl_module_info(module, NULL, &image->base, NULL, NULL, NULL, NULL, NULL);
 	load_symbols(image);
+	image->units = debug_info_index(dwfl_module_getdwarf(module, &image->dwarf_bias));
 	return LOADED;
 }
 
 struct image *image_open(const struct image_name *name)
 {
-	static struct image *images;
+	static void *by_build, *by_file;
 	const char *wanted_id = name->build_id ?: "";
-	int fd = open_named_file(name);
+	void **same_build = map_slot(&by_build, format("%s %s", wanted_id, name->path)),
+	     **same_file;
 	struct stat status = { 0 };
 	enum load_result result;
 	struct image *image;
+	int fd;
 
+	if (*same_build)
+		return *same_build;
+	/* One path is a different file in each container. */
+	fd = open_named_file(name);
 	if (fd >= 0)
 		fstat(fd, &status);
-	for (image = images; image; image = image->next) {
-		bool same_file = image->status.st_dev == status.st_dev &&
-				 image->status.st_ino == status.st_ino;
-
-		if (strcmp(image->path, name->path) || strcmp(image->wanted_id, wanted_id) ||
-		    !(same_file || (wanted_id[0] && image->module)))
-			continue;
+	same_file = map_slot(&by_file, format("%lx %lx %s %s", (u64)status.st_dev,
+					      (u64)status.st_ino, wanted_id, name->path));
+	if (*same_file) {
 		if (fd >= 0)
 			close(fd);
+		return *same_file;
+	}
+	*same_file = image = zeroed_array(1, sizeof(*image));
+	image->path = format("%s", name->path);
+	result = load(image, name, fd);
+	if (result == LOADED || load(image, name, open_debug_file(wanted_id)) == LOADED) {
+		*same_build = wanted_id[0] ? image : NULL;
 		return image;
 	}
-	image = grow_array(NULL, 0, sizeof(*image));
-	*image = (struct image){ .next = images,
-				 .path = format_string("%s", name->path),
-				 .wanted_id = format_string("%s", wanted_id),
-				 .status = status };
-	images = image;
-	result = load(image, fd);
 	/* The kernel's own mappings, such as [vdso], have no file. */
-	if (result == LOADED || name->path[0] == '[' ||
-	    load(image, open_debug_file(wanted_id)) == LOADED)
+	if (name->path[0] == '[')
 		return image;
 	if (result == OTHER_BUILD)
 		warn_line("%s is not the build that ran (id %s), so its functions have no names",
@@ -187,99 +200,25 @@ const char *image_build_id(const struct image *image)
 	return image->build_id;
 }
 
-/* A stripped file names few functions: the nearest name would usually be the wrong one. */
-static const char *find_symbol(const struct image *image, u64 address)
-{
-	size_t low = 0, high = image->symbol_count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (image->symbols[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < image->symbols[low - 1].end ? image->symbols[low - 1].name : NULL;
-}
-
-/* Drops the symbol's version, and demangles. */
-static char *readable_name(const char *symbol)
-{
-	char *name = format_string("%.*s", (int)strcspn(symbol, "@"), symbol);
-	char *demangled = strncmp(name, "_Z", 2) ? NULL : __cxa_demangle(name, NULL, NULL, NULL);
-
-	if (!demangled)
-		return name;
-	free(name);
-	return demangled;
-}
-
-struct place {
-	struct frame *frames;
-	size_t frame_count;
-};
-
-static void add_frame(struct place *place, char *function, const char *file, int line)
-{
-	char *path = file ? make_readable(format_string("%s", file)) : NULL;
-
-	*append(place->frames, place->frame_count) =
-		(struct frame){ make_readable(function), path, line };
-}
-
-static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
-}
-
-/* Leaves in @file and @line the place in the real function. */
-static void add_inlined_frames(struct place *place, Dwfl_Module *module, u64 address,
-			       const char **file, int *line)
-{
-	Dwarf_Addr bias;
-	Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias);
-	Dwarf_Die *innermost = NULL, *scopes = NULL;
-	Dwarf_Files *files;
-	int count = 0;
-
-	*file = dwfl_lineinfo(dwfl_module_getsrc(module, address), NULL, line, NULL, NULL, NULL);
-	if (unit && !dwarf_getsrcfiles(unit, &files, NULL) &&
-	    dwarf_getscopes(unit, address - bias, &innermost) > 0)
-		count = dwarf_getscopes_die(innermost, &scopes);
-	for (int i = 0; i < count; i++) {
-		Dwarf_Die *scope = &scopes[i];
-		Dwarf_Attribute attribute;
-		const char *name;
-
-		if (dwarf_tag(scope) != DW_TAG_inlined_subroutine)
-			continue;
-		name = dwarf_formstring(
-			dwarf_attr_integrate(scope, DW_AT_linkage_name, &attribute));
-		name = name ?: dwarf_diename(scope);
-		add_frame(place, readable_name(name ?: "?"), *file, *line);
-		*file = dwarf_filesrc(files, number_attribute(scope, DW_AT_call_file), NULL, NULL);
-		*line = number_attribute(scope, DW_AT_call_line);
-	}
-	free(innermost);
-	free(scopes);
-}
-
 size_t image_lookup(const struct image *image, u64 offset, struct frame **frames)
 {
-	const char *symbol = find_symbol(image, image->base + offset), *file = NULL;
-	struct place place = { 0 };
-	int line = 0;
+	u64 address = image->base + offset;
+	struct source_frame *sources;
+	size_t count = debug_info_lookup(&image->units, address - image->dwarf_bias, &sources);
 
-	if (image->module)
-		add_inlined_frames(&place, image->module, image->base + offset, &file, &line);
-	add_frame(&place,
-		  symbol ? readable_name(symbol) :
-			   format_string("%s+%#lx", basename(image->path), offset),
-		  file, line);
-	*frames = place.frames;
-	return place.frame_count;
+	/* The symbol table has the full name even of a function with internal linkage. */
+	sources[0].symbol = ranges_find(&image->symbols, address) ?: sources[0].symbol;
+	*frames = zeroed_array(count, sizeof(**frames));
+	for (size_t i = 0; i < count; i++) {
+		const struct source_frame *source = &sources[count - 1 - i];
+		struct frame *frame = &(*frames)[i];
+
+		frame->function = make_readable(
+			source->symbol ? demangle(source->symbol) :
+					 format("%s+%#lx", basename(image->path), offset));
+		frame->file = source->file ? make_readable(format("%s", source->file)) : NULL;
+		frame->line = source->line;
+	}
+	free(sources);
+	return count;
 }

@@ -9,13 +9,14 @@
 #include <sys/procfs.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "../commands.h"
 #include "core_file.h"
 
 /* The kernel allows 16 MiB of file names, and a thread takes up to 12 KiB. */
 #define NOTES_BYTES_MAX GiB
+/* Ubuntu keeps a core inside a report of this form. */
+#define APPORT_MAGIC "ProblemType: "
 
 /* Of the stack pointer among a thread's registers. */
 #if defined(__x86_64__)
@@ -53,49 +54,19 @@ static bool starts_with(int fd, const char *magic)
 	       !memcmp(start, magic, strlen(magic));
 }
 
-/* The command that takes a core out of the form in which systemd or Ubuntu keeps it, or NULL. */
-static const char *unpacker(int fd)
-{
-	static const struct {
-		const char *magic, *command;
-	} forms[] = {
-		{ "\x28\xb5\x2f\xfd", "unzstd" },
-		{ "\x04\x22\x4d\x18", "unlz4" },
-		{ "\xfd\x37\x7a\x58\x5a", "unxz" },
-		{ "ProblemType: ", "apport-unpack" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
-		if (starts_with(fd, forms[i].magic))
-			return forms[i].command;
-	return NULL;
-}
-
-/* Logs and profiles are gzipped too, so this looks inside. It moves the file's offset. */
-static bool is_elf_or_gzipped_elf(int fd)
-{
-	gzFile file = gzdopen(dup(fd), "r");
-	char start[SELFMAG];
-	bool is_elf = gzread(file, start, SELFMAG) == SELFMAG && !memcmp(start, ELFMAG, SELFMAG);
-
-	gzclose(file);
-	return is_elf;
-}
-
 bool core_is_likely(int fd)
 {
-	return is_elf_or_gzipped_elf(fd) || unpacker(fd);
+	return starts_with(fd, ELFMAG) || starts_with(fd, APPORT_MAGIC);
 }
 
 /* Comes before libelf, which gives one error for all of these. */
 static bool check_header(struct core *core, u64 size)
 {
-	const char *command = starts_with(core->fd, "\x1f\x8b") ? "gunzip" : unpacker(core->fd);
 	Elf64_Ehdr header;
 	u64 needed;
 
-	if (command)
-		return refuse(core, "is packed; get the core out of it with %s", command);
+	if (starts_with(core->fd, APPORT_MAGIC))
+		return refuse(core, "is a crash report; get the core out of it with apport-unpack");
 	if (!size)
 		return refuse(core, "is empty; check 'ulimit -c' and the free space");
 	if (!starts_with(core->fd, ELFMAG))

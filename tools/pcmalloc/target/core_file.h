@@ -36,7 +36,7 @@ struct core {
 	char problem[256];
 };
 
-/* Whether @fd starts as a core does, or as a packed one, so that core_load() is the one to judge. */
+/* Whether @fd starts as a core does, or as a crash report, so that core_load() is the one to judge. */
 bool core_is_likely(int fd);
 /* On failure, the problem is set to words that can follow the file's name. @fd stays the caller's. */
 bool core_load(struct core *core, int fd);

@@ -8,6 +8,7 @@
 
 #include "../commands.h"
 #include "target_core.h"
+#include "unpack.h"
 
 struct source_core {
 	struct core core;
@@ -61,7 +62,7 @@ bool names_core(const char *argument)
 	fd = open(argument, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return false;
-	likely = core_is_likely(fd);
+	likely = core_is_likely(fd) || is_packed_core(fd);
 	close(fd);
 	return likely;
 }
@@ -70,10 +71,17 @@ static struct source_core *load(const char *path)
 {
 	struct source_core *source = grow_array(NULL, 0, sizeof(*source));
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat status;
 	FILE *maps;
 
 	if (fd < 0)
 		fail(errno == EACCES ? EXIT_DENIED : EXIT_USAGE, "cannot read %s: %m", path);
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && is_packed_core(fd)) {
+		int packed = fd;
+
+		fd = unpack_core(packed, path);
+		close(packed);
+	}
 	if (!core_load(&source->core, fd))
 		fail(EXIT_UNREADABLE, "%s %s", path, source->core.problem);
 	if (!source->core.file_count)
