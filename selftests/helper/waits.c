@@ -116,6 +116,9 @@ TEST(the_last_thread_ends_though_the_helper_is_stuck, .timeout = 20,
 	free(block);
 	await(poll(&event, 1, 0) == 1);
 	end_thread(monitor);
+	/* A second's wait for each of these would pass the timeout. */
+	for (unsigned int i = 0; i < 25 * slowdown(); i++)
+		end_thread(keep_a_thread());
 	check(helper_tid(), "the helper was not stuck");
 	close(event.fd);
 	await(!helper_tid());

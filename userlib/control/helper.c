@@ -48,6 +48,8 @@ static cpu_set_t initial_cpus[MAX_CPUS / CPU_SETSIZE] __sparse;
 static u32 state, state_generation;
 static pid_t tid; /* zero until it has begun */
 static u32 wakeups, progress; /* futexes: the helper sleeps on one, its waiters on the other */
+/* One more than the progress at which a wait timed out. Nobody waits again until it has moved. */
+static u32 stuck_at;
 
 /* The call of helper_follow(). Whoever takes it out of CALL_NONE may fill it in. */
 static struct {
@@ -203,6 +205,7 @@ bool helper_start(void)
 	if (move_state(STOPPED, STARTED) || get_state() != ABSENT)
 		return true;
 	WRITE_ONCE(tid, 0);
+	WRITE_ONCE(stuck_at, 0);
 	WRITE_ONCE(call.state, CALL_NONE);
 	store_release(state, STARTED);
 	store_release(state_generation, process_generation());
@@ -229,7 +232,7 @@ static bool wait_until(bool (*done)(void))
 
 	if (done())
 		return true;
-	if (thread_is_real_time())
+	if (READ_ONCE(stuck_at) == load_acquire(progress) + 1 || thread_is_real_time())
 		return false;
 	deadline = os_now_ms() + MAX_WAIT_MS;
 	for (int yields = 0; os_now_ms() < deadline;) {
@@ -242,6 +245,7 @@ static bool wait_until(bool (*done)(void))
 		else
 			wait_on(&progress, seen, POLL_US);
 	}
+	WRITE_ONCE(stuck_at, load_acquire(progress) + 1);
 	return false;
 }
 
