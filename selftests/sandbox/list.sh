@@ -4,16 +4,18 @@
 # shellcheck disable=SC2317 # tests are called by name
 . "$(dirname "$0")/../lib/harness.sh"
 
+# write_listed [SED_SCRIPT]: the script may delete rows.
 write_listed() {
 	need_source
-	awk -f "$HERE/rows.awk" "$SOURCE/docs/sandboxes.md" | sed -n 's/.*SYS_\([^ ]*\).*/\1/p' |
-		sort -u >listed
+	awk -f "$HERE/rows.awk" "$SOURCE/docs/sandboxes.md" | sed "${1:-}" |
+		sed -n 's/.*SYS_\([^ ]*\).*/\1/p' | sort -u >listed
 	grep -qx mmap listed || fail "the table was not found"
 }
 
 every_call_in_the_source_is_listed() {
 	write_listed
-	grep -rhoE --exclude=syscall.h 'SYS_[a-z0-9_]+' "$SOURCE/userlib" | cut -c5- | sort -u >made
+	grep -rhoE 'SYS_[a-z0-9_]+' "$SOURCE/userlib" | cut -c5- | sort -u >made
+	grep -qx futex made || fail "no system calls were found in the source"
 	expect_equal "$(comm -23 made listed)" ""
 }
 
@@ -33,4 +35,14 @@ every_listed_call_is_in_system_service() {
 	expect_equal "$(comm -23 listed allowed)" ""
 }
 
-run_tests every_call_in_the_source_is_listed every_listed_call_is_in_system_service
+# Two rows are exempt: calls that the program has just made itself, and those never made under a filter.
+no_call_is_in_resources_or_privileged() {
+	need systemd-analyze
+	write_listed '/"After the program/d; /"Never under a filter"/d'
+	{ expand @resources && expand @privileged; } | sort -u >denied
+	expect_equal "$(grep -cxE 'setpriority|capset' denied)" 2
+	expect_equal "$(comm -12 listed denied)" ""
+}
+
+run_tests every_call_in_the_source_is_listed every_listed_call_is_in_system_service \
+	no_call_is_in_resources_or_privileged

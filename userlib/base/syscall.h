@@ -7,6 +7,7 @@
 #define BASE_SYSCALL_H
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -54,12 +55,26 @@ static inline long raw_syscall6(long number, long a, long b, long c, long d, lon
 
 #define RAW_SYSCALL(number, a, b, c, d, e, f, ...) \
 	raw_syscall6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-/* raw_syscall(SYS_name, up to six arguments) */
+/* raw_syscall(number, up to six arguments) */
 #define raw_syscall(...) RAW_SYSCALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 static inline bool syscall_failed(long result)
 {
 	return (unsigned long)result > -4096UL;
+}
+
+/* Reads up to @size bytes from the start of a file. Returns their count, or a negative errno. */
+static inline long raw_read_file(const char *path, char *buffer, size_t size)
+{
+	long fd = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	long length = 0, got;
+
+	if (fd < 0)
+		return fd;
+	while ((got = raw_syscall(SYS_read, fd, buffer + length, size - length)) > 0)
+		length += got;
+	raw_syscall(SYS_close, fd);
+	return got < 0 ? got : length;
 }
 
 #endif

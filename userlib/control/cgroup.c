@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -14,14 +13,10 @@
 /* The start of the file; the text is empty if that fails. */
 static const char *read_file(const char *directory, const char *name, char text[TEXT_SIZE])
 {
-	long fd = -1, length = 0;
+	long length = 0;
 
 	if (snprintf(text, TEXT_SIZE, "%s/%s", directory, name) < TEXT_SIZE)
-		fd = raw_syscall(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
-	if (fd >= 0) {
-		length = raw_syscall(SYS_pread64, fd, text, TEXT_SIZE - 1, 0);
-		raw_syscall(SYS_close, fd);
-	}
+		length = raw_read_file(text, text, TEXT_SIZE - 1);
 	text[length > 0 ? length : 0] = '\0';
 	return text;
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -72,25 +71,11 @@ void option_load_string(struct option_loader *loader, const char *source, const 
 		load_text(loader, source, text, strlen(text));
 }
 
-/* Returns the length read, or a negative errno. */
-static long read_file(const char *path, char *buffer, size_t size)
-{
-	long fd = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	long length = 0, got;
-
-	if (fd < 0)
-		return fd;
-	while ((got = raw_syscall(SYS_read, fd, buffer + length, size - length)) > 0)
-		length += got;
-	raw_syscall(SYS_close, fd);
-	return got < 0 ? got : length;
-}
-
 /* Not inlined, so that a start without the file does not touch this much stack. */
 static __noinline void load_file(struct option_loader *loader, const char *path)
 {
 	char text[OPTIONS_SOURCE_MAX + 1];
-	long length = read_file(path, text, sizeof(text));
+	long length = raw_read_file(path, text, sizeof(text));
 
 	if (length >= 0)
 		load_text(loader, path, text, length);
@@ -131,7 +116,7 @@ void options_load(void (*load_first)(struct option_loader *loader))
 		option_load_string(&loader, "pcmalloc_conf", pcmalloc_conf);
 	option_load_system(&loader, NULL);
 	options = loader.values;
-	/* Only now, so that it does not matter where "abort" stands among the settings. */
+	/* Errors abort only now, so that "abort" may come after the bad setting. */
 	if (loader.errors && options.abort)
 		abort();
 }

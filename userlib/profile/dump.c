@@ -100,13 +100,9 @@ static void put_object(const struct loaded_object *object, void *out)
 /* Returns 0 if that is unknown. */
 static u64 resident_bytes(void)
 {
-	long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/statm", O_RDONLY | O_CLOEXEC);
 	char text[64] = "";
 
-	if (fd < 0)
-		return 0;
-	raw_syscall(SYS_read, fd, text, sizeof(text) - 1);
-	raw_syscall(SYS_close, fd);
+	raw_read_file("/proc/self/statm", text, sizeof(text) - 1);
 	return strtoul(text + strcspn(text, " "), NULL, 10) * os_page_size;
 }
 
