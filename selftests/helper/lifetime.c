@@ -113,6 +113,7 @@ TEST(does_not_outlast_threads_that_run_no_destructor, .timeout = 20, .conf = QUI
 {
 	pthread_barrier_init(&both, NULL, 2);
 	spawn(exit_raw, NULL);
+	check_helper(PCMALLOC_HELPER_RUNNING);
 	exit_raw(NULL);
 }
 
@@ -268,7 +269,7 @@ static bool sleeps_through(pid_t tid, unsigned int microseconds)
 	return thread_status(tid, "\nvoluntary_ctxt_switches:") == before;
 }
 
-TEST(dozes_when_idle_until_a_slow_path_wakes_it, .conf = QUICK_DECAY)
+TEST(sleeps_when_idle_until_a_slow_path_wakes_it, .conf = QUICK_DECAY)
 {
 	keep_a_thread();
 	check_idle_return();

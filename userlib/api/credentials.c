@@ -40,19 +40,19 @@ static __always_inline long pass_on(long number, long a, long b, long c, long d,
 }
 
 /* The header of capset() names the calling thread, so the helper gets only its version. */
-static long follow(long result, long number, long a, long b, long c)
+static long repeat_in_helper(long result, long number, long a, long b, long c)
 {
-	if (!result && !process_never_threaded() && tracker_caller_leads()) {
-		helper_follow(number, number == SYS_capset ? ((cap_user_header_t)a)->version : a, b,
-			      c);
+	if (!result && !process_never_threaded() && tracker_caller_is_leader()) {
+		helper_repeat_call(
+			number, number == SYS_capset ? ((cap_user_header_t)a)->version : a, b, c);
 		tracker_show_helper();
 	}
 	return result;
 }
 
-static __noinline long pass_on_and_follow(long number, long a, long b, long c)
+static __noinline long pass_on_and_repeat(long number, long a, long b, long c)
 {
-	return follow(pass_on(number, a, b, c, 0, 0, 0), number, a, b, c);
+	return repeat_in_helper(pass_on(number, a, b, c, 0, 0, 0), number, a, b, c);
 }
 
 /* Not variadic, so that any other call is a tail call, and runs on the caller's stack frame. */
@@ -69,7 +69,7 @@ __export long wrap_syscall(long number, long a, long b, long c, long d, long e, 
 	case SYS_setregid:
 	case SYS_setresgid:
 	case SYS_setgroups:
-		return pass_on_and_follow(number, a, b, c);
+		return pass_on_and_repeat(number, a, b, c);
 	default:
 		return pass_on(number, a, b, c, d, e, f);
 	}
@@ -80,8 +80,9 @@ int capset(cap_user_header_t header, cap_user_data_t data);
 __export int capset(cap_user_header_t header, cap_user_data_t data)
 {
 	if (!READ_ONCE(next_capset))
-		return (int)pass_on_and_follow(SYS_capset, (long)header, (long)data, 0);
-	return (int)follow(next_capset(header, data), SYS_capset, (long)header, (long)data, 0);
+		return (int)pass_on_and_repeat(SYS_capset, (long)header, (long)data, 0);
+	return (int)repeat_in_helper(next_capset(header, data), SYS_capset, (long)header,
+				     (long)data, 0);
 }
 
 #endif

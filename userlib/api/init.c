@@ -82,7 +82,7 @@ __attribute__((constructor)) static void init_library(void)
 		process_rely_on_fork_handlers();
 	spawn_init();
 	if (option(purge_thread) == PURGE_THREAD_ALWAYS)
-		tracker_follow_option();
+		tracker_apply_option();
 	threads_attach_if_asked();
 	if (option(stats_print))
 		stats_prepare_for_exit();

@@ -40,7 +40,7 @@ void spawn_init(void)
 
 #else
 
-/* libc's own, in a static program. */
+/* libc's pthread_create(), by the internal name that only a static program can link. */
 extern thread_create_fn LIBC_PTHREAD_CREATE __attribute__((weak));
 __attribute__((used)) static void *const links_pthread_create = LIBC_BESIDE_PTHREAD_CREATE;
 
@@ -58,7 +58,7 @@ static void find_next_create(void)
 		if (!next_create)
 			next_create = first;
 	}
-	/* They are the same if this library comes after libc, as it does by dlopen(). */
+	/* If this library comes after libc, as by dlopen(), the program calls libc's directly. */
 	tracker_init(next_create, next_create == first);
 }
 
@@ -100,7 +100,7 @@ static int create(pthread_t *thread, const pthread_attr_t *attributes, void *(*r
 	return tracker_create_thread(thread, attributes, run, arg);
 }
 
-/* Weak, so that a program with its own can link the archive. */
+/* Weak, so that a program with its own pthread_create() can link the archive. */
 __export __attribute__((weak)) int pthread_create(pthread_t *thread,
 						  const pthread_attr_t *attributes,
 						  void *(*run)(void *), void *arg)
@@ -109,7 +109,7 @@ __export __attribute__((weak)) int pthread_create(pthread_t *thread,
 }
 
 /*
- * libc's does not go through pthread_create(). An int comes back in the low half of the register
+ * libc's thrd_create() bypasses pthread_create(). An int comes back in the low half of the register
  * that a pointer would, and thrd_join() takes only that half.
  */
 __export __attribute__((weak)) int thrd_create(thrd_t *thread, thrd_start_t run, void *arg)

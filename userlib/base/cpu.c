@@ -14,7 +14,7 @@ void cpu_init(void)
 		rseq_area_offset = __rseq_offset;
 }
 
-/* __rseq_size cannot tell: it is 20 or 32 on kernels with and without the field. */
+/* Asks the kernel, since __rseq_size is 20 or 32 whether or not the area has mm_cid. */
 bool cpu_has_mm_cid(void)
 {
 	int saved = errno;
@@ -28,7 +28,7 @@ unsigned int cpu_without_rseq(void)
 {
 	int saved = errno, cpu;
 
-	/* This may be a system call, which a process without threads has no use for. */
+	/* sched_getcpu() may be a system call, and a single thread can use any CPU's cache. */
 	if (!process_threaded())
 		return 0;
 	cpu = sched_getcpu();

@@ -34,7 +34,7 @@ static inline struct rseq_area *rseq_area(void)
 
 unsigned int cpu_without_rseq(void);
 
-/* Both are hints, below MAX_CPUS: the thread may move at any time. */
+/* Below MAX_CPUS, and only a hint: the thread may move at any time. */
 static inline unsigned int current_cpu(void)
 {
 	struct rseq_area *area = rseq_area();
@@ -42,7 +42,7 @@ static inline unsigned int current_cpu(void)
 	return (area ? (unsigned int)READ_ONCE(area->cpu_id) : cpu_without_rseq()) % MAX_CPUS;
 }
 
-/* A system call. */
+/* The NUMA node and *@cpu, hints too. Costs a system call. */
 unsigned int current_node(unsigned int *cpu);
 
 #endif

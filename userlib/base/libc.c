@@ -38,7 +38,7 @@ static int search_object(struct dl_phdr_info *object, size_t size __maybe_unused
 int __real__dl_find_object(void *address, struct dl_find_object *result) __if_present;
 int __wrap__dl_find_object(void *address, struct dl_find_object *result);
 
-/* libc's is better, as it takes no lock. */
+/* Prefers libc's _dl_find_object(), which takes no lock. */
 int __wrap__dl_find_object(void *address, struct dl_find_object *result)
 {
 	struct search search = { .address = (uintptr_t)address };

@@ -29,10 +29,10 @@ static __tls struct rseq_area area __attribute__((aligned(32))) = { .cpu_id = -1
 static __tls bool given_up;
 
 static bool started;
-/* On musl. Its value is &area once the thread has tried to register. */
+/* For musl's destructor. Its value is &area once the thread has tried to register. */
 static pthread_key_t end_key;
 
-/* A program that wants rseq for itself says so to glibc, and we take it the same way. */
+/* A program that wants rseq for itself turns glibc's off with a tunable, which binds us too. */
 static bool reserved_for_program(const char *tunables)
 {
 	const char *found = tunables ? strstr(tunables, TUNABLE_OFF) : NULL;
@@ -84,8 +84,8 @@ static bool register_thread(void)
 	return !given_up;
 }
 
-/* In a subprocess. Any answer will do, and being killed must leave no core file. */
-static void try_the_call(void *unused __maybe_unused)
+/* Runs in a subprocess, to see whether a filter kills for rseq. It must leave no core file. */
+static void probe_rseq(void *unused __maybe_unused)
 {
 	raw_syscall(SYS_prctl, PR_SET_DUMPABLE, 0);
 	raw_syscall(SYS_rseq);
@@ -97,7 +97,7 @@ bool own_rseq_start(const char *tunables, bool asked_for)
 	if (&__rseq_size || reserved_for_program(tunables))
 		return false;
 	/* Filters that are older than rseq kill for it, as @system-service does on RHEL 8. */
-	if (!asked_for && process_has_seccomp() && !subprocess_run(try_the_call, NULL, false))
+	if (!asked_for && process_has_seccomp() && !subprocess_run(probe_rseq, NULL, false))
 		return false;
 	if ((LIBC_IS_MUSL && pthread_key_create(&end_key, thread_ends)) || !register_thread())
 		return false;

@@ -14,7 +14,7 @@ bool own_rseq_start(const char *tunables, bool asked_for);
 /* For a thread that has no area. NULL if it cannot have one now. */
 struct rseq_area *own_rseq_register(void);
 
-/* For a new thread, before any of the program's code. Without it, some cannot register on musl. */
+/* First in a new thread. On musl, lets it register even while it has cancellation disabled. */
 void own_rseq_thread_begins(void);
 
 #endif

@@ -12,9 +12,9 @@ static u32 not_mapped;
 u32 *process_generation_word = &not_mapped;
 
 /*
- * Stands in for it where the kernel cannot wipe, as in gVisor. While the generation here is zero,
- * the pid is asked for: during a fork, and until there are threads. A process without them needs
- * the generation seldom, and its children may allocate even if no fork handler has run.
+ * The generation word where MADV_WIPEONFORK is missing, as in gVisor. It is zero during a fork and
+ * until there are threads, and the generation then follows from getpid(). So the child of a process
+ * without threads, which seldom needs the generation, may allocate even if no fork handler has run.
  */
 static union unwiped {
 	struct {
@@ -120,7 +120,7 @@ void process_note_thread(void)
 		WRITE_ONCE(threaded_generation, noted_generation);
 }
 
-/* These two make calls that malloc makes anyway. The first reads the thread's CPU clock. */
+/* Reads the thread's CPU clock: a filter that allows malloc allows clock_gettime(). */
 bool process_has_thread(pid_t tid)
 {
 	struct timespec used;

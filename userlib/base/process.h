@@ -34,23 +34,23 @@ static inline bool process_never_threaded(void)
 bool process_threaded(void);
 void process_note_thread(void);
 
-/* True until the kernel has released that thread, which it does for the main one last. */
+/* True until the kernel has released thread @tid. The main thread is released last of all. */
 bool process_has_thread(pid_t tid);
 bool process_main_thread_ended(void);
 
 /* Whether the calling thread has a seccomp filter, which may kill for any call, or will not say. */
 bool process_has_seccomp(void);
 
-/* Once the next three are registered. They stand in for the page that fork() wipes, if need be. */
+/* Call once the three fork handlers below are registered. They make up for MADV_WIPEONFORK. */
 void process_rely_on_fork_handlers(void);
 void process_before_fork(void);
 void process_after_fork_in_parent(void);
 void process_after_fork_in_child(void);
 
 void process_before_vfork(void);
-/* Such a child runs on the memory and the thread-local variables of a suspended thread. */
+/* A child of vfork() runs on the memory and the thread-local variables of a suspended thread. */
 bool process_is_vfork_child(void);
-/* Its rseq area looks registered but is not: a child of vfork(), or one that such a child forked. */
+/* True in a child of vfork() and in its forks, whose rseq area looks registered but is not. */
 bool process_thread_lost_rseq(void);
 
 #endif

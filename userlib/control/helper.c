@@ -18,14 +18,14 @@
 #include "control/housekeeping.h"
 #include "control/wait.h"
 
-/* Beyond the program's thread-local variables, which libc takes out of every stack. */
+/* The helper's stack, not counting the program's TLS, which libc takes out of every stack. */
 #define STACK_BYTES (256 * KiB)
 #define MAX_STACK_BYTES GiB
-/* The pcmalloc command cannot wake a thread, so even a dozing helper looks at the mailbox. */
+/* The pcmalloc command cannot wake a thread, so even an idle helper looks at the mailbox. */
 #define MAX_SLEEP_MS 2000
 /* The most that a thread waits for the helper: enough for it to discard gibibytes. */
 #define MAX_WAIT_MS 1000
-/* Nothing signals that an ended thread has been released. It takes microseconds, unless traced. */
+/* The kernel releases an ended thread within microseconds but signals nothing, so waiters poll. */
 #define RELEASE_YIELDS 16
 #define POLL_US 200
 
@@ -33,25 +33,25 @@
 enum helper_state {
 	ABSENT,
 	STARTED,
-	STOPPED, /* it may be started again before it has ended */
-	REVOKED, /* it may not, since it has credentials that the program gave up */
+	STOPPED, /* told to end; helper_start() can still take that back */
+	REVOKED, /* told to end for good: it has credentials that the program gave up */
 };
 
 u32 helper_generation;
-bool helper_dozing;
+bool helper_idle;
 
 static thread_create_fn *create_thread;
-static void (*review_threads)(void);
+static void (*reap_threads)(void);
 static size_t stack_bytes = STACK_BYTES;
 static cpu_set_t initial_cpus[MAX_CPUS / CPU_SETSIZE] __sparse;
 
 static u32 state, state_generation;
-static pid_t tid; /* zero until it has begun */
+static pid_t tid; /* zero until the helper has begun */
 static u32 wakeups, progress; /* futexes: the helper sleeps on one, its waiters on the other */
-/* One more than the progress at which a wait timed out. Nobody waits again until it has moved. */
+/* progress + 1 at the last wait that timed out. Nobody waits again until progress has changed. */
 static u32 stuck_at;
 
-/* The call of helper_follow(). Whoever takes it out of CALL_NONE may fill it in. */
+/* The request of helper_repeat_call(). The thread that moves it to CALL_TAKEN fills it in. */
 static struct {
 	enum {
 		CALL_NONE,
@@ -81,11 +81,11 @@ bool helper_started(void)
 
 void helper_wake(void)
 {
-	WRITE_ONCE(helper_dozing, false);
+	WRITE_ONCE(helper_idle, false);
 	post_event(&wakeups);
 }
 
-/* A helper that a change of user has left with fewer capabilities than the caller keeps none. */
+/* capset() fails if setuid() has left the helper less than the caller keeps. It then drops all. */
 static bool repeat_call(void)
 {
 	struct __user_cap_header_struct own = { .version = call.a };
@@ -96,13 +96,13 @@ static bool repeat_call(void)
 	return !raw_syscall(SYS_capset, &own, call.b) || !raw_syscall(SYS_capset, &own, none);
 }
 
-/* A slow path that just misses helper_dozing wakes nobody. The next round makes up for that. */
+/* A slow path may read helper_idle just before it is set. Its work then waits for MAX_SLEEP_MS. */
 static void work_until_stopped(void)
 {
 	u32 seen = load_acquire(wakeups);
 	bool woken = true;
 
-	for (review_threads(); helper_started(); review_threads()) {
+	for (reap_threads(); helper_started(); reap_threads()) {
 		u32 before = seen;
 		u64 wait_ms;
 
@@ -114,13 +114,13 @@ static void work_until_stopped(void)
 		}
 		wait_ms = housekeeping_attend(woken);
 		rcu_reclaim();
-		WRITE_ONCE(helper_dozing, wait_ms == HOUSEKEEPING_IDLE);
+		WRITE_ONCE(helper_idle, wait_ms == HOUSEKEEPING_IDLE);
 		if (helper_started())
 			wait_on(&wakeups, seen, min_size(wait_ms, MAX_SLEEP_MS) * US_PER_MS);
 		seen = load_acquire(wakeups);
 		woken = seen != before;
 	}
-	WRITE_ONCE(helper_dozing, false);
+	WRITE_ONCE(helper_idle, false);
 }
 
 static void *helper_main(void *unused)
@@ -149,10 +149,10 @@ static int add_tls_size(struct dl_phdr_info *object, size_t size __maybe_unused,
 	return 0;
 }
 
-void helper_init(thread_create_fn *create, void (*review)(void))
+void helper_init(thread_create_fn *create, void (*reap)(void))
 {
 	create_thread = create;
-	review_threads = review;
+	reap_threads = reap;
 	dl_iterate_phdr(add_tls_size, &stack_bytes);
 	raw_syscall(SYS_sched_getaffinity, 0, sizeof(initial_cpus), initial_cpus);
 }
@@ -165,8 +165,8 @@ bool thread_is_real_time(void)
 }
 
 /*
- * The creator does this, since a helper that shares a poller's CPU and priority would never get to.
- * Several CPUs are a choice for the whole service; a single one is a poller's own.
+ * A helper that inherits a busy-polling thread's CPU and priority never runs, so its creator resets
+ * them. An affinity of several CPUs is taken to be meant for the whole process, and is kept.
  */
 static void reset_scheduling(pthread_t thread)
 {
@@ -213,7 +213,7 @@ bool helper_start(void)
 		store_release(state, ABSENT);
 		return false;
 	}
-	/* Service managers often kill for the calls that set scheduling. */
+	/* Filters such as systemd's ~@resources kill for the calls that set scheduling. */
 	if (!process_has_seccomp())
 		reset_scheduling(thread);
 	pthread_detach(thread);
@@ -250,16 +250,16 @@ static bool wait_until(bool (*done)(void))
 }
 
 /* Until the kernel has released the helper, unshare() and setns() would still fail. */
-static bool is_settled(void)
+static bool has_begun_or_gone(void)
 {
 	pid_t id = load_acquire(state_generation) == process_generation() ? load_acquire(tid) : 0;
 
 	return id ? helper_started() || !process_has_thread(id) : get_state() == ABSENT;
 }
 
-void helper_settle(void)
+void helper_wait(void)
 {
-	wait_until(is_settled);
+	wait_until(has_begun_or_gone);
 }
 
 static bool call_is_done(void)
@@ -267,7 +267,7 @@ static bool call_is_done(void)
 	return load_acquire(call.state) == CALL_NONE || !helper_started();
 }
 
-void helper_follow(long number, long a, long b, long c)
+void helper_repeat_call(long number, long a, long b, long c)
 {
 	typeof(call.state) none = CALL_NONE;
 

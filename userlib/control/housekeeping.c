@@ -98,7 +98,7 @@ void housekeeping_leave(void)
 
 void housekeeping_polled(void)
 {
-	if (READ_ONCE(helper_dozing))
+	if (READ_ONCE(helper_idle))
 		helper_wake();
 	else if (!helper_running() && !process_is_vfork_child())
 		housekeeping_run();

@@ -26,7 +26,7 @@ void housekeeping_polled(void);
 /* For the slow paths of malloc and free. They wake the helper, or do the work if there is none. */
 static inline void housekeeping_poll(void)
 {
-	if (unlikely(++housekeeping_polls % POLLS_PER_CLOCK_READ == 0 || READ_ONCE(helper_dozing)))
+	if (unlikely(++housekeeping_polls % POLLS_PER_CLOCK_READ == 0 || READ_ONCE(helper_idle)))
 		housekeeping_polled();
 }
 

@@ -13,19 +13,19 @@
 #include "stats/anchor.h"
 
 #define CHECK_PERIOD_MS 500
-/* Pressure starts when less than this share of the limit is left, and ends above the second. */
+/* Pressure starts when under 1/NEAR_SHARE of the limit is left, and ends above 1/CLEAR_SHARE. */
 #define NEAR_SHARE 8
 #define CLEAR_SHARE 6
-/* Under pressure, so much free memory means that purging has fallen behind. */
+/* Under pressure, an allocating thread purges once free pages exceed this share of the limit. */
 #define BACKLOG_SHARE 64
 #define BACKLOG_MIN MiB
-/* On average, while a whole limit's worth is allocated. */
+/* How often allocation checks the heap's size, on average, per limit's worth of bytes. */
 #define CHECKS_PER_LIMIT 128
 /* What a small allocation that reaches the slow path may take, by refilling a cache. */
 #define REFILL_BYTES (32 * KiB)
 /* The most that one allocation purges: some 20 ms. */
 #define PURGE_IN_CALL_BYTES (64 * MiB)
-/* That, and a time slice or two for which the purging thread may be preempted. */
+/* The wait for another thread's purge: those 20 ms, and a time slice or two of preemption. */
 #define PURGE_WAIT_US (50 * US_PER_MS)
 
 struct holdings {
@@ -93,7 +93,7 @@ void limit_read_cgroup(void)
 	limit_configure();
 }
 
-/* Beyond what one call may take on, the pressure makes housekeeping purge, step by step. */
+/* An allocation leaves more than PURGE_IN_CALL_BYTES to housekeeping, which purges in steps. */
 static void purge_if_near(bool in_helper)
 {
 	struct holdings held = arena_holdings();
@@ -122,8 +122,8 @@ void limit_tick(u64 now_ms, bool in_helper)
 }
 
 /*
- * Other threads wait for the one that purges: running on while it is preempted would kill them. But
- * a hook on madvise() may allocate, or need a lock that a waiter holds, so the wait has a bound.
+ * Other threads wait for the one that purges, or they would pass the limit while it is preempted. The
+ * wait has a bound, since a hook on madvise() may allocate, or need a lock that a waiter holds.
  */
 static void purge_in_call(void)
 {

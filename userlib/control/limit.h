@@ -11,7 +11,7 @@ extern __hidden size_t limit_bytes;
 /* Follows the option, at start-up and after it changes. */
 void limit_configure(void);
 
-/* Opens files, so it is for a moment at which no other thread can mind. */
+/* Takes a descriptor for a moment, so call it only while the program has one thread. */
 void limit_read_cgroup(void);
 
 /* For housekeeping: starts or ends the pressure, and purges while it lasts. */

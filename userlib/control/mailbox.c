@@ -32,7 +32,7 @@ void option_change(const struct option_setting *setting)
 {
 	apply_setting(setting);
 	if (setting->info->offset == offsetof(struct options, purge_thread))
-		tracker_follow_option();
+		tracker_apply_option();
 }
 
 static bool move_message(u8 *message, u8 from, u8 to)

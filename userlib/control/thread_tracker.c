@@ -2,7 +2,7 @@
 /*
  * Each thread that the program creates has a record until its destructors have run. Whoever creates
  * the first starts the helper: that caller may clone, and holds no lock that creating a thread
- * needs. The last to end stops the helper and lets it settle. So a program that has joined its
+ * needs. The last to end stops the helper and waits for it. So a program that has joined its
  * threads is alone again, and the helper is not the thread that runs exit().
  */
 #include "arena/chunk.h"
@@ -17,13 +17,13 @@
 
 /* A few times what starting and stopping a helper costs; see expect_short_thread(). */
 #define SHORT_THREAD_US 250
-/* Threads that keep outliving that are waited for once in so many, which costs a microsecond each. */
+/* While threads outlive SHORT_THREAD_US, only one in so many is waited for: 1 us per thread. */
 #define MAX_BACKOFF 255
-/* Of mapped chunks. A smaller heap is no reason to start a thread from an allocation. */
+/* tracker_poll() starts no helper until the mapped chunks exceed this. */
 #define MIN_HEAP_BYTES (4 * MiB)
 #define RECORDS_PER_BATCH (4 * KiB / sizeof(struct thread_record))
 
-/* Outside the heap, so that hooks, profiles and leak checks do not see it. */
+/* Records lie outside the heap, so that hooks, profiles and leak checks miss them. */
 struct thread_record {
 	struct list_node link;
 	void *(*run)(void *arg);
@@ -45,8 +45,8 @@ static struct tracker {
 	u32 nr_used; /* a futex */
 	bool main_ended, helper_refused, cgroup_tried;
 	pthread_t newest; /* the thread that began last */
-	bool in_a_row; /* it has the id of the one before */
-	bool awaited; /* a creator waits for it to end */
+	bool in_a_row; /* the newest reuses the pthread_t of the one before */
+	bool awaited; /* a creator is in await_short_thread() */
 	unsigned int backoff, waits_to_skip;
 } tracker = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
@@ -58,7 +58,7 @@ static __tls struct {
 	int saved_errno;
 } self;
 
-/* Not left to the fork handler alone: those of other libraries may run first, and make threads. */
+/* Every locker checks, since other libraries' fork handlers may run first and create threads. */
 static void reset_after_fork(void)
 {
 	if (tracker.generation != process_generation())
@@ -98,7 +98,7 @@ void tracker_show_helper(void)
 							       PCMALLOC_HELPER_PENDING);
 }
 
-/* Returns whether it started or stopped the helper; the caller then lets that settle, unlocked. */
+/* Returns whether it started or stopped the helper; the caller then calls helper_wait(), unlocked. */
 static bool update_helper(void)
 {
 	if (helper_wanted() == helper_started())
@@ -117,10 +117,10 @@ static void update_helper_and_unlock(void)
 
 	tracker_unlock();
 	if (changed)
-		helper_settle();
+		helper_wait();
 }
 
-/* A filter from before exec let the loader open files. One of the program's own may kill for it. */
+/* A filter from before exec allows openat(), as the loader needs it. A later one may kill for it. */
 static void read_cgroup_if_alone(void)
 {
 	if (!tracker.cgroup_tried && !process_threaded() &&
@@ -181,7 +181,7 @@ static struct thread_record *add_record(void)
 	return record;
 }
 
-/* If the key cannot be set, the thread's end is found by review(). */
+/* If the key cannot be set, the thread's end is found by reap_threads(). */
 static void own_record(struct thread_record *record)
 {
 	self.generation = process_generation();
@@ -203,10 +203,10 @@ static void note_caller(void)
 }
 
 /*
- * In the helper. A thread that made the exit system call, or was killed, ran no destructor. One
- * that lives is all that the helper needs to know of, and the next round starts after it.
+ * In the helper: drops the records of threads that ran no destructor, after a raw exit or a kill.
+ * One live thread keeps the helper running, so the scan stops there and resumes after it next time.
  */
-static void review(void)
+static void reap_threads(void)
 {
 	self.inside = true;
 	if (pthread_mutex_trylock(&tracker.lock))
@@ -231,7 +231,7 @@ static void review(void)
 	pthread_mutex_unlock(&tracker.lock);
 }
 
-/* The routine is a tail call, so backtraces show nothing of this. */
+/* The program's routine is a tail call, so this function is in no backtrace. */
 static void *thread_begins(void *argument)
 {
 	struct thread_record *record = argument;
@@ -277,7 +277,7 @@ static int create_without_helper(pthread_t *thread, const pthread_attr_t *attrib
 	tracker_lock();
 	helper_stop();
 	tracker_unlock();
-	helper_settle();
+	helper_wait();
 	return create_thread(thread, attributes, thread_begins, record);
 }
 
@@ -319,7 +319,7 @@ int tracker_create_thread(pthread_t *thread, const pthread_attr_t *attributes, v
 	return error;
 }
 
-void tracker_follow_option(void)
+void tracker_apply_option(void)
 {
 	if (!load_acquire(create_thread) || self.inside || process_is_vfork_child())
 		return;
@@ -348,7 +348,7 @@ void tracker_add_caller(void)
 	update_helper_and_unlock();
 }
 
-bool tracker_caller_leads(void)
+bool tracker_caller_is_leader(void)
 {
 	pid_t pid = READ_ONCE(tracker.pid);
 
@@ -359,7 +359,7 @@ void tracker_after_fork_in_child(void)
 {
 	reset_after_fork();
 	if (option(purge_thread) == PURGE_THREAD_ALWAYS)
-		tracker_follow_option();
+		tracker_apply_option();
 	tracker_show_helper();
 }
 
@@ -367,10 +367,10 @@ void tracker_init(thread_create_fn *create, bool bypassed)
 {
 	tracker.generation = process_generation();
 	started_with_seccomp = process_has_seccomp();
-	/* There will be no better time: the loader has only just opened files itself. */
+	/* No pthread_create() will tell us when we are alone, and the loader has just opened files. */
 	if (bypassed)
 		limit_read_cgroup();
-	helper_init(create, review);
+	helper_init(create, reap_threads);
 	store_release(create_thread, create);
 	store_release(tracker_bypassed, bypassed);
 	tracker_show_helper();

@@ -21,9 +21,9 @@ void option_load_string(struct option_loader *loader, const char *source, const 
 /* Reads @file, or OPTIONS_FILE if that is NULL, and then OPTIONS_VARIABLE. */
 void option_load_system(struct option_loader *loader, const char *file);
 
-/* Says so if a source of @length bytes is too long. */
+/* Warns and returns false if a source of @length bytes is too long. */
 bool option_source_fits(struct option_loader *loader, const char *source, size_t length);
-/* From the environment, however early; NULL in a setuid program. */
+/* getenv() that works before libc's constructor. NULL in a setuid program. */
 const char *option_variable(const char *name);
 
 /*

@@ -174,7 +174,7 @@ static struct span take_value(struct span *rest, bool free_text)
 				at = next;
 				break;
 			}
-			free_text = true; /* bad anyway; looking again would take quadratic time */
+			free_text = true; /* stop the search, which would become quadratic */
 		}
 	}
 	rest->start = at;

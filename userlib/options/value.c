@@ -142,7 +142,7 @@ static bool parse_number(const struct option_info *info, struct span text, u64 *
 	scale = !numerator && !span_length(text) ? 1 : scale_of(info->type, span_trim(text));
 	if (!scale || __builtin_mul_overflow(numerator, scale, &numerator))
 		return false;
-	/* 1.3G is rounded, but nobody means 1.000 bytes or a ratio of 0.25%. */
+	/* Without a unit, refuse a fraction (0.25%) and what may be a thousands separator (1.000). */
 	if (scale == 1 && denominator > 1 && (denominator == 1000 || numerator % denominator))
 		return false;
 	*value = numerator / denominator;

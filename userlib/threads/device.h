@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The way into the kernel module. */
+/* Opening the kernel module's device. */
 #ifndef THREADS_DEVICE_H
 #define THREADS_DEVICE_H
 

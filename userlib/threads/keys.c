@@ -1,34 +1,35 @@
 // SPDX-License-Identifier: MIT
 /*
- * Keys. A key is an index plus how often that index has changed hands, so deleting one need not
- * visit any thread: the values they keep under it match no later key.
+ * A key is an index and that index's sequence number, which every create and delete advances. So
+ * deleting a key need not visit any thread: the values that they keep under it match no later key.
  */
 #include <errno.h>
 #include <pcmalloc.h>
 
 #include "base/compiler.h"
 
-#define LAST_TURN (UINT32_MAX / PCMALLOC_SLOT_KEYS)
+#define LAST_SEQUENCE (UINT32_MAX / PCMALLOC_SLOT_KEYS)
 
 __tls struct pcmalloc_slot_values pcmalloc_slot_values;
 
-/* Odd while the index is in use. One that is past LAST_TURN is retired. */
-static u32 turns[PCMALLOC_SLOT_KEYS];
+/* Odd while the index is in use. One that is past LAST_SEQUENCE is retired. */
+static u32 sequences[PCMALLOC_SLOT_KEYS];
 
-static bool advance(u32 index, u32 turn)
+static bool advance(u32 index, u32 sequence)
 {
-	return __atomic_compare_exchange_n(&turns[index], &turn, turn + 1, false, __ATOMIC_RELAXED,
-					   __ATOMIC_RELAXED);
+	return __atomic_compare_exchange_n(&sequences[index], &sequence, sequence + 1, false,
+					   __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
 int pcmalloc_slot_key_create(pcmalloc_slot_key_t *key)
 {
 	for (u32 index = 0; index < PCMALLOC_SLOT_KEYS; index++) {
-		u32 turn;
+		u32 sequence;
 
-		while ((turn = READ_ONCE(turns[index])) % 2 == 0 && turn < LAST_TURN) {
-			if (advance(index, turn)) {
-				*key = (turn + 1) * PCMALLOC_SLOT_KEYS + index;
+		while ((sequence = READ_ONCE(sequences[index])) % 2 == 0 &&
+		       sequence < LAST_SEQUENCE) {
+			if (advance(index, sequence)) {
+				*key = (sequence + 1) * PCMALLOC_SLOT_KEYS + index;
 				return 0;
 			}
 		}
@@ -38,7 +39,7 @@ int pcmalloc_slot_key_create(pcmalloc_slot_key_t *key)
 
 int pcmalloc_slot_key_delete(pcmalloc_slot_key_t key)
 {
-	u32 turn = key / PCMALLOC_SLOT_KEYS;
+	u32 sequence = key / PCMALLOC_SLOT_KEYS;
 
-	return turn % 2 && advance(key % PCMALLOC_SLOT_KEYS, turn) ? 0 : EINVAL;
+	return sequence % 2 && advance(key % PCMALLOC_SLOT_KEYS, sequence) ? 0 : EINVAL;
 }

@@ -33,25 +33,25 @@ static struct plain_record *record_at(struct plain_table *table, u32 slot)
 
 static pid_t holder(struct plain_record *record)
 {
-	return load_acquire(libc_mutex_word(record->life)) & FUTEX_TID_MASK;
+	return load_acquire(libc_mutex_word(record->alive)) & FUTEX_TID_MASK;
 }
 
 static bool claim(struct plain_record *record)
 {
-	u64 turn = load_acquire(record->turn);
+	u64 sequence = load_acquire(record->sequence);
 	pthread_mutexattr_t robust;
 
-	if (turn % 2 || holder(record) ||
-	    !__atomic_compare_exchange_n(&record->turn, &turn, turn + 1, false, __ATOMIC_ACQUIRE,
-					 __ATOMIC_RELAXED))
+	if (sequence % 2 || holder(record) ||
+	    !__atomic_compare_exchange_n(&record->sequence, &sequence, sequence + 1, false,
+					 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 		return false;
-	/* Pairs with plain_read(): whoever sees the new tid sees that the turn has changed. */
+	/* Pairs with plain_read(): whoever sees the new tid sees that the sequence has changed. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 	pthread_mutexattr_init(&robust);
 	pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&record->life, &robust);
-	pthread_mutex_lock(&record->life);
-	store_release(record->turn, turn + 2);
+	pthread_mutex_init(&record->alive, &robust);
+	pthread_mutex_lock(&record->alive);
+	store_release(record->sequence, sequence + 2);
 	return true;
 }
 
@@ -70,15 +70,15 @@ bool plain_ever_used(struct plain_table *table, u32 slot)
 {
 	struct plain_record *record = slot < PCMALLOC_MAX_SLOTS ? record_at(table, slot) : NULL;
 
-	return record && READ_ONCE(record->turn);
+	return record && READ_ONCE(record->sequence);
 }
 
 bool plain_read(struct plain_table *table, u32 slot, struct pcmalloc_slot_info *info)
 {
 	struct plain_record *record = record_at(table, slot);
-	u64 turn = load_acquire(record->turn);
+	u64 sequence = load_acquire(record->sequence);
 
-	info->generation = turn / 2;
+	info->generation = sequence / 2;
 	info->tid = holder(record);
-	return turn % 2 == 0 && info->tid && READ_ONCE(record->turn) == turn;
+	return sequence % 2 == 0 && info->tid && READ_ONCE(record->sequence) == sequence;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Records of threads, kept without the module. */
+/* The plain table: records of attached threads, kept in user space when the module is absent. */
 #ifndef THREADS_PLAIN_H
 #define THREADS_PLAIN_H
 
@@ -12,8 +12,8 @@
 #define PLAIN_BLOCK_RECORDS 1024
 
 struct plain_record {
-	pthread_mutex_t life; /* robust, and held by the thread for as long as it lives */
-	u64 turn; /* twice the generation, less one while a thread is moving in */
+	pthread_mutex_t alive; /* robust, and held by the thread for as long as it lives */
+	u64 sequence; /* twice the generation, less one while a thread claims the record */
 };
 
 /* All zeroes is an empty table. */

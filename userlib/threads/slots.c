@@ -27,7 +27,7 @@ struct registry {
 	struct plain_table plain;
 };
 
-/* Once it is of this process, it never changes again. */
+/* Set once in each process generation. */
 static struct registry *registry;
 
 static __tls struct {

@@ -201,9 +201,9 @@ void option_load_foreign(struct option_loader *loader)
 {
 	struct translation translation = { .loader = loader, .switches[PROF_ACTIVE] = true };
 
-	/* Redis's operators set the kernel to "madvise" so as to get none. */
+	/* jemalloc asks for no huge pages by default, and Redis's operators rely on that. */
 	loader->values.huge_pages = TRISTATE_OFF;
-	/* An operator can do nothing about what is compiled into the program. */
+	/* Unknown names in malloc_conf get no warning: an operator cannot change them. */
 	translate(&translation, "malloc_conf", malloc_conf);
 	translation.tell_ignored = true;
 	translate(&translation, "MALLOC_CONF", option_variable("MALLOC_CONF"));

@@ -6,10 +6,10 @@
 #include "arena/retention.h"
 #include "options/table.h"
 
-/* It stands for the longest time that the option takes. */
+/* jemalloc's "never" maps to the longest time that the decay option takes. */
 #define DECAY_NEVER (-1)
 
-/* As they were before any control changed them. */
+/* The options as they were before any mallctl() changed them. */
 const struct options *options_at_start(void);
 void change_option(const struct option_info *info, u64 value);
 
