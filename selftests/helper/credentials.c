@@ -12,8 +12,8 @@ int capset(cap_user_header_t header, cap_user_data_t data);
 
 static void need_root(void)
 {
-	if (geteuid())
-		skip("needs root");
+	if (geteuid() || !prctl(PR_CAPBSET_READ, CAP_SETUID) || !prctl(PR_CAPBSET_READ, CAP_SETGID))
+		skip("needs root, with CAP_SETUID and CAP_SETGID");
 }
 
 static u64 helpers_capabilities(void)
@@ -32,8 +32,8 @@ static void keep_only(u32 capabilities, bool by_libc)
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, gettid() };
 	struct __user_cap_data_struct sets[2] = { { capabilities, capabilities, 0 } };
 
-	if (by_libc ? capset(&header, sets) : syscall(SYS_capset, &header, sets))
-		skip("capset: %m");
+	check(!(by_libc ? capset(&header, sets) : syscall(SYS_capset, &header, sets)),
+	      "capset: %m");
 }
 
 /* A filter that forbids capset() may follow at once, so it must be done on return. */
@@ -102,6 +102,7 @@ TEST(one_workers_choice_is_its_own)
 	need_root();
 	keep_a_thread();
 	run_threads(1, drop_all);
+	check(helpers_capabilities(), "the helper followed a worker");
 	check(!setuid(UNUSED_ID), "setuid: %m");
 }
 
@@ -124,6 +125,7 @@ TEST(a_real_time_thread_sends_it_away_instead)
 {
 	need_root();
 	keep_a_thread();
+	check_helper(PCMALLOC_HELPER_RUNNING);
 	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
 		skip("SCHED_FIFO: %m");
 	keep_only(0, false);

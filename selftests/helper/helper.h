@@ -38,14 +38,27 @@ static inline void end_thread(pthread_t thread)
 	pthread_join(thread, NULL);
 }
 
-/* Too little to pass any cap, so only time can bring it back. */
+/* By the kernel's count. Pages that have been unmapped are not resident. */
+static inline size_t resident_bytes(uintptr_t start, size_t size)
+{
+	size_t page = getpagesize(), bytes = 0;
+	unsigned char state;
+
+	for (uintptr_t at = round_up(start, page); at + page <= start + size; at += page)
+		if (!mincore((void *)at, page, &state) && state & 1)
+			bytes += page;
+	return bytes;
+}
+
+/* The block is too small to pass any cap, so only time can bring it back. */
 static inline void check_idle_return(void)
 {
-	u64 dirty, lazy;
+	const size_t size = 512 * KiB;
+	uintptr_t block = (uintptr_t)opaque(memset(xmalloc(size), 1, size));
 
-	list_free(list_grow(NULL, MiB, 512 * KiB));
-	await(!pcmalloc_ctl("bytes.dirty", &dirty, NULL) &&
-	      !pcmalloc_ctl("bytes.lazy", &lazy, NULL) && dirty + lazy < 256 * KiB);
+	check(resident_bytes(block, size) > size / 2, "mincore does not show written pages");
+	free((void *)block);
+	await(resident_bytes(block, size) < size / 4);
 }
 
 #endif

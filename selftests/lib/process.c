@@ -99,6 +99,7 @@ long thread_status(pid_t tid, const char *field)
 {
 	char path[64];
 
+	check(tid, "there is no such thread");
 	snprintf(path, sizeof(path), "/proc/self/task/%d/status", tid);
 	return proc_number(path, field);
 }

@@ -23,6 +23,7 @@ TEST(none_held, .before_exec = close_all)
 {
 	keep_a_thread();
 	busy_spell();
+	check(helper_tid(), "there is no helper");
 	check_eq(first_open(), -1);
 }
 
@@ -43,6 +44,7 @@ TEST(nothing_is_opened_read_or_closed_while_running, .one_mode = true)
 	static const int calls[] = { SYS_openat, SYS_read, SYS_pread64, SYS_close };
 
 	keep_a_thread();
+	check(helper_tid(), "there is no helper");
 	filter_calls(calls, ARRAY_SIZE(calls), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
 	for (double end = now() + 0.7; now() < end;)
 		free(xmalloc(MiB));

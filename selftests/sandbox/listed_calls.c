@@ -47,6 +47,7 @@ static void work(void)
 TEST(allocation_beside_the_helper, .conf = QUICK)
 {
 	keep_a_thread();
+	check(helper_tid(), "there is no helper");
 	confine("In malloc", "In the helper thread");
 	work();
 	_exit(KSFT_PASS);
