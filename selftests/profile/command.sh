@@ -106,6 +106,72 @@ a_growing_block_counts_once() {
 	expect_near "$(folded_bytes ';main;grow ' <heap.folded)" 48
 }
 
+# top_function <TEXT
+top_function() {
+	awk '/^    / { print $1; exit }'
+}
+
+# What an earlier session or the time before the command allocated does not count.
+churn_is_ranked_by_calls_or_bytes() {
+	need go
+	export PCMALLOC_CONF="$1"
+	start_leaker
+	profile_during leak -o earlier.txt
+	profile_during churn --churn -o calls.pb.gz
+	go tool pprof -top calls.pb.gz >top
+	expect_match "$(grep -A1 flat% top)" '^ *(3[6-9]|4[0-3])[0-9]{5} .* many_short$'
+	! grep -E 'innocent|planted_leak' top || fail "these ran before the command"
+	profile_during churn --churn --sort ' Bytes' -o bytes.pb.gz
+	pprof_top bytes.pb.gz
+	expect_equal "$name" few_long
+	expect_near "$bytes" 256
+	profile_during churn --churn -o calls.txt
+	expect_equal "$(top_function <calls.txt)" many_short
+	expect_match "$(cat calls.txt)" \
+		'calls a second \(100%\), [0-9.]+ .iB a second \((1[6-9]|2[0-2])%\), in blocks of about 16 bytes$'
+	profile_during churn --churn -o calls.svg
+	expect_match "$(cat calls.svg)" '<title>many_short \([0-9.]+ (million )?calls a second, 99\.[0-9]%\)'
+}
+
+# The command ran for less time than the test saw pass, and for at least the 0.6 s of the naps.
+churn_is_a_rate() {
+	start_leaker
+	began=$(date +%s%N)
+	start_profiler --churn -o calls.folded
+	for word in churn nap nap; do
+		tell "$word"
+	done
+	stop_profiler
+	ms=$((($(date +%s%N) - began) / 1000000))
+	rate=$(folded_bytes ';many_short ' <calls.folded)
+	[ "$rate" -gt $((3600000000 / ms)) ] || fail "only $rate calls a second, in $ms ms"
+	[ "$rate" -lt $((4400000000 / 600)) ] || fail "$rate calls a second"
+}
+
+churn_in_files_is_a_total() {
+	export PCMALLOC_CONF=profile:on,profile_rate:64K
+	start_leaker
+	tell leak
+	"$pcmalloc" profile "$pid" -o before.heap
+	profile_during churn --churn -o window.heap
+	"$pcmalloc" profile "$pid" -o after.heap
+	expect_near "$("$pcmalloc" profile --churn --sort bytes --folded after.heap | folded_bytes innocent)" 256
+	for files in window.heap 'after.heap --base before.heap'; do
+		# shellcheck disable=SC2086 # several arguments
+		"$pcmalloc" profile --churn $files >report
+		expect_match "$(cat report)" '^About (3\.[89]|4\.[0-2]) million calls allocated 3[0-9.]+ MiB, freed or not'
+	done
+	expect_match "$("$pcmalloc" profile window.heap)" ' 0 bytes in 0 blocks are still in use'
+}
+
+churn_refuses_what_makes_no_sense() {
+	expect_match "$("$pcmalloc" profile $$ --churn --growth 2>&1)" 'not both'
+	expect_match "$("$pcmalloc" profile $$ --churn --seconds 0 2>&1)" 'needs some time'
+	expect_match "$("$pcmalloc" profile $$ --churn --base a.heap 2>&1)" 'only with files'
+	expect_match "$("$pcmalloc" profile $$ --churn --sort size 2>&1)" 'takes calls or bytes'
+	expect_match "$("$pcmalloc" profile $$ --sort calls 2>&1)" 'is for --churn'
+}
+
 an_idle_process_gives_an_empty_profile() {
 	start_leaker
 	profile_during leak -o first.folded
@@ -288,7 +354,10 @@ bad_input_gets_one_line() {
 	refused 3 'exited|no such process' "$pid" --seconds 600
 }
 
-run_tests a_planted_leak_is_on_top_in_pprof stacks_pass_through_libc_in_a_threaded_process \
+run_test churn_is_ranked_by_calls_or_bytes profile_rate:64K
+run_test churn_is_ranked_by_calls_or_bytes profile_rate:64K,profile:on
+run_tests churn_is_a_rate churn_in_files_is_a_total churn_refuses_what_makes_no_sense \
+	a_planted_leak_is_on_top_in_pprof stacks_pass_through_libc_in_a_threaded_process \
 	each_profile_covers_its_own_time an_idle_process_gives_an_empty_profile \
 	a_growing_block_counts_once profiling_from_start_is_read_at_once_and_stays_on \
 	a_stripped_program_gets_offsets_and_not_wrong_names \

@@ -6,6 +6,7 @@
  *	other	leaks 16 MiB through calloc
  *	grow	grows one block to 48 MiB by realloc
  *	spike	holds 32 MiB for a moment
+ *	churn	allocates and frees 4 million blocks of 16 bytes, and 4,096 of 64 KiB
  *	nap	sleeps for 200 ms
  *	thread	starts a thread that sleeps
  */
@@ -64,6 +65,24 @@ static __noinline void spike(void)
 		free(blocks[i]);
 }
 
+static __noinline void many_short(void)
+{
+	for (size_t i = 0; i < 4000000; i++)
+		free(last = malloc(16));
+}
+
+static __noinline void few_long(void)
+{
+	for (size_t i = 0; i < 4096; i++)
+		free(last = malloc(64 * KiB));
+}
+
+static __noinline void churn(void)
+{
+	many_short();
+	few_long();
+}
+
 static void *sleep_forever(void *unused)
 {
 	pause();
@@ -85,6 +104,8 @@ int main(void)
 			grow();
 		else if (!strcmp(word, "spike"))
 			spike();
+		else if (!strcmp(word, "churn"))
+			churn();
 		else if (!strcmp(word, "nap"))
 			usleep(200000);
 		else if (!strcmp(word, "exec"))

@@ -83,20 +83,21 @@ static const struct command commands[] = {
 	  WAIT_HELP "Example: pcmalloc trim --tree 1234\n" },
 	{ "set", cmd_set, "PID... NAME:VALUE...", "Change a running process's options",
 	  WAIT_HELP "Example: pcmalloc set --name postgres cache_budget:512K dirty_decay:1s\n" },
-	{ "profile", cmd_profile, "PID...|DUMP...|CORE [--growth] [-o FILE]",
-	  "Find out which code holds or leaks a process's memory",
+	{ "profile", cmd_profile, "PID...|DUMP...|CORE [--growth | --churn] [-o FILE]",
+	  "Find out which code holds, leaks or churns a process's memory",
 	  "Has the processes sample for a while. The profile has what was allocated meanwhile,\n"
 	  "and how much of that is still in use. A process that is already sampling is read at\n"
 	  "once. A DUMP is a .heap file, and a CORE has a profile if the process was sampling.\n"
-	  "The profiles of several processes or files are merged.\n\n"
-	  "  --tree PID, --name NAME, --cgroup PATH  choose processes\n"
-	  "  --seconds N        how long to sample (default 10); Ctrl-C ends it early\n"
-	  "  --growth           rank stacks by steady growth, over 60 s or several dumps\n"
-	  "  --base DUMP        subtract DUMP\n"
-	  "  -o, --output FILE  write a flame graph (.svg), a dump (.heap), or else for pprof;\n"
-	  "                     by default, print the largest stacks\n"
-	  "  --folded           write folded stacks, as for a FILE that ends in .folded\n"
-	  "  --text             write the largest stacks, as for a FILE that ends in .txt\n\n"
+	  "The profiles of several processes or files are merged.\n\n" SELECTION_HELP
+	  "  --seconds N         how long to sample (default 10); Ctrl-C ends it early\n"
+	  "  --growth            rank stacks by steady growth, over 60 s or several dumps\n"
+	  "  --churn             rank stacks by what they allocate a second, freed or not\n"
+	  "  --sort KEY          for churn: calls (the default), or bytes\n"
+	  "  --base DUMP         subtract DUMP\n"
+	  "  -o, --output FILE   write a flame graph (.svg), a dump (.heap), or else for pprof;\n"
+	  "                      by default, print the largest stacks\n"
+	  "  --folded            write folded stacks, as for a FILE that ends in .folded\n"
+	  "  --text              write the largest stacks, as for a FILE that ends in .txt\n\n"
 	  "Python's small objects show only with PYTHONMALLOC=malloc.\n"
 	  "Example: pcmalloc profile --tree 1234 --growth --seconds 300\n" },
 	{ "explain", cmd_explain, "LOG | CORE [ADDRESS...] | PID ADDRESS...",

@@ -12,13 +12,14 @@ struct dump_counts {
 };
 
 /* In a difference, a stack may hold more than it allocated, or less than nothing. */
-static struct dump_counts counts_of(const struct sample *sample)
+static struct dump_counts counts_of(const struct profile *profile, const struct sample *sample)
 {
 	struct dump_counts counts = { 0 };
 
 	if (sample->doubt)
 		return counts;
-	counts.live = profile_counts_read(&sample->live);
+	if (profile->kind != PROFILE_CHURN)
+		counts.live = profile_counts_read(&sample->live);
 	counts.allocated = profile_counts_read(&sample->allocated);
 	if (counts.allocated.bytes < counts.live.bytes)
 		counts.allocated = counts.live;
@@ -43,7 +44,7 @@ static void put_stacks(const struct profile *profile, FILE *out)
 {
 	for (size_t i = 0; i < profile->sample_count; i++) {
 		const struct sample *sample = profile->samples[i];
-		struct dump_counts counts = counts_of(sample);
+		struct dump_counts counts = counts_of(profile, sample);
 
 		if (!counts.allocated.bytes)
 			continue;
@@ -105,7 +106,7 @@ void profile_write_dump(const struct profile *profile, FILE *out)
 	struct dump_counts total = { 0 };
 
 	for (size_t i = 0; i < profile->sample_count; i++) {
-		struct dump_counts counts = counts_of(profile->samples[i]);
+		struct dump_counts counts = counts_of(profile, profile->samples[i]);
 
 		profile_counts_add(&total.live, counts.live);
 		profile_counts_add(&total.allocated, counts.allocated);

@@ -29,7 +29,10 @@ const char **sample_functions(const struct sample *sample);
 /* With "..." for the arguments of C++ templates. The caller frees it. */
 char *shorten_function(const char *name);
 
-/* One sentence each, which the caller frees. The second is NULL if the RSS is unknown. */
+/* "1.2 million calls" or "3.5 MiB", with "a second" for a rate. The caller frees it. */
+char *profile_amount(const struct profile *profile, double count, bool of_calls);
+
+/* One sentence each, which the caller frees. The second is NULL for churn, or if the RSS is unknown. */
 char *profile_headline(const struct profile *profile);
 char *profile_coverage(const struct profile *profile);
 /* One more, or NULL. */

@@ -203,7 +203,9 @@ void profile_add_stack(struct profile *profile, struct origin *origin, struct me
 	share = find_share(sample, origin);
 	while (share->history_count < origin->snapshot_count)
 		(void)append(share->history, share->history_count);
-	profile_counts_add(&share->history[origin->snapshot_count - 1], plausible(&stack->live));
+	profile_counts_add(
+		&share->history[origin->snapshot_count - 1],
+		plausible(profile->kind == PROFILE_CHURN ? &stack->allocated : &stack->live));
 	profile_counts_add(&share->allocated, plausible(&stack->allocated));
 }
 
@@ -219,6 +221,17 @@ static int by_share(const void *a, const void *b)
 	return compare(right->live.bytes, left->live.bytes);
 }
 
+/* A process may have been sampling before its first snapshot, unless its counts restarted since. */
+static struct profile_counts churn_of(const struct share *share)
+{
+	const struct origin *origin = share->origin;
+	struct profile_counts churn = share_at(share, origin->snapshot_count - 1);
+
+	if (origin->snapshot_count > 1 && !origin->first_snapshot)
+		profile_counts_add(&churn, negated(share_at(share, 0)));
+	return profile_counts_read(&churn);
+}
+
 static void sum_up(struct profile *profile, struct sample *sample)
 {
 	size_t kept = 0;
@@ -229,6 +242,8 @@ static void sum_up(struct profile *profile, struct sample *sample)
 		if (share.origin->dropped)
 			continue;
 		share.live = share_at(&share, share.origin->snapshot_count - 1);
+		if (profile->kind == PROFILE_CHURN)
+			share.allocated = share.live = churn_of(&share);
 		if (share.origin->subtracted) {
 			share.live = negated(share.live);
 			share.allocated = negated(share.allocated);
@@ -240,7 +255,7 @@ static void sum_up(struct profile *profile, struct sample *sample)
 		sample->shares[kept++] = share;
 	}
 	sample->share_count = kept;
-	sample->rank = sample->live.bytes;
+	sample->rank = profile_weight(profile, sample->live);
 	if (profile->kind == PROFILE_GROWTH)
 		profile_measure_growth(sample);
 	qsort(sample->shares, sample->share_count, sizeof(struct share), by_share);

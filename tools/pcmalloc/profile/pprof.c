@@ -15,6 +15,7 @@ enum field {
 	PROFILE_STRING = 6,
 	PROFILE_TIME = 9,
 	PROFILE_DURATION = 10,
+	PROFILE_DEFAULT_TYPE = 14,
 
 	TYPE_NAME = 1,
 	TYPE_UNIT = 2,
@@ -111,8 +112,8 @@ static void add_sample_type(struct encoder *encoder, const char *name, const cha
 }
 
 /* The label is for "pprof -tags" and -tagfocus. */
-static void add_share(struct encoder *encoder, const struct sample *sample,
-		      const struct share *share, bool labelled)
+static void add_share(struct encoder *encoder, const struct profile *profile,
+		      const struct sample *sample, const struct share *share)
 {
 	struct message message = { 0 }, label = { 0 };
 
@@ -120,9 +121,11 @@ static void add_share(struct encoder *encoder, const struct sample *sample,
 		put_number(&message, SAMPLE_LOCATION, sample->locations[i]->id);
 	put_number(&message, SAMPLE_VALUE, share->allocated.objects);
 	put_number(&message, SAMPLE_VALUE, share->allocated.bytes);
-	put_number(&message, SAMPLE_VALUE, share->live.objects);
-	put_number(&message, SAMPLE_VALUE, share->live.bytes);
-	if (labelled) {
+	if (profile->kind != PROFILE_CHURN) {
+		put_number(&message, SAMPLE_VALUE, share->live.objects);
+		put_number(&message, SAMPLE_VALUE, share->live.bytes);
+	}
+	if (profile->origin_count > 1) {
 		put_number(&label, LABEL_KEY, add_string(encoder, "process"));
 		put_number(&label, LABEL_TEXT, add_string(encoder, share->origin->label));
 		put_message(&message, SAMPLE_LABEL, &label);
@@ -204,13 +207,18 @@ void profile_write_pprof(const struct profile *profile, FILE *out)
 	/* As in Go's heap profiles. The last is the one shown by default. */
 	add_sample_type(&encoder, "alloc_objects", "count");
 	add_sample_type(&encoder, "alloc_space", "bytes");
-	add_sample_type(&encoder, "inuse_objects", "count");
-	add_sample_type(&encoder, "inuse_space", "bytes");
+	if (profile->kind != PROFILE_CHURN) {
+		add_sample_type(&encoder, "inuse_objects", "count");
+		add_sample_type(&encoder, "inuse_space", "bytes");
+	}
+	if (profile->by_calls)
+		put_number(&encoder.profile, PROFILE_DEFAULT_TYPE,
+			   add_string(&encoder, "alloc_objects"));
 	for (size_t i = 0; i < profile->sample_count; i++) {
 		const struct sample *sample = profile->samples[i];
 
 		for (size_t j = 0; j < sample->share_count && !sample->doubt; j++)
-			add_share(&encoder, sample, &sample->shares[j], profile->origin_count > 1);
+			add_share(&encoder, profile, sample, &sample->shares[j]);
 	}
 	/* pprof takes the first mapping for the program's. */
 	for (int libraries = 0; libraries <= 1; libraries++)

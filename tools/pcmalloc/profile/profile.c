@@ -3,6 +3,7 @@
 #include "../target/target_core.h"
 #include "core_profile.h"
 #include "formats.h"
+#include "options/value.h"
 #include "process.h"
 
 /* With fewer, there are no two halves to compare. */
@@ -18,7 +19,8 @@ struct request {
 	const char *base, *output;
 	profile_writer *writer;
 	u64 duration_ms;
-	bool growth;
+	bool growth, churn;
+	const char *sort;
 };
 
 /* NULL for a name that tells nothing. */
@@ -47,6 +49,8 @@ static void parse_arguments(struct request *request, int argc, char **argv)
 		{ "output", required_argument, NULL, 'o' },
 		{ "base", required_argument, NULL, 'b' },
 		{ "growth", no_argument, NULL, 'g' },
+		{ "churn", no_argument, NULL, 'c' },
+		{ "sort", required_argument, NULL, 'S' },
 		{ "folded", no_argument, NULL, 'f' },
 		{ "text", no_argument, NULL, 't' },
 		SELECTION_FLAGS,
@@ -62,6 +66,10 @@ static void parse_arguments(struct request *request, int argc, char **argv)
 			request->base = optarg;
 		else if (flag == 'g')
 			request->growth = true;
+		else if (flag == 'c')
+			request->churn = true;
+		else if (flag == 'S')
+			request->sort = optarg;
 		else if (!selection_add(&request->selection, flag, optarg))
 			request->writer = flag == 'f' ? profile_write_folded : profile_write_text;
 	}
@@ -90,6 +98,24 @@ static void check_request(const struct request *request)
 		fail_usage("the name of the output file is empty");
 	if (request->growth && request->base)
 		fail_usage("give --growth or --base, not both");
+	if (request->growth && request->churn)
+		fail_usage("give --growth or --churn, not both");
+	if (request->sort && !request->churn)
+		fail_usage("--sort is for --churn");
+	if (request->churn && !request->file_count && request->base)
+		fail_usage(
+			"--churn takes --base only with files; of a process, it counts from now on");
+	if (request->churn && !request->duration_ms)
+		fail_usage("--churn needs some time; give --seconds more than 0");
+}
+
+static bool sorts_by_calls(const char *key)
+{
+	struct span word = span_trim(span_of(key));
+
+	if (!same_word(word, span_of("calls")) && !same_word(word, span_of("bytes")))
+		fail_usage("bad value '%s' for --sort; it takes calls or bytes", key);
+	return same_word(word, span_of("calls"));
 }
 
 static void read_files(struct profile *profile, const char *const *paths, size_t count)
@@ -185,8 +211,10 @@ int cmd_profile(int argc, char **argv)
 	check_request(&request);
 	profile_check_output(request.output);
 	profile.kind = request.growth ? PROFILE_GROWTH :
+		       request.churn  ? PROFILE_CHURN :
 		       request.base   ? PROFILE_CHANGE :
 					PROFILE_IN_USE;
+	profile.by_calls = request.churn && sorts_by_calls(request.sort ?: "calls");
 	if (request.base) {
 		read_files(&profile, &request.base, 1);
 		base = profile.origins;

@@ -85,15 +85,17 @@ struct sample {
 	enum doubt doubt;
 };
 
-/* What the live counts mean. */
+/* What the counts called "live" hold. */
 enum profile_kind {
 	PROFILE_IN_USE,
 	PROFILE_CHANGE,
-	PROFILE_GROWTH
+	PROFILE_GROWTH,
+	PROFILE_CHURN /* all that was allocated, freed or not */
 };
 
 struct profile {
 	enum profile_kind kind;
+	bool by_calls; /* churn is ranked and drawn by calls, not bytes */
 	u64 duration_ms; /* 0 unless the command itself watched */
 	struct origin *origins; /* the newest */
 	struct mapping *mappings; /* by id */
@@ -132,6 +134,23 @@ void profile_measure_growth(struct sample *sample);
 /* Whether some of the steady gain may be new blocks in the place of ones that were never sampled. */
 bool profile_is_turning_over(const struct profile *profile);
 int64_t profile_hourly_growth(const struct profile *profile, int64_t gain);
+
+/* The count by which stacks are ranked and drawn. */
+static inline int64_t profile_weight(const struct profile *profile, struct profile_counts counts)
+{
+	return profile->by_calls ? counts.objects : counts.bytes;
+}
+
+/* Churn in running processes is shown per second. Files have no duration, so theirs is a total. */
+static inline bool profile_has_rates(const struct profile *profile)
+{
+	return profile->kind == PROFILE_CHURN && profile->duration_ms;
+}
+
+static inline double profile_shown(const struct profile *profile, double count)
+{
+	return profile_has_rates(profile) ? count * 1000 / (double)profile->duration_ms : count;
+}
 
 static inline struct profile_counts share_at(const struct share *share, size_t snapshot)
 {

@@ -11,20 +11,21 @@
 #define LETTER_WIDTH 7.3 /* of 12-pixel monospace */
 #define BOX_WIDTH_MIN 0.3
 
-struct tower {
+struct drawn_stack {
 	const char **functions; /* outermost first, then NULL */
-	int64_t bytes;
+	int64_t weight;
 };
 
 struct canvas {
+	const struct profile *profile;
 	FILE *out; /* NULL while the rows are only being counted */
 	double total;
 	size_t rows;
 };
 
-static double width_of(const struct canvas *canvas, double bytes)
+static double width_of(const struct canvas *canvas, double weight)
 {
-	return bytes / canvas->total * (WIDTH - 2 * MARGIN);
+	return weight / canvas->total * (WIDTH - 2 * MARGIN);
 }
 
 static void put_label(const char *function, double x, size_t y, double width, FILE *out)
@@ -42,10 +43,11 @@ static void put_label(const char *function, double x, size_t y, double width, FI
 }
 
 static void put_box(const struct canvas *canvas, const char *function, size_t row, double x,
-		    double bytes)
+		    double weight)
 {
 	size_t y = HEADING_HEIGHT + (canvas->rows - 1 - row) * ROW_HEIGHT;
-	double width = width_of(canvas, bytes);
+	double width = width_of(canvas, weight);
+	char *amount = profile_amount(canvas->profile, weight, canvas->profile->by_calls);
 	FILE *out = canvas->out;
 	u32 hash = 0; /* a function has the same colour in every graph */
 
@@ -53,8 +55,8 @@ static void put_box(const struct canvas *canvas, const char *function, size_t ro
 		hash = hash * 31 + (u8)*at;
 	fputs("<g><title>", out);
 	put_xml_text(out, function, SIZE_MAX);
-	fprintf(out, " (%s, %.1f%%)</title>", format_size((int64_t)bytes).text,
-		100 * bytes / canvas->total);
+	fprintf(out, " (%s, %.1f%%)</title>", amount, 100 * weight / canvas->total);
+	free(amount);
 	fprintf(out,
 		"<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" fill=\"rgb(%u,%u,%u)\"/>",
 		x, y, width, ROW_HEIGHT, 235 + hash % 21, 130 + hash / 21 % 97,
@@ -63,34 +65,34 @@ static void put_box(const struct canvas *canvas, const char *function, size_t ro
 	fputs("</g>\n", out);
 }
 
-/* Draws, from @x on, what stands on the @depth functions that these sorted towers share. */
+/* Draws, from @x on, what stands on the @depth functions that these sorted stacks share. */
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as a stack */
-static void draw(struct canvas *canvas, const struct tower *towers, size_t count, size_t depth,
-		 double x)
+static void draw(struct canvas *canvas, const struct drawn_stack *stacks, size_t count,
+		 size_t depth, double x)
 {
 	for (size_t first = 0, end; first < count; first = end) {
-		const char *function = towers[first].functions[depth];
-		double bytes = (double)towers[first].bytes;
+		const char *function = stacks[first].functions[depth];
+		double weight = (double)stacks[first].weight;
 
-		/* Towers that end here sort first, so the ones after a function have one too. */
+		/* Stacks that end here sort first, so the ones after a function have one too. */
 		for (end = first + 1;
-		     function && end < count && !strcmp(towers[end].functions[depth], function);
+		     function && end < count && !strcmp(stacks[end].functions[depth], function);
 		     end++)
-			bytes += (double)towers[end].bytes;
-		if (function && width_of(canvas, bytes) >= BOX_WIDTH_MIN) {
+			weight += (double)stacks[end].weight;
+		if (function && width_of(canvas, weight) >= BOX_WIDTH_MIN) {
 			canvas->rows = max_size(canvas->rows, depth + 2);
 			if (canvas->out)
-				put_box(canvas, function, depth + 1, x, bytes);
-			draw(canvas, towers + first, end - first, depth + 1, x);
+				put_box(canvas, function, depth + 1, x, weight);
+			draw(canvas, stacks + first, end - first, depth + 1, x);
 		}
-		x += width_of(canvas, bytes);
+		x += width_of(canvas, weight);
 	}
 }
 
 static int by_functions(const void *a, const void *b)
 {
-	const char **left = ((const struct tower *)a)->functions;
-	const char **right = ((const struct tower *)b)->functions;
+	const char **left = ((const struct drawn_stack *)a)->functions;
+	const char **right = ((const struct drawn_stack *)b)->functions;
 
 	for (; *left && *right; left++, right++) {
 		int order = strcmp(*left, *right);
@@ -122,20 +124,21 @@ static void put_headings(const struct profile *profile, FILE *out)
 
 void profile_write_svg(const struct profile *profile, FILE *out)
 {
-	struct tower *towers = resize_array(NULL, profile->sample_count, sizeof(*towers));
-	struct canvas canvas = { .rows = 1 };
+	struct drawn_stack *stacks = resize_array(NULL, profile->sample_count, sizeof(*stacks));
+	struct canvas canvas = { .profile = profile, .rows = 1 };
 	size_t count = 0, height;
 
 	for (size_t i = 0; i < profile->sample_count; i++) {
 		const struct sample *sample = profile->samples[i];
 
-		if (!sample_counts(sample))
+		if (!sample_counts(sample) || profile_weight(profile, sample->live) <= 0)
 			continue;
-		towers[count++] = (struct tower){ sample_functions(sample), sample->live.bytes };
-		canvas.total += (double)sample->live.bytes;
+		stacks[count++] = (struct drawn_stack){ sample_functions(sample),
+							profile_weight(profile, sample->live) };
+		canvas.total += (double)profile_weight(profile, sample->live);
 	}
-	qsort(towers, count, sizeof(*towers), by_functions);
-	draw(&canvas, towers, count, 0, MARGIN);
+	qsort(stacks, count, sizeof(*stacks), by_functions);
+	draw(&canvas, stacks, count, 0, MARGIN);
 	height = HEADING_HEIGHT + canvas.rows * ROW_HEIGHT + MARGIN;
 
 	fprintf(out,
@@ -147,9 +150,9 @@ void profile_write_svg(const struct profile *profile, FILE *out)
 	canvas.out = out;
 	if (count)
 		put_box(&canvas, "all", 0, MARGIN, canvas.total);
-	draw(&canvas, towers, count, 0, MARGIN);
+	draw(&canvas, stacks, count, 0, MARGIN);
 	fputs("</svg>\n", out);
 	while (count)
-		free(towers[--count].functions);
-	free(towers);
+		free(stacks[--count].functions);
+	free(stacks);
 }

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* The live bytes of a profile as text: folded stacks for flame graphs, or a report to read. */
+/* A profile as text: folded stacks for flame graphs, or a report to read. */
+#include <math.h>
+
 #include "formats.h"
 
 #define REPORT_STACKS 10
 #define REPORT_DEPTH 12
 #define REPORT_SHARES 3
+/* A stack with this share of either calls or bytes is listed, whichever of them ranks the churn. */
+#define CHURN_LISTED_PERCENT 10
 
 static void put_folded_name(const char *name, FILE *out)
 {
@@ -25,7 +29,9 @@ void profile_write_folded(const struct profile *profile, FILE *out)
 			put_folded_name(*name, out);
 			fputc(name[1] ? ';' : ' ', out);
 		}
-		fprintf(out, "%ld\n", sample->live.bytes);
+		fprintf(out, "%.0f\n",
+			ceil(profile_shown(profile,
+					   (double)profile_weight(profile, sample->live))));
 		free(names);
 	}
 }
@@ -44,13 +50,48 @@ static void put_location(const struct location *location, FILE *out)
 	}
 }
 
+static double percent_of(int64_t part, int64_t whole)
+{
+	return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static void put_count(const struct profile *profile, int64_t count, bool of_calls, FILE *out)
+{
+	char *amount = profile_amount(profile, (double)count, of_calls);
+
+	fputs(amount, out);
+	free(amount);
+}
+
+static void put_churn(const struct profile *profile, struct profile_counts churn, FILE *out)
+{
+	fputc('\n', out);
+	put_count(profile, churn.objects, true, out);
+	fprintf(out, " (%.0f%%), ", percent_of(churn.objects, profile->live.objects));
+	put_count(profile, churn.bytes, false, out);
+	fprintf(out, " (%.0f%%), in blocks of about %s\n",
+		percent_of(churn.bytes, profile->live.bytes),
+		format_size(churn.bytes / (churn.objects > 0 ? churn.objects : 1)).text);
+}
+
+static bool is_heavy_churn(const struct profile *profile, struct profile_counts churn)
+{
+	return profile->kind == PROFILE_CHURN &&
+	       fmax(percent_of(churn.objects, profile->live.objects),
+		    percent_of(churn.bytes, profile->live.bytes)) >= CHURN_LISTED_PERCENT;
+}
+
 static void put_amount(const struct profile *profile, const struct sample *sample, FILE *out)
 {
 	struct profile_counts live = sample->live;
 
+	if (profile->kind == PROFILE_CHURN) {
+		put_churn(profile, live, out);
+		return;
+	}
 	if (profile->kind == PROFILE_IN_USE) {
 		fprintf(out, "\n%s (%.0f%%) in %ld blocks\n", format_size(live.bytes).text,
-			100.0 * (double)live.bytes / (double)profile->live.bytes, live.objects);
+			percent_of(live.bytes, profile->live.bytes), live.objects);
 		return;
 	}
 	fprintf(out, "\n+%s in %+ld blocks", format_size(live.bytes).text, live.objects);
@@ -66,7 +107,7 @@ static void put_amount(const struct profile *profile, const struct sample *sampl
 	fputc('\n', out);
 }
 
-static void put_shares(const struct sample *sample, FILE *out)
+static void put_shares(const struct profile *profile, const struct sample *sample, FILE *out)
 {
 	size_t holders = 0;
 
@@ -74,10 +115,11 @@ static void put_shares(const struct sample *sample, FILE *out)
 		holders++;
 	if (!holders)
 		return;
-	for (size_t i = 0; i < min_size(holders, REPORT_SHARES); i++)
-		fprintf(out, "%s%s in %s", i ? ", " : "  ",
-			format_size(sample->shares[i].live.bytes).text,
-			sample->shares[i].origin->label);
+	for (size_t i = 0; i < min_size(holders, REPORT_SHARES); i++) {
+		fputs(i ? ", " : "  ", out);
+		put_count(profile, sample->shares[i].live.bytes, false, out);
+		fprintf(out, " in %s", sample->shares[i].origin->label);
+	}
 	if (holders > REPORT_SHARES)
 		fprintf(out, ", the rest in %zu more", holders - REPORT_SHARES);
 	fputc('\n', out);
@@ -91,15 +133,22 @@ static int by_live_bytes(const void *a, const void *b)
 		       compare((*left)->pid, (*right)->pid);
 }
 
-static void put_origin(const struct origin *origin, FILE *out)
+static void put_origin(const struct profile *profile, const struct origin *origin, FILE *out)
 {
-	fprintf(out, "%12s %12s  %s\n", format_size(origin->live_bytes).text,
+	fprintf(out, "%12s %12s  %s\n",
+		format_size((int64_t)profile_shown(profile, (double)origin->live_bytes)).text,
 		origin->resident ? format_size((int64_t)origin->resident).text : "-",
 		origin->label);
 }
 
 static void put_origins(const struct profile *profile, FILE *out)
 {
+	static const char *const headings[] = {
+		[PROFILE_IN_USE] = "in use",
+		[PROFILE_CHANGE] = "in use",
+		[PROFILE_GROWTH] = "steady gain",
+		[PROFILE_CHURN] = "allocated",
+	};
 	const struct origin **origins = NULL;
 	size_t count = 0;
 
@@ -109,9 +158,9 @@ static void put_origins(const struct profile *profile, FILE *out)
 	if (count > 1) {
 		qsort(origins, count, sizeof(struct origin *), by_live_bytes);
 		fprintf(out, "\n%12s %12s\n",
-			profile->kind == PROFILE_GROWTH ? "steady gain" : "in use", "RSS");
+			profile_has_rates(profile) ? "a second" : headings[profile->kind], "RSS");
 		for (size_t i = 0; i < count; i++)
-			put_origin(origins[i], out);
+			put_origin(profile, origins[i], out);
 	}
 	free(origins);
 }
@@ -131,15 +180,16 @@ void profile_write_text(const struct profile *profile, FILE *out)
 		      out);
 	free(headline);
 	free(coverage);
-	for (size_t i = 0; i < profile->sample_count && listed < REPORT_STACKS; i++) {
+	for (size_t i = 0; i < profile->sample_count; i++) {
 		const struct sample *sample = profile->samples[i];
 
-		if (sample->live.bytes <= 0)
+		if (sample->live.bytes <= 0 ||
+		    (listed >= REPORT_STACKS && !is_heavy_churn(profile, sample->live)))
 			continue;
 		listed++;
 		put_amount(profile, sample, out);
 		if (profile->origin_count > 1)
-			put_shares(sample, out);
+			put_shares(profile, sample, out);
 		for (size_t j = 0; j < min_size(sample->depth, REPORT_DEPTH); j++)
 			put_location(sample->locations[j], out);
 		if (sample->depth > REPORT_DEPTH)

@@ -159,7 +159,7 @@ static u64 default_duration(const struct profile *profile, const struct selectio
 	if (profile->kind == PROFILE_GROWTH)
 		return DEFAULT_GROWTH_DURATION_MS;
 	for_each_target(target, selection)
-		if (!sampler_wanted(&target->asked))
+		if (profile->kind == PROFILE_CHURN || !sampler_wanted(&target->asked))
 			return DEFAULT_DURATION_MS;
 	return 0;
 }
@@ -208,6 +208,7 @@ static u64 keep_sampling(struct profile *profile, struct watch *watches, size_t 
 			 const sigset_t *signals)
 {
 	u64 start = now_ms(), snapshot_at = 0;
+	bool begun = false;
 
 	if (!duration)
 		return 0;
@@ -216,8 +217,11 @@ static u64 keep_sampling(struct profile *profile, struct watch *watches, size_t 
 		u64 pause_ms = min_size(duration - passed, RENEWAL_MS);
 		struct timespec pause = { .tv_nsec = (long)pause_ms * 1000000 };
 
-		if (!passed)
+		if (!begun && profile->kind == PROFILE_CHURN)
+			take_snapshots(profile, watches, count);
+		else if (!begun)
 			note_rivals(watches, count);
+		begun = true;
 		if (profile->kind == PROFILE_GROWTH && passed >= snapshot_at) {
 			take_snapshots(profile, watches, count);
 			snapshot_at = passed + passed / SNAPSHOT_DIVISOR;
@@ -225,7 +229,7 @@ static u64 keep_sampling(struct profile *profile, struct watch *watches, size_t 
 		if (sigtimedwait(signals, NULL, &pause) > 0)
 			break;
 	}
-	return now_ms() - start;
+	return now_ms() - start ?: 1;
 }
 
 static void choose_ending_signals(sigset_t *signals)

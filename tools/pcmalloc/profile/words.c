@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Names, sizes and summaries, for the formats that people read. */
 #include <ctype.h>
+#include <math.h>
 
 #include "formats.h"
 
@@ -70,10 +71,36 @@ char *shorten_function(const char *name)
 	return format_string("%s", name);
 }
 
+char *profile_amount(const struct profile *profile, double count, bool of_calls)
+{
+	const char *per = profile_has_rates(profile) ? " a second" : "";
+	double shown = profile_shown(profile, count);
+
+	if (!of_calls)
+		return format("%s%s", format_size((int64_t)fmax(fmin(shown, 0x1p62), -0x1p62)).text,
+			      per);
+	if (shown >= 1e6)
+		return format("%.1f million calls%s", shown / 1e6, per);
+	return format("%.*f calls%s", *per && shown < 10, shown, per);
+}
+
+static char *churn_headline(const struct profile *profile)
+{
+	char *calls = profile_amount(profile, (double)profile->live.objects, true);
+	char *bytes = profile_amount(profile, (double)profile->live.bytes, false);
+	char *headline = format("About %s allocated %s, freed or not.", calls, bytes);
+
+	free(calls);
+	free(bytes);
+	return headline;
+}
+
 char *profile_headline(const struct profile *profile)
 {
 	int64_t live = profile->live.bytes;
 
+	if (profile->kind == PROFILE_CHURN)
+		return churn_headline(profile);
 	if (profile->kind == PROFILE_CHANGE)
 		return format_string("About %s %s is in use than in the base.",
 				     format_size(labs(live)).text, live < 0 ? "less" : "more");
@@ -82,9 +109,9 @@ char *profile_headline(const struct profile *profile)
 	if (profile->kind == PROFILE_GROWTH)
 		return format_string("Stacks that grew steadily gained about %s.",
 				     format_size(live).text);
-	return format_string(
-		"Of about %.1f MiB allocated, %.1f MiB in %ld blocks are still in use.",
-		(double)profile->allocated.bytes / MiB, (double)live / MiB, profile->live.objects);
+	return format("Of about %s allocated, %s in %ld blocks are still in use.",
+		      format_size(profile->allocated.bytes).text, format_size(live).text,
+		      profile->live.objects);
 }
 
 char *profile_coverage(const struct profile *profile)
@@ -92,7 +119,7 @@ char *profile_coverage(const struct profile *profile)
 	const char *remark = "";
 	double percent;
 
-	if (!profile->resident)
+	if (!profile->resident || profile->kind == PROFILE_CHURN)
 		return NULL;
 	percent = 100.0 * (double)profile->covered / (double)profile->resident;
 	if (percent > 100)
