@@ -38,7 +38,7 @@ static void *add_and_remove(void *thread)
 			u64 frame = 1 + i % STACKS;
 
 			samples_remove(block((uintptr_t)thread, i));
-			samples_add(block((uintptr_t)thread, i), weight, &frame, 1);
+			samples_add(block((uintptr_t)thread, i), weight, weight, &frame, 1);
 		}
 	}
 	return NULL;
@@ -61,9 +61,9 @@ TEST(a_session_forgets_earlier_blocks)
 {
 	u64 frame = 7;
 
-	samples_add(block(0, 1), weight, &frame, 1);
+	samples_add(block(0, 1), weight, weight, &frame, 1);
 	samples_start_session();
-	samples_add(block(0, 2), weight, &frame, 1);
+	samples_add(block(0, 2), weight, weight, &frame, 1);
 	samples_remove(block(0, 1));
 	check_eq(live_under(frame).bytes, weight.bytes);
 	check_eq(profile_table.live_bytes, weight.bytes);
@@ -76,7 +76,7 @@ TEST(stacks_beyond_the_limit_still_count)
 
 	for (size_t i = 1; i <= fit + 10; i++) {
 		frames[0] = i;
-		samples_add(block(0, i), weight, frames, PROFILE_DEPTH_MAX);
+		samples_add(block(0, i), weight, weight, frames, PROFILE_DEPTH_MAX);
 	}
 	check_eq(live_under(0).bytes, 10 * weight.bytes);
 	check_eq(profile_table.live_bytes, (fit + 10) * weight.bytes);

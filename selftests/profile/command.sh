@@ -104,6 +104,11 @@ a_growing_block_counts_once() {
 	start_leaker
 	profile_during grow -o heap.folded
 	expect_near "$(folded_bytes ';main;grow ' <heap.folded)" 48
+	profile_during grow -o grown.heap
+	"$pcmalloc" profile grown.heap --churn --sort bytes --folded >allocated
+	# Until it has a mapping of its own, each move counts as an allocation.
+	[ "$(folded_bytes ';main;grow ' <allocated)" -lt $((2 * 48 * MiB)) ] || fail "$(cat allocated)"
+	[ "$(folded_bytes ';main;grow ' <allocated)" -gt $((40 * MiB)) ] || fail "$(cat allocated)"
 }
 
 # top_function <TEXT

@@ -141,7 +141,7 @@ static __noinline void *alloc_watched(const struct request *request, bool zero)
 		block = wants_red_zone(request) ? alloc_checked(request, zero, weight) :
 						  alloc_unguarded(request, zero, weight);
 	if (block && weight)
-		record_sample(block, request->size, weight);
+		record_sample(block, request->size, weight, 0);
 	return block;
 }
 

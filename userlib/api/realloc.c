@@ -14,14 +14,14 @@
 /* Only the gain is weighed: a buffer that grows in many steps would look like a flood. */
 static void record_resize(void *block, size_t old_size, size_t weight)
 {
-	size_t size = block_find(block).size;
+	size_t size = block_find(block).size, gain = 0;
 
 	if (size < old_size)
 		weight = (double)weight * size / old_size;
 	else
-		weight += sampler_weigh(size - old_size);
-	if (weight)
-		record_sample(block, size, weight);
+		gain = sampler_weigh(size - old_size);
+	if (weight + gain)
+		record_sample(block, size, gain, weight);
 }
 
 /* Fills what a block has gained. */

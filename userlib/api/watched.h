@@ -39,14 +39,14 @@ static inline bool may_be_guarded(const struct request *request)
 }
 
 /* For a guarded, large or huge block. A small one, had for lack of pages, is left out. */
-static inline void record_sample(void *block, size_t size, size_t weight)
+static inline void record_sample(void *block, size_t size, size_t weight, size_t carried)
 {
 	if (!chunk_aligned(block) && !guard_owns(block)) {
 		if (run_of(block)->kind != RUN_LARGE)
 			return;
 		run_of(block)->sampled = true;
 	}
-	sampler_record(block, size, weight);
+	sampler_record(block, size, weight, carried);
 }
 
 /* Returns the weight that the block had. */

@@ -82,10 +82,11 @@ static void put_stacks(struct output *out)
 	put_counts(out, live, allocated);
 	put(out, DUMP_KIND "\n");
 	for_each_trace(stack) {
+		live = profile_counts_read(&stack->live);
 		allocated = profile_counts_read(&stack->allocated);
-		if (!allocated.bytes)
+		if (!allocated.bytes && !live.bytes)
 			continue;
-		put_counts(out, profile_counts_read(&stack->live), allocated);
+		put_counts(out, live, allocated);
 		for (size_t i = 0; i < stack->depth; i++)
 			put(out, " %#lx", stack->frames[i]);
 		put(out, "\n");

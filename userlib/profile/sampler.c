@@ -187,17 +187,22 @@ bool sampler_picks_for_guard(size_t size, bool (*at_mark)(size_t *distance))
 	return picked;
 }
 
-void sampler_record(const void *block, size_t size, size_t weight)
+/* Rounding at random keeps the count of objects free of bias too. */
+static struct profile_counts counts_of(size_t weight, size_t size)
 {
-	/* Rounding at random keeps the count of objects free of bias too. */
-	struct profile_counts counts = { .objects = (weight + sampler_random(size)) / size,
-					 .bytes = weight };
+	return (struct profile_counts){ (weight + sampler_random(size)) / size, weight };
+}
+
+void sampler_record(const void *block, size_t size, size_t weight, size_t carried)
+{
+	struct profile_counts allocated = counts_of(weight, size);
+	struct profile_counts live = carried ? counts_of(weight + carried, size) : allocated;
 	u64 frames[PROFILE_DEPTH_MAX];
 	int saved = errno;
 
-	usdt_sampled_alloc(block, size, weight);
+	usdt_sampled_alloc(block, size, live.bytes);
 	thread.busy = true;
-	samples_add(block, counts, frames, unwind_stack(frames, option(profile_depth)));
+	samples_add(block, allocated, live, frames, unwind_stack(frames, option(profile_depth)));
 	profile_dump_if_due();
 	thread.busy = false;
 	errno = saved;

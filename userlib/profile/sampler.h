@@ -4,7 +4,7 @@
  *
  *	if (sampler_profiling() && (weight = sampler_weigh(size))) {
  *		block = one that free will know to be sampled;
- *		sampler_record(block, size, weight);
+ *		sampler_record(block, size, weight, 0);
  *	}
  *
  * and samples_remove() before such a block is freed. Call these with no lock held.
@@ -47,7 +47,8 @@ static inline void sampler_pass(size_t size)
 /* The bytes that this allocation stands for in the profile, or 0 to leave it out. */
 size_t sampler_weigh(size_t size);
 
-void sampler_record(const void *block, size_t size, size_t weight);
+/* @carried is the weight that a resized block had already. It is live, but not allocated anew. */
+void sampler_record(const void *block, size_t size, size_t weight, size_t carried);
 
 /* At a guard mark, @at_mark decides, and stores the bytes until the next one. */
 bool sampler_picks_for_guard(size_t size, bool (*at_mark)(size_t *distance));

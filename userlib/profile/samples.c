@@ -142,7 +142,8 @@ void samples_start_session(void)
 	WRITE_ONCE(profile_table.live_bytes, 0);
 }
 
-void samples_add(const void *block, struct profile_counts weight, const u64 *frames, size_t depth)
+void samples_add(const void *block, struct profile_counts allocated, struct profile_counts live,
+		 const u64 *frames, size_t depth)
 {
 	struct profile_buckets *tables = get_buckets();
 	struct profile_stack *stack;
@@ -155,9 +156,9 @@ void samples_add(const void *block, struct profile_counts weight, const u64 *fra
 	if (!sample)
 		return;
 	sample->stack = stack;
-	sample->weight = weight;
+	sample->weight = live;
 	sample->session = READ_ONCE(profile_table.session);
-	count(&stack->allocated, weight, 1);
+	count(&stack->allocated, allocated, 1);
 	count_live(sample, 1);
 }
 

@@ -10,8 +10,9 @@ extern __hidden struct profile_table profile_table;
 /* Zeroes every count. Blocks sampled before no longer count when freed. */
 void samples_start_session(void);
 
-/* Counts @block as @weight under its stack. Out of memory, drops the sample. */
-void samples_add(const void *block, struct profile_counts weight, const u64 *frames, size_t depth);
+/* Counts @block under its stack. Out of memory, drops the sample. */
+void samples_add(const void *block, struct profile_counts allocated, struct profile_counts live,
+		 const u64 *frames, size_t depth);
 
 /* Must come before @block can be handed out again. Returns the bytes that it counted for, if any. */
 size_t samples_remove(const void *block);

@@ -93,7 +93,8 @@ static bool read_list(struct profile *profile, struct origin *origin, const stru
 		total += profile_stack_size(stack.depth);
 		if (total > PROFILE_STACKS_BYTES_MAX + MiB)
 			return target_corrupt(target, "its profile has no end");
-		if ((profile->kind == PROFILE_GROWTH ? stack.live : stack.allocated).bytes <= 0)
+		if (stack.live.bytes <= 0 &&
+		    (profile->kind == PROFILE_GROWTH || stack.allocated.bytes <= 0))
 			continue;
 		if (!target_read(target, at + target_value(target, VALUE_SAMPLE_FRAMES_START),
 				 frames, stack.depth * sizeof(u64)))
