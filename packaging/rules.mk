@@ -10,8 +10,11 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
-MANDIR ?= $(PREFIX)/share/man
-DOCDIR ?= $(PREFIX)/share/doc/pcmalloc
+DATADIR ?= $(PREFIX)/share
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
+MANDIR ?= $(DATADIR)/man
+DOCDIR ?= $(DATADIR)/doc/pcmalloc
 LDCONFIG ?= $(if $(DESTDIR)$(filter-out 0,$(shell id -u)),true,$(ldconfig_if_listed))
 # Only for a directory that the loader's cache covers.
 ldconfig_if_listed = for listed in $$(/sbin/ldconfig -vNX 2>/dev/null | sed -n 's,^\(/[^:]*\):.*,\1,p'); do \
@@ -27,6 +30,8 @@ HEADERS := pcmalloc.h linux/pcmalloc.h
 PKGCONFIG_FILES := $(notdir $(basename $(wildcard packaging/*.pc.in)))
 CMAKE_FILES := $(notdir $(basename $(wildcard packaging/*.cmake.in)))
 MAN_PAGES := $(notdir $(wildcard packaging/man/*.[1-8]))
+UNITS := pcmalloc-metrics@.service pcmalloc-metrics@.timer
+MONITORING_FILES := alerts.yml dashboard.json
 DOCUMENTS := $(wildcard *.md) LICENSE $(shell find docs -type f)
 DIST_FILES := .ci .clang-format .clang-tidy .gitignore .shellcheckrc Kbuild LICENSE Makefile \
 	$(wildcard *.md) benchmarks docs include module packaging scripts selftests tools userlib
@@ -38,6 +43,10 @@ to_lib = $(call quote,$(DESTDIR)$(LIBDIR))
 to_include = $(call quote,$(DESTDIR)$(INCLUDEDIR))
 to_man = $(call quote,$(DESTDIR)$(MANDIR))
 to_doc = $(call quote,$(DESTDIR)$(DOCDIR))
+to_data = $(call quote,$(DESTDIR)$(DATADIR)/pcmalloc)
+to_units = $(call quote,$(DESTDIR)$(UNITDIR))
+to_bash = $(call quote,$(DESTDIR)$(DATADIR)/bash-completion/completions/pcmalloc)
+to_zsh = $(call quote,$(DESTDIR)$(ZSHDIR)/_pcmalloc)
 # The commands look for the libraries beside themselves. They live here, with links to those, so
 # that no path is compiled in and an installed tree can be moved.
 to_private = $(to_lib)/pcmalloc
@@ -87,6 +96,10 @@ install: all
 	$(call for_each,$(CMAKE_FILES),install_cmake)
 	$(call for_each,$(MAN_PAGES),install_man_page)
 	$(call for_each,$(DOCUMENTS),install_document)
+	install -Dm644 -t $(to_data) $(addprefix packaging/monitoring/,$(MONITORING_FILES))
+	install -Dm644 -t $(to_units) $(addprefix packaging/monitoring/,$(UNITS))
+	install -Dm644 packaging/completion/pcmalloc.bash $(to_bash)
+	install -Dm644 packaging/completion/pcmalloc.zsh $(to_zsh)
 	$(LDCONFIG)
 
 uninstall:
@@ -97,7 +110,9 @@ uninstall:
 	rm -f $(addprefix $(to_lib)/pkgconfig/,$(PKGCONFIG_FILES)) $(addprefix $(to_cmake)/,$(CMAKE_FILES))
 	rm -f $(foreach page,$(MAN_PAGES),$(to_man)/$(call man_path,$(page)))
 	rm -f $(addprefix $(to_doc)/,$(DOCUMENTS))
-	for own in $(to_private) $(to_doc) $(to_cmake); do \
+	rm -f $(addprefix $(to_data)/,$(MONITORING_FILES)) $(addprefix $(to_units)/,$(UNITS))
+	rm -f $(to_bash) $(to_zsh)
+	for own in $(to_private) $(to_data) $(to_doc) $(to_cmake); do \
 		test ! -d "$$own" || find "$$own" -type d -empty -delete; \
 	done
 	$(LDCONFIG)

@@ -67,11 +67,6 @@ bool target_write(const struct target *target __maybe_unused, u64 address __mayb
 	abort();
 }
 
-void fail_usage(const char *format __maybe_unused, ...)
-{
-	abort();
-}
-
 int LLVMFuzzerInitialize(int *argc __maybe_unused, char ***argv __maybe_unused)
 {
 	pcmalloc_ctl("profile_rate", NULL, "1");

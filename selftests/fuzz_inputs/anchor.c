@@ -90,11 +90,6 @@ int fake_open(const char *path __maybe_unused, int flags, ...)
 	return (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/cmdline", flags);
 }
 
-void fail_usage(const char *format __maybe_unused, ...)
-{
-	abort();
-}
-
 static void check_printable(void *context __maybe_unused, const char *text)
 {
 	for (; *text; text++)

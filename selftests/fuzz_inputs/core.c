@@ -61,11 +61,6 @@ static const struct small_core valid = {
 		   { NOTE_START(NT_SIGINFO, siginfo_t), { .si_signo = SIGSEGV, .si_code = 1 } } },
 };
 
-void fail_usage(const char *format __maybe_unused, ...)
-{
-	abort();
-}
-
 static void check_memory(const struct core *core)
 {
 	char bytes[256];

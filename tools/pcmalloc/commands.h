@@ -39,8 +39,9 @@ int cmd_compare(int argc, char **argv);
 /* One line on stderr, after "pcmalloc: ". */
 __printf(1, 2) void warn_line(const char *format, ...);
 #define fail(code, ...) (warn_line(__VA_ARGS__), exit(code))
-/* Fails with EXIT_USAGE and points to the running subcommand's help. */
+/* Fails with EXIT_USAGE and points to the help: of the subcommand, once that is known. */
 __printf(1, 2) __noreturn void fail_usage(const char *format, ...);
+void set_help_topic(const char *subcommand);
 
 /* As getopt_long(), but a bad flag ends the command. */
 int next_flag(int argc, char **argv, const char *letters, const struct option *flags);

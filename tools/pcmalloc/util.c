@@ -43,6 +43,25 @@ void warn_line(const char *format, ...)
 	free(text);
 }
 
+static const char *help_topic;
+
+void set_help_topic(const char *subcommand)
+{
+	help_topic = subcommand;
+}
+
+void fail_usage(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = format_list(format, args);
+	va_end(args);
+	fail(EXIT_USAGE, "%.511s (see 'pcmalloc help%s%s')", text, help_topic ? " " : "",
+	     help_topic ?: "");
+}
+
 int next_flag(int argc, char **argv, const char *letters, const struct option *flags)
 {
 	int flag, before = optind;

@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The pcmalloc command: its table of subcommands and their help. */
 #include <errno.h>
-#include <stdarg.h>
 #include <string.h>
 
-#include "commands.h"
+#include "cli.h"
 #include "options/loader.h"
 #include "options/value.h"
-
-struct command {
-	const char *name;
-	int (*run)(int argc, char **argv);
-	const char *arguments, *summary, *details;
-};
 
 #define SELECTION_HELP                                             \
 	"  --tree PID          that process and its descendants\n" \
@@ -24,7 +17,7 @@ struct command {
 	"the request then stays with it, and the command says that it is waiting.\n\n" SELECTION_HELP \
 	"  --wait SECONDS      how long to wait for the answers (default 3)\n\n"
 
-static const struct command commands[] = {
+const struct command commands[] = {
 	{ "run", cmd_run, "[-o NAME:VALUE]... [--stats] -- COMMAND...", "Run a program on pcmalloc",
 	  "Its children inherit the preload. A program that links jemalloc gets the library\n"
 	  "that has jemalloc's API. One that cannot be preloaded runs after a warning.\n\n"
@@ -61,18 +54,20 @@ static const struct command commands[] = {
 	  "List the processes on pcmalloc, and their trend",
 	  "It refreshes in a terminal, until q or Ctrl-C, and prints once into a pipe.\n"
 	  "FREE is free memory that the heap still holds. CHANGE is since top started.\n\n" SELECTION_HELP
-	  "  --sort KEY          rss (the default), heap, allocated, free, or change (of allocated)\n"
+	  "  --sort rss|heap|allocated|free|change\n"
+	  "                      rss is the default; change is that of allocated\n"
 	  "  --interval SECONDS  the time between refreshes (default 1); into a pipe, the\n"
 	  "                      time over which to measure CHANGE\n\n"
 	  "Example: pcmalloc top --name gunicorn --sort change\n" },
 	{ "stats", cmd_stats, "PID...|CORE [--json | --prometheus] [--watch]",
-	  "Show where a process's memory is",
+	  "Show where a process's memory is, and what to do about it",
 	  "Several processes get a row each, and a total that counts shared pages once.\n"
-	  "No process is ever paused. A CORE has every figure but what was resident.\n\n" SELECTION_HELP
+	  "No process is ever paused. A CORE has every figure but what was resident,\n"
+	  "and may be compressed. The findings at the end say what matters, and what to try.\n\n" SELECTION_HELP
 	  "  --json              print JSON\n"
 	  "  --prometheus        print metrics, with pid and name labels unless for one PID\n"
 	  "  --label NAME=VALUE  add a label to each metric\n"
-	  "  --classes           add a row for each size class in use\n"
+	  "  --classes           add a row for each size of block in use\n"
 	  "  --arenas            add a row for each arena\n"
 	  "  --cpus              add a row for each CPU's cache\n"
 	  "  --all               add all three\n"
@@ -92,7 +87,7 @@ static const struct command commands[] = {
 	  "  --seconds N         how long to sample (default 10); Ctrl-C ends it early\n"
 	  "  --growth            rank stacks by steady growth, over 60 s or several dumps\n"
 	  "  --churn             rank stacks by what they allocate a second, freed or not\n"
-	  "  --sort KEY          for churn: calls (the default), or bytes\n"
+	  "  --sort calls|bytes  what ranks the churn (default calls)\n"
 	  "  --base DUMP         subtract DUMP\n"
 	  "  -o, --output FILE   write a flame graph (.svg), a dump (.heap), or else for pprof;\n"
 	  "                      by default, print the largest stacks\n"
@@ -116,26 +111,23 @@ static const struct command commands[] = {
 	  "Run it where the service runs: containers and seccomp filters change the answers.\n" },
 };
 
-static const struct command *running;
+const size_t command_count = ARRAY_SIZE(commands);
 
-void fail_usage(const char *format, ...)
+const struct command *command_named(const char *name)
 {
-	char text[512];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	fail(EXIT_USAGE, "%s (see 'pcmalloc help%s%s')", text, running ? " " : "",
-	     running ? running->name : "");
+	for (size_t i = 0; i < command_count; i++)
+		if (!strcmp(commands[i].name, name))
+			return &commands[i];
+	return NULL;
 }
 
 static const struct command *find_command(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(commands[i].name, name))
-			return &commands[i];
-	fail_usage("unknown command '%s'", name);
+	const struct command *command = command_named(name);
+
+	if (!command)
+		fail_usage("unknown command '%s'", name);
+	return command;
 }
 
 static void print_overview(FILE *out)
@@ -190,7 +182,7 @@ static bool is_help_flag(const char *argument)
 }
 
 /* What follows the flags of "run" and "compare" belongs to the program. */
-static bool asks_for_help(int argc, char **argv)
+static bool asks_for_help(const struct command *running, int argc, char **argv)
 {
 	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
 		if (is_help_flag(argv[i]))
@@ -205,9 +197,13 @@ static int dispatch(int argc, char **argv)
 {
 	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "version")) {
 		puts("pcmalloc " PCMALLOC_VERSION);
+	} else if (!strcmp(argv[0], "complete")) {
+		complete(argc - 1, argv + 1);
 	} else if (strcmp(argv[0], "help") != 0 && !is_help_flag(argv[0])) {
-		running = find_command(argv[0]);
-		if (!asks_for_help(argc, argv))
+		const struct command *running = find_command(argv[0]);
+
+		set_help_topic(running->name);
+		if (!asks_for_help(running, argc, argv))
 			return running->run(argc, argv);
 		print_command(running);
 	} else if (argc == 1) {
