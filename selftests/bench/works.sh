@@ -30,14 +30,17 @@ make_library() {
 
 every_workload_is_measured_and_plotted() {
 	need jq gnuplot
-	workloads=$(bench --help | sed -n '/^Workloads/,/^$/s/^  \([a-z-]\{1,\}\) .*/\1/p')
+	workloads="hot batch busy requests pipeline churn buffers realloc fragmentation workers sparse tree \
+big-buffer threads sizes slots thread-memory heap cpus-private cpus-handoff startup"
+	expect_equal "$(bench --help | sed -n '/^Workloads/,/^$/s/^  \([a-z-]\{1,\}\) .*/\1/p' | xargs)" \
+		"$workloads"
 	# shellcheck disable=SC2086 # a list
 	bench --quick --idle 0.01 --only pcmalloc-off,glibc $workloads >table 2>errors
 	expect_equal "$(cat errors)" ""
-	expect_equal "$(jq -r '.results[].workload' out/results.json | uniq)" "$workloads"
+	expect_equal "$(jq -r '.results[].workload' out/results.json | uniq | xargs)" "$workloads"
 	expect_equal "$(jq .format out/results.json)" 1
 	holds 'all(.error == null and .metrics.seconds.median > 0)'
-	holds 'map(select(.workload == "busy").metrics) | length == 2 and all(
+	holds 'map(select(.workload == "busy").metrics) | length == 2 and all(.p50_ns.median > 0 and
 		.p50_ns.median <= .p99_ns.median and .p99_ns.median <= .p999_ns.median and
 		.idle_rss_bytes.median > 0 and .peak_rss_bytes.median > 0)'
 	holds 'map(select(.workload == "heap" and .allocator == "pcmalloc-off").metrics) |
@@ -65,7 +68,7 @@ calls_are_counted_and_runs_summarised() {
 }
 
 # Each of 16 children shares its parent's heap, so their RSS would add up to several times this.
-a_family_is_measured_as_one() {
+a_parent_and_its_children_are_measured_as_one() {
 	need jq
 	bench --idle 0.01 --only glibc workers >table 2>errors
 	holds '.[0].metrics | .idle_rss_bytes.median > 20e6 and .peak_rss_bytes.median < 300e6 and
@@ -85,6 +88,8 @@ the_verdict_follows_from_the_results() {
 	expect_match "$(cat table)" '^pcmalloc-off over the best peer .* all 3 rows:$'
 	expect_match "$(cat table)" "$(awk '{ time += log($2); peak += log($3) } END {
 		printf "^  time %.2f  peak memory %.2f$", exp(time / NR), exp(peak / NR) }' ratios)"
+	# A tiny heap always takes less memory on glibc, so the list of losses is not empty.
+	expect_match "$(cat table)" '^  sizes:16 +[0-9.]+ of glibc'
 	expect_equal "$(awk '$3 " " $4 == "of glibc" { print $1, $2 }' table)" "$(
 		awk '$2 >= 1.005 { printf "%s %.2f\n", $1, $2 }' ratios
 		awk '$3 >= 1.005 { printf "%s %.2f\n", $1, $3 }' ratios
@@ -99,6 +104,13 @@ plots_show_the_range_of_the_runs() {
 		jq -r '.results[0].metrics.calls_per_second | [.median, .min, .max] | @tsv' out/results.json |
 			awk '{ printf "16 16 %.4g %.4g %.4g", $1 / 1e6, $2 / 1e6, $3 / 1e6 }'
 	)"
+}
+
+a_single_figure_is_plotted_without_complaint() {
+	need gnuplot
+	bench --only glibc hot >table 2>errors
+	expect_equal "$(cat errors)" ""
+	[ -s out/memory.png ] || fail "no plot"
 }
 
 only_outpaced_peers_are_cut_off() {
@@ -199,6 +211,31 @@ cpus_are_swept_against_the_ideal() {
 	holds "map([.point, .cpus]) == [[1, \"$last\"], [1, \"$last\"]]"
 }
 
+# This allocator sleeps whenever a block is freed on another CPU than it was allocated on.
+only_handed_off_blocks_cross_cpus_and_waits_are_counted() {
+	need jq cc
+	[ "$(nproc)" -gt 1 ] || skip "needs two CPUs"
+	make_library libsleepy.so <<-'END'
+		#include <stdlib.h>
+		void *mi_malloc(size_t size) { long *p = malloc(size + 16); *p = sched_getcpu(); return p + 2; }
+		void *mi_realloc(void *block, size_t size) { abort(); }
+		void mi_free(long *block) { if (block[-2] != sched_getcpu()) usleep(100); free(block - 2); }
+	END
+	bench --scale 0.001 --only glibc cpus:2 ./libsleepy.so >table
+	# Each of two consumers frees four batches of 1,024 blocks. A short sleep can end before it begins.
+	holds 'map(select(.allocator == "sleepy").metrics.lock_waits.median) |
+		length == 2 and .[0] >= 0 and .[0] < 500 and .[1] > 6000 and .[1] < 8700'
+}
+
+short_flags_are_kept() {
+	need jq
+	"$PRODUCT/pcmalloc-bench" -q -r 2 -s 0.002 -i 0.01 -c 3 -a glibc -o out sizes >table
+	expect_equal "$(jq -c '[.settings[], (.results[] | .point)]' out/results.json)" \
+		'[2,0.002,0.01,3,16,1024,65536,4194304]'
+	expect_match "$("$PRODUCT/pcmalloc-bench" -V)" '^pcmalloc-bench [0-9]'
+	expect_match "$("$PRODUCT/pcmalloc-bench" -h)" '^Usage: '
+}
+
 settings_get_a_row_and_a_verdict() {
 	need jq
 	PCMALLOC_CONF=arenas:2 bench --only pcmalloc --option rseq:off hot >table
@@ -220,7 +257,10 @@ finished_rows_outlast_ctrl_c() {
 	END
 	env --default-signal=INT "$PRODUCT/pcmalloc-bench" -r 1 -s 0.002 -o out --html page.html \
 		--only glibc sizes:16,20000 ./libstuck.so >table &
-	until [ -e stuck ]; do kill -0 $! && sleep 0.05; done
+	until [ -e stuck ]; do
+		kill -0 $! || fail "it ended before it got stuck"
+		sleep 0.05
+	done
 	status=0
 	kill -INT $!
 	wait $! || status=$?
@@ -254,10 +294,11 @@ bad_arguments_are_refused() {
 }
 
 run_tests every_workload_is_measured_and_plotted calls_are_counted_and_runs_summarised \
-	a_family_is_measured_as_one the_verdict_follows_from_the_results \
-	plots_show_the_range_of_the_runs \
+	a_parent_and_its_children_are_measured_as_one the_verdict_follows_from_the_results \
+	plots_show_the_range_of_the_runs a_single_figure_is_plotted_without_complaint \
 	only_outpaced_peers_are_cut_off lock_counts_are_shown_where_they_exist \
 	modes_and_peers_are_found a_library_is_measured_whatever_its_name \
 	a_library_that_is_not_in_use_is_refused a_broken_allocator_fails_alone \
-	cpus_are_swept_against_the_ideal settings_get_a_row_and_a_verdict \
+	cpus_are_swept_against_the_ideal only_handed_off_blocks_cross_cpus_and_waits_are_counted \
+	short_flags_are_kept settings_get_a_row_and_a_verdict \
 	finished_rows_outlast_ctrl_c a_full_disk_spares_the_table bad_arguments_are_refused

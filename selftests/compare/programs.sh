@@ -127,6 +127,7 @@ the_owner_of_malloc_is_known() {
 	printf '#include <stdlib.h>\nint main(void) { void *volatile p = malloc; return !p; }' |
 		cc -fno-pie -no-pie -o fixed -x c -
 	compare -- ./fixed >report
+	expect_match "$(cat report)" '^Verdict'
 	! grep 'Note.*malloc' report || fail "its stub was taken for a malloc"
 }
 

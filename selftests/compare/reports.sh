@@ -58,16 +58,29 @@ a_server_that_dies_takes_its_load_along() {
 	all_are_gone
 }
 
-a_full_disk_is_named() {
-	refuses 1 'cannot write /dev/full: No space left' --html /dev/full -- "$SUBJECT" pid
-	expect_match "$(cat report)" '^Verdict'
-	! compare -- "$SUBJECT" pid >/dev/full 2>errors || fail "it succeeded"
-	expect_match "$(cat errors)" 'cannot write the output: No space left'
+# refuses_a_server MESSAGE ARGUMENT...: the server and its load each leave a daemon to be stopped.
+refuses_a_server() {
+	cause=$1
+	shift
+	refuses 1 "$cause" --idle 0 --ready 'rm up' --load '"$SUBJECT" daemon pid stay; echo done' "$@" -- \
+		sh -c '"$SUBJECT" daemon pid stay; echo $$ >>pids; : >up; exec "$SUBJECT" stay'
 	all_are_gone
+}
+
+a_bad_pattern_stops_the_server() {
+	refuses_a_server 'rps: the pattern matches nothing' --metric 'rps=rps (.*)'
+	expect_equal "$(tail -n 1 errors)" '  | done'
+}
+
+a_full_disk_is_named() {
+	refuses_a_server 'cannot write /dev/full: No space left' --html /dev/full
+	expect_match "$(cat report)" '^Verdict'
+	! compare -- true >/dev/full 2>errors || fail "it succeeded"
+	expect_match "$(cat errors)" 'cannot write the output: No space left'
 	refuses 1 'cannot write absent/page.html' --html absent/page.html -- touch ran
 	[ ! -e ran ] || fail "it went on to measure"
 }
 
 run_tests page_faults_are_counted a_page_stands_alone_and_text_stays_text finished_runs_outlast_ctrl_c \
 	a_terminal_shows_the_time_left what_hangs_is_stopped a_server_that_dies_takes_its_load_along \
-	a_full_disk_is_named
+	a_bad_pattern_stops_the_server a_full_disk_is_named
