@@ -9,10 +9,10 @@
 void busy_watch_start(void);
 /* Returns the share of our CPUs' time that went to other programs, or to other guests. */
 double busy_watch_stop(void);
-/* NULL if @share is too little to matter. */
+/* The warning about a busy machine, or NULL if @share is too little to matter. */
 const char *busy_warning(double share);
 
-/* On the monotonic clock. */
+/* The time on CLOCK_MONOTONIC. */
 double now_seconds(void);
 double cpu_seconds_of(const struct rusage *usage);
 

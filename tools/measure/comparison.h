@@ -67,7 +67,7 @@ struct difference comparison_difference(const struct comparison *comparison, int
 struct difference comparison_to_baseline(const struct comparison *comparison, int contender,
 					 int metric);
 
-/* The best of those that are not ours, leaving out @except; or -1. */
+/* The index of the best contender that is neither a pcmalloc nor @except; or -1. */
 int comparison_best_peer(const struct comparison *comparison, int metric, int except);
 /* The baseline's index for @metric, or -1. */
 int comparison_baseline(const struct comparison *comparison, int metric);

@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <stdbool.h>
 
-/* The most that Linux can be configured for. */
+/* The most CPUs that Linux can be configured for. */
 #define MAX_CPUS 8192
 #define SYSFS_CPUS "/sys/devices/system/cpu"
 
@@ -39,7 +39,7 @@ static inline struct cpu_mask cpus_allowed(void)
 	return mask;
 }
 
-/* As taskset takes it: "0-3,8". */
+/* @mask as taskset -c takes it: "0-3,8". */
 const char *cpus_list(const struct cpu_mask *mask);
 
 struct cpu_place {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each job has a keeper: a process between us and the command that adopts its orphans. So whatever
- * the command starts, daemons too, stays below the keeper and adds to its CPU time. The keeper also
- * drains the output, and stops the job when asked to or when we die. It exits when the job is empty.
+ * Each job has a supervisor: a subreaper between the tool and the command, which adopts its orphans.
+ * So whatever the command starts, daemons too, stays below the supervisor and adds to its CPU time.
+ * The supervisor also drains the output, and stops the job when asked to or when the tool dies. It
+ * exits when the job has no process left.
  */
 #include <err.h>
 #include <errno.h>
@@ -25,12 +26,12 @@
 #include "process_tree.h"
 #include "progress.h"
 
-/* What a keeper is sent, and how long it then waits between SIGTERM and SIGKILL. */
+/* What a supervisor is sent, and how long it then waits between SIGTERM and SIGKILL. */
 #define STOP_SIGNAL SIGTERM
 #define STOP_SECONDS 30 /* a database may have much to write */
 #define HURRY_SIGNAL SIGINT
 #define HURRY_SECONDS 2
-/* Another user's process cannot be killed; nor, for a while, can one that waits for a disk. */
+/* How long SIGKILL is retried. It fails on another user's process, and on one waiting for a disk. */
 #define KILL_SECONDS 10
 #define KILL_AGAIN_MS 50
 
@@ -160,7 +161,7 @@ static void supervise(struct job *job, pid_t command, double started, int signal
 		;
 }
 
-static void __noreturn keep(struct job *job, pid_t parent, const struct job_spec *spec)
+static void __noreturn run_supervisor(struct job *job, pid_t parent, const struct job_spec *spec)
 {
 	int ends[2], signals;
 	struct rusage usage;
@@ -171,7 +172,7 @@ static void __noreturn keep(struct job *job, pid_t parent, const struct job_spec
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	signals = signalfd(-1, &all, SFD_CLOEXEC);
-	/* The keeper leaves the tool's process group, to clean up if that group is killed. */
+	/* The supervisor leaves the tool's process group, to clean up if that group is killed. */
 	if (signals < 0 || setpgid(0, 0) || prctl(PR_SET_CHILD_SUBREAPER, 1) ||
 	    prctl(PR_SET_PDEATHSIG, HURRY_SIGNAL) || getppid() != parent || pipe2(ends, O_CLOEXEC))
 		goto failed;
@@ -201,18 +202,18 @@ struct job *job_start(struct job_spec spec)
 {
 	struct job *job =
 		mmap(NULL, sizeof(*job), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	pid_t keeper;
+	pid_t supervisor;
 
 	if (job == MAP_FAILED)
 		err(EXIT_FAILURE, "cannot start a process");
-	/* The job keeps this status if its keeper is killed before it can set another. */
+	/* The job keeps this status if its supervisor is killed before it can set another. */
 	job->status = W_EXITCODE(0, SIGKILL);
-	keeper = fork();
-	if (keeper < 0)
+	supervisor = fork();
+	if (supervisor < 0)
 		err(EXIT_FAILURE, "cannot start a process");
-	if (!keeper)
-		keep(job, owner, &spec);
-	job->keeper = keeper;
+	if (!supervisor)
+		run_supervisor(job, owner, &spec);
+	job->supervisor = supervisor;
 	job->next = running;
 	running = job;
 	return job;
@@ -222,7 +223,7 @@ bool job_has_processes(const struct job *job)
 {
 	siginfo_t info = { 0 };
 
-	return !waitid(P_PID, job->keeper, &info, WEXITED | WNOHANG | WNOWAIT) && !info.si_pid;
+	return !waitid(P_PID, job->supervisor, &info, WEXITED | WNOHANG | WNOWAIT) && !info.si_pid;
 }
 
 bool job_command_is_running(const struct job *job)
@@ -241,10 +242,10 @@ void job_stop(struct job *job)
 {
 	struct job **link = &running;
 
-	kill(job->keeper, interruption ? HURRY_SIGNAL : STOP_SIGNAL);
+	kill(job->supervisor, interruption ? HURRY_SIGNAL : STOP_SIGNAL);
 	while (job_has_processes(job))
 		jobs_wait(INFINITY);
-	waitpid(job->keeper, NULL, 0);
+	waitpid(job->supervisor, NULL, 0);
 	while (*link != job)
 		link = &(*link)->next;
 	*link = job->next;
@@ -270,7 +271,7 @@ const char *job_ending(const struct job *job)
 static void hurry_all(void)
 {
 	for (const struct job *job = running; job; job = job->next)
-		kill(job->keeper, HURRY_SIGNAL);
+		kill(job->supervisor, HURRY_SIGNAL);
 }
 
 void jobs_wait(double seconds)

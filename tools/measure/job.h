@@ -23,10 +23,10 @@ struct job_spec {
 	const struct cpu_mask *cpus;
 };
 
-/* In memory that is shared with the job's keeper. */
+/* A job's state lies in memory that the tool shares with the job's supervisor. */
 struct job {
 	struct job *next;
-	pid_t keeper; /* the job's processes are its descendants */
+	pid_t supervisor; /* the job's processes are its descendants */
 	_Atomic bool ended; /* the command itself; what it started may go on */
 	int status, exec_error;
 	double seconds;

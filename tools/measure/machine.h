@@ -5,7 +5,7 @@
 
 #include "../common/json.h"
 
-/* The key "machine". */
+/* Writes the key "machine". */
 void machine_put_json(struct json *json);
 const char *machine_in_words(void);
 /* A line of /proc/meminfo, such as "MemAvailable", in bytes; NAN without it. */

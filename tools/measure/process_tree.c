@@ -114,8 +114,9 @@ static bool borrows_parents_memory(const struct process *process)
 }
 
 /*
- * A page's cost is split among those who map it. When one of them exits or execs, its share passes
- * to the others, whom we may read later. So only those count that are still there at the end.
+ * PSS splits a page among the processes that map it. When one of them exits or execs, its share
+ * passes to the others, which may be read later. To count no share twice, only the processes that
+ * are still there at the end count.
  */
 void process_tree_measure(struct process_tree *tree)
 {

@@ -23,7 +23,7 @@ struct process_tree {
 	struct process *processes; /* for the caller to free */
 };
 
-/* Without @root itself. */
+/* The descendants of @root, without @root itself. */
 struct process_tree process_tree_below(pid_t root);
 void process_tree_measure(struct process_tree *tree);
 FILE *process_open_file(const struct process *process, const char *name);

@@ -47,7 +47,7 @@ void sampler_take(struct sampler *sampler,
 		  void (*inspect)(const struct process_tree *tree, void *context), void *context)
 {
 	clock_t before = clock();
-	struct process_tree tree = process_tree_below(sampler->job->keeper);
+	struct process_tree tree = process_tree_below(sampler->job->supervisor);
 	double cost;
 
 	process_tree_measure(&tree);

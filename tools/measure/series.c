@@ -10,13 +10,11 @@
 #include "series.h"
 #include "../common/text.h"
 
-/* Of so many pairs, the one with the least ratio and the one with the greatest are left out. */
+/* The trimmed mean drops one lowest and one highest ratio for every so many pairs. */
 #define PAIRS_PER_TRIMMED 6
-/* An interval wider than from half the ratio to twice it is not printed. */
-#define USELESS_NOISE M_LN2
 /* A difference below this multiple of its noise may vanish with more runs. */
 #define MARGINAL_DIFFERENCE 1.6
-/* One above this multiple needs no more runs. */
+/* A difference above this multiple of its noise needs no more runs. */
 #define OBVIOUS_DIFFERENCE 4
 
 void series_add(struct series *series, double value)
@@ -69,7 +67,7 @@ void series_put_json(struct json *json, const char *key, const struct series *se
 	json_end_object(json);
 }
 
-/* Of a series' logarithms. */
+/* The mean and variance of a series' logarithms. */
 struct moments {
 	double count, mean, variance;
 };
@@ -123,7 +121,7 @@ static struct difference with_least_noise(double ratio, double noise)
 	return (struct difference){ ratio, noise < LEAST_NOISE ? LEAST_NOISE : noise };
 }
 
-/* The test is of the means, so the distance of their ratio from the medians' counts as noise. */
+/* The ratio is of medians but the t-test is of means, so the gap between the two widens the interval. */
 struct difference series_difference(const struct series *ours, const struct series *theirs)
 {
 	double ratio = series_summary(ours).median / series_summary(theirs).median;
@@ -175,7 +173,7 @@ bool difference_is_clear(struct difference difference)
 	return fabs(log(difference.ratio)) > difference.noise;
 }
 
-/* To stop at the first clear result would call equals different more often than one time in 20. */
+/* A marginal difference gets more runs: stopping at the first clear one inflates false positives. */
 bool difference_is_settled(struct difference difference)
 {
 	double size = fabs(log(difference.ratio)) / difference.noise;

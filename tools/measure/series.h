@@ -3,11 +3,15 @@
 #ifndef MEASURE_SERIES_H
 #define MEASURE_SERIES_H
 
+#include <math.h>
+
 #include "../common/json.h"
 
 #define MAX_RUNS 99
-/* Where a library happens to lie in memory moves a figure by this much, in every run alike. */
+/* The floor of an interval's width: code layout alone biases every run of a library by this much. */
 #define LEAST_NOISE 0.01
+/* An interval wider than from half the ratio to twice it says only that the runs vary widely. */
+#define USELESS_NOISE M_LN2
 /* Paired runs stop between these numbers of rounds, once their difference is settled. */
 #define LEAST_PAIRED_ROUNDS 7
 #define MOST_PAIRED_ROUNDS 30
@@ -44,7 +48,7 @@ double difference_low(struct difference difference);
 double difference_high(struct difference difference);
 /* False within the noise, and where the noise is unknown. */
 bool difference_is_clear(struct difference difference);
-/* Whether it needs no more runs: it is known to LEAST_NOISE and not marginal, or it is obvious. */
+/* Whether @difference needs no more runs: known to LEAST_NOISE and not marginal, or else obvious. */
 bool difference_is_settled(struct difference difference);
 /* "12% less", "2.3 times as much" or "too close to call", then the ratio and its likely range. */
 const char *difference_in_words(struct difference difference);

@@ -206,7 +206,7 @@ void svg_line_plot(FILE *out, struct line_plot *plot)
 		put_ticks(out, &x, false);
 	fprintf(out, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\">%s</text>\n",
 		(LEFT + RIGHT) / 2, HEIGHT - 4, plot->x_label);
-	/* pcmalloc is the first, and is drawn on top. */
+	/* Curves are drawn last to first, so that pcmalloc's lies on top. */
 	for (int i = IDEAL_CURVE; i >= 0; i--)
 		if (plot->curves[i].count)
 			put_curve(out, plot, i, &x, &y);
@@ -228,13 +228,19 @@ void svg_plot_memory_over_time(FILE *out, const struct comparison *comparison)
 	for (int i = 0; i < comparison->contenders->count; i++) {
 		const struct trace *trace = &comparison->results[i].trace;
 
-		/* The first point is the start, and no sample. */
+		/* A trace begins with (0, 0), so a single point means no samples. */
 		for (int p = 0; trace->count > 1 && p < trace->count; p++)
 			line_plot_add(&plot, i,
 				      (struct plot_point){ .x = trace->points[p].seconds,
 							   .y = trace->points[p].bytes / MiB });
 	}
 	svg_line_plot(out, &plot);
+}
+
+/* A very wide interval is cut to the axis, so that the others stay readable, and is drawn dotted. */
+static bool is_clipped(struct difference difference)
+{
+	return difference.noise > USELESS_NOISE;
 }
 
 static void put_interval(FILE *out, const struct axis *axis, struct difference difference,
@@ -246,9 +252,10 @@ static void put_interval(FILE *out, const struct axis *axis, struct difference d
 	if (!isnan(difference.noise))
 		fprintf(out,
 			"<line x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"11\" y2=\"11\" stroke=\"%s\" "
-			"stroke-width=\"3\"/>",
+			"stroke-width=\"3\"%s/>",
 			position(axis, difference_low(difference)),
-			position(axis, difference_high(difference)), colour);
+			position(axis, difference_high(difference)), colour,
+			is_clipped(difference) ? " stroke-dasharray=\"3\"" : "");
 	fprintf(out, "<circle cx=\"%.1f%%\" cy=\"11\" r=\"4.5\" fill=\"%s\"/></svg><span>%.2f",
 		position(axis, difference.ratio), colour, difference.ratio);
 	if (!isnan(difference.noise))
@@ -275,8 +282,7 @@ void svg_plot_ratios(FILE *out, const struct comparison *comparison, int metric,
 			differences[i].noise = NAN;
 		drawable += !isnan(differences[i].ratio);
 		widen_to(&axis, differences[i].ratio);
-		/* A very wide interval is clipped, so that the others stay readable. */
-		if (differences[i].noise < M_LN2) {
+		if (!isnan(differences[i].noise) && !is_clipped(differences[i])) {
 			widen_to(&axis, difference_low(differences[i]));
 			widen_to(&axis, difference_high(differences[i]));
 		}

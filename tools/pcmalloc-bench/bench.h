@@ -26,7 +26,7 @@ extern struct settings {
 	const char *html; /* the page's path, or NULL */
 } settings;
 
-/* An earlier reading is kept in results.json, beside its delay, but is not shown. */
+/* Idle RSS that was read within DECAY_SECONDS is kept in results.json, but is not shown. */
 static inline bool idle_rss_is_shown(void)
 {
 	return settings.idle_seconds >= DECAY_SECONDS;
@@ -116,10 +116,10 @@ struct worker_report {
 	const char *error; /* NULL if it succeeded */
 };
 
-/* A @row of NULL only has it report its allocator. With @linger, it stays once it has finished. */
+/* With no @row, the worker only reports its allocator. With @linger, it stays after its work. */
 struct job *worker_start(const struct contender *contender, const struct row *row, bool linger);
 bool worker_is_lingering(const struct job *job);
-/* @job is stopped. */
+/* Parses the output of @job, which is stopped. */
 struct worker_report worker_report(const struct job *job);
 
 /* ---- measure.c ---- */

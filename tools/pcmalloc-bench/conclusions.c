@@ -137,7 +137,7 @@ static const char *growth_in_words(const struct row *first, const struct row *la
 
 	if (!isnan(share))
 		return format(
-			"throughput x %5.2f (%3.0f%% of ideal), peak memory x %5.2f, %.0f lock waits",
+			"throughput x %5.2f, %3.0f%% of ideal, peak memory x %5.2f, %.0f lock waits",
 			share * points, share * 100,
 			median(last, contender, PEAK_RSS) / median(first, contender, PEAK_RSS),
 			median(last, contender, LOCK_WAITS));

@@ -38,10 +38,17 @@ static const char *tick_label(const struct row *row)
 	return format("%ld", point);
 }
 
-/* Each contender has three columns: its median, least and greatest. Returns the top median, or NAN. */
-static double put_data(FILE *out, const struct row *first, enum metric metric, bool as_ratio)
+/* Values within this ratio of each other may be equal once they are rounded for the script. */
+#define FLAT_RATIO 1.01
+
+struct range {
+	double least, most; /* NAN if there are no values */
+};
+
+/* Each contender has three columns: its median, least and greatest. Returns the range of them all. */
+static struct range put_data(FILE *out, const struct row *first, enum metric metric, bool as_ratio)
 {
-	double top = NAN;
+	struct range range = { NAN, NAN };
 
 	fputs("$data << END\n", out);
 	for (const struct row *row = first; row; row = row->next) {
@@ -61,12 +68,13 @@ static double put_data(FILE *out, const struct row *first, enum metric metric, b
 			else
 				fprintf(out, " %.4g %.4g %.4g", runs.median / unit, runs.min / unit,
 					runs.max / unit);
-			top = fmax(top, runs.median / unit);
+			range.least = fmin(range.least, runs.min / unit);
+			range.most = fmax(range.most, runs.max / unit);
 		}
 		fputc('\n', out);
 	}
 	fputs("END\n", out);
-	return top;
+	return range;
 }
 
 /* With a @ratio_title, values are drawn as ratios to the best peer's. */
@@ -76,7 +84,8 @@ static void put_panel(FILE *out, const struct row *first, enum metric metric,
 	const struct contenders *contenders = first->comparison.contenders;
 	bool sweep = is_sweep(first->workload);
 	bool logarithmic = !ratio_title && has_logarithmic_axis(first->workload, metric);
-	double top = put_data(out, first, metric, ratio_title);
+	struct range range = put_data(out, first, metric, ratio_title);
+	double top = range.most;
 
 	if (isnan(top) || (logarithmic && top <= 0))
 		return;
@@ -93,8 +102,9 @@ static void put_panel(FILE *out, const struct row *first, enum metric metric,
 		      out);
 	if (ratio_title)
 		fputs("unset logscale y; set yrange [0:3]; set ytics 0.5\n", out);
-	else if (logarithmic)
-		fputs("set yrange [*:*]; set logscale y; set ytics autofreq\n", out);
+	else if (logarithmic) /* gnuplot warns of an empty range if all values are equal. */
+		fprintf(out, "set yrange [%s]; set logscale y; set ytics autofreq\n",
+			top > range.least * FLAT_RATIO ? "*:*" : format("%g:%g", top / 2, top * 2));
 	else /* gnuplot finds no range for a panel of zeroes. */
 		fprintf(out, "unset logscale y; set yrange [0:%c]; set ytics autofreq\n",
 			top > 0 ? '*' : '1');

@@ -27,7 +27,7 @@ static bool has_untimed_round(const struct row *row)
 	return has_idle_rss(row) || (settings.html && row->workload->kind != SLOTS);
 }
 
-/* The RSS of a worker that is alone, or the PSS of a family. */
+/* The RSS of a worker that is alone, or the summed PSS of one that has children. */
 static void read_idle_rss(const struct process_tree *tree, void *bytes)
 {
 	*(double *)bytes = tree->count ? 0 : NAN;
@@ -152,7 +152,7 @@ static bool measure_row(struct row *row)
 
 void measure_rows(void)
 {
-	const struct row *first_of_workload = rows;
+	const struct row *first_of_workload = NULL;
 	struct row **link = &rows;
 	int steps = 0;
 
@@ -161,7 +161,7 @@ void measure_rows(void)
 			 (settings.runs + has_untimed_round(row));
 	progress_plan(steps, 0);
 	for (struct row *row; (row = *link) && measure_row(row); link = &row->next) {
-		if (row->workload != first_of_workload->workload)
+		if (!first_of_workload || row->workload != first_of_workload->workload)
 			first_of_workload = row;
 		if (row->workload->kind == CPU_SWEEP)
 			add_shares_of_ideal(row, first_of_workload);

@@ -3,6 +3,14 @@
 #include "../measure/svg_plot.h"
 #include "bench.h"
 
+static bool has_row_of_kind(enum workload_kind kind)
+{
+	for (const struct row *row = rows; row; row = row->next)
+		if (row->workload->kind == kind)
+			return true;
+	return false;
+}
+
 static void report_method(const struct report *report)
 {
 	report_heading(report,
@@ -11,22 +19,21 @@ static void report_method(const struct report *report)
 	report_libraries(report, rows->comparison.contenders);
 	report_text(report, "spread: slowest run less fastest; ratio: time over the best peer's;");
 	report_text(report, "over: memory beyond the live bytes; faults: page faults");
-	for (const struct row *row = rows; row; row = row->next) {
-		if (row->workload->kind == CPU_SWEEP) {
-			report_text(report,
-				    "ideal%: throughput for each CPU, over that at the sweep's "
-				    "first point;");
-			report_text(report,
-				    "lock waits: times that a thread slept in the allocator "
-				    "or in a page fault");
-			break;
-		}
+	if (has_row_of_kind(CPU_SWEEP)) {
+		report_text(
+			report,
+			"ideal%: throughput for each CPU, over that at the sweep's first point;");
+		report_text(
+			report,
+			"lock waits: times that a thread slept in the allocator or in a page fault");
 	}
 	if (settings.cutoff)
 		report_text(
 			report,
 			format("no spread: run once, as it took over %g times the fastest peer's time",
 			       settings.cutoff));
+	if (!has_row_of_kind(PATTERN))
+		return;
 	if (idle_rss_is_shown())
 		report_text(report,
 			    format("idle: RSS %g s after the last free", settings.idle_seconds));

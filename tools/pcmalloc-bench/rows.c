@@ -89,7 +89,7 @@ double median(const struct row *row, int contender, enum metric metric)
 	return comparison_median(&row->comparison, contender, metric);
 }
 
-/* Only the first of a workload's plots can be of SECONDS, which is 0. */
+/* Counts a workload's plots. Unused entries are 0, which is SECONDS, so only the first can be that. */
 int plots_of(const struct workload *workload)
 {
 	int count = 1;

@@ -8,7 +8,7 @@
 #define STEP_BITS 4
 #define STEPS (1U << STEP_BITS)
 #define NR_BUCKETS 512
-/* One histogram to a CPU, or the benchmark would scale worse than the allocators. */
+/* Each CPU has its own histogram: a shared one would contend more than the allocators do. */
 #define NR_SHARDS 1024
 
 static u32 histograms[NR_SHARDS][NR_BUCKETS];

@@ -18,7 +18,7 @@
 /* An allocator that hangs fails its run. */
 #define TIME_LIMIT_SECONDS 600
 
-static double scale, family_peak;
+static double scale, peak_pss;
 static long started_ns, stopped_ns;
 
 long scaled(long amount)
@@ -56,9 +56,9 @@ void *map_shared(size_t size)
 	return memory;
 }
 
-void set_family_peak(double bytes)
+void set_peak_pss(double bytes)
 {
-	family_peak = bytes;
+	peak_pss = bytes;
 }
 
 static workload_fn *find_workload(const char *name)
@@ -124,11 +124,11 @@ static void measure(workload_fn *run, long point)
 	client_finish(&client);
 
 	seconds = (double)(stopped_ns - started_ns) / 1e9;
-	print_metric(PEAK_RSS, family_peak ?: proc_bytes("/proc/self/status", "VmHWM"));
+	print_metric(PEAK_RSS, peak_pss ?: proc_bytes("/proc/self/status", "VmHWM"));
 	print_metric(SECONDS, seconds);
 	print_calls(seconds);
-	/* A parent's counters say nothing of its children's work. */
-	if (!family_peak)
+	/* pcmalloc's counters are per process, so a workload that forks reports none. */
+	if (!peak_pss)
 		print_counters();
 }
 
@@ -172,6 +172,6 @@ int main(int argc, char **argv)
 		measure(find_workload(argv[1]), strtol(argv[2], NULL, 10));
 	if (argc > 4)
 		linger();
-	family_end();
+	children_end();
 	return 0;
 }

@@ -9,7 +9,7 @@
 #define BUFFERS_PER_TABLE 64 /* replaced, for each table that is */
 #define ENTRIES_PER_TABLE 8
 
-/* Room for the longest message, and a short one in it. */
+/* A buffer sized for the longest message, which holds a short one. */
 static struct tag *take_message_buffer(struct client *client)
 {
 	size_t size = 16 * KiB + random_below(client, 48 * KiB + 1);

@@ -23,7 +23,7 @@ enum order {
 	HOLD_JOB, /* stop at the height of the largest job, until the next order */
 };
 
-/* Shared by the family. */
+/* Shared by the parent and the workers. */
 static struct {
 	enum order order;
 	sem_t ordered[WORKERS], done[WORKERS];
@@ -104,7 +104,7 @@ void run_workers(struct client *client, long point __maybe_unused)
 		sem_init(&desk->done[i], true, 0);
 	}
 	load_application(client);
-	family_start(WORKERS, serve);
+	children_start(WORKERS, serve);
 	for (int i = 0; i < WORKERS; i++)
 		sem_wait(&desk->done[i]);
 	deal(DO_JOB, scaled(128));
@@ -113,6 +113,6 @@ void run_workers(struct client *client, long point __maybe_unused)
 
 	/* The kernel keeps no peak of PSS, so the busiest moment is staged and read. */
 	deal(HOLD_JOB, JOBS_IN_FLIGHT);
-	set_family_peak(family_pss_bytes());
+	set_peak_pss(pss_bytes_with_children());
 	deal(HOLD_JOB, JOBS_IN_FLIGHT); /* lets them finish */
 }

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-/* That a workload may fork. */
+/* The most child processes that a workload may fork. */
 #define MAX_CHILDREN 16
 
 /* The value of the line "@name: N kB" in the /proc file @path, in bytes. Exits without one. */

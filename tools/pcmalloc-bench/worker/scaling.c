@@ -69,7 +69,7 @@ void run_threads(struct client *client __maybe_unused, long threads)
 	sweep_threads(threads, 32);
 }
 
-/* They share the live blocks too, so all that grows is what the allocator keeps for a thread. */
+/* The threads share the live blocks too, so only the allocator's memory for each thread grows. */
 void run_thread_memory(struct client *client __maybe_unused, long threads)
 {
 	sweep_threads(threads, SHARED_BLOCKS / threads);

@@ -29,7 +29,7 @@ static void *own_symbol(void *handle, const char *prefix, const char *name)
 	return owner == library ? address : NULL;
 }
 
-static bool bind_family(void *handle, const char *prefix)
+static bool bind_functions(void *handle, const char *prefix)
 {
 	target.malloc = own_symbol(handle, prefix, "malloc");
 	target.calloc = own_symbol(handle, prefix, "calloc");
@@ -51,10 +51,10 @@ void target_bind(const char *library)
 	if (own_symbol(handle, "", "pcmalloc_bench_empty_preload"))
 		handle = dlopen(LIBC_SO, RTLD_NOW | RTLD_NOLOAD);
 
-	if (bind_family(handle, "")) {
+	if (bind_functions(handle, "")) {
 		if (dlsym(RTLD_DEFAULT, "malloc") != target.malloc)
 			errx(1, "another library's malloc hides that of %s", name);
-	} else if (!bind_family(handle, "mi_") && !bind_family(handle, "je_")) {
+	} else if (!bind_functions(handle, "mi_") && !bind_functions(handle, "je_")) {
 		errx(1, "%s does not define malloc, realloc and free", name);
 	}
 	printf("library %s\n", map->l_name);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What workloads are written with. */
+/* The helpers that workloads use: the allocator's calls, threads, child processes and timing. */
 #ifndef BENCH_WORKER_H
 #define BENCH_WORKER_H
 
@@ -44,7 +44,7 @@ struct tag {
 void client_start(struct client *client, long id);
 void client_finish(struct client *client);
 void record_latency(struct client *client, long start_ns);
-/* Adds what this process has counted to the totals that it shares with its family. */
+/* Adds what this process has counted to the totals that it shares with its parent and children. */
 void submit_calls(void);
 void print_calls(double seconds);
 
@@ -147,12 +147,12 @@ void team_join(void);
 size_t team_resident_stack_bytes(void);
 void team_release_stacks(void);
 
-/* ---- family.c: processes ---- */
+/* ---- children.c: processes ---- */
 
-/* A child stays until family_end(), or until its parent dies. If it ends sooner, the run fails. */
-void family_start(long count, void (*body)(struct client *client));
-double family_pss_bytes(void);
-void family_end(void);
+/* A child stays until children_end(), or until its parent dies. If it ends sooner, the run fails. */
+void children_start(long count, void (*body)(struct client *client));
+double pss_bytes_with_children(void);
+void children_end(void);
 
 /* ---- main.c ---- */
 
@@ -169,7 +169,7 @@ void *map_table(size_t size);
 /* The same, but shared with children. */
 void *map_shared(size_t size);
 /* Reports @bytes as the peak, in place of this process's VmHWM. */
-void set_family_peak(double bytes);
+void set_peak_pss(double bytes);
 
 /* ---- The workloads. @point is the place in a sweep; @client is the main thread. ---- */
 

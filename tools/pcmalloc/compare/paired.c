@@ -78,7 +78,7 @@ static bool is_our_own_output(const struct stat *file)
 	return false;
 }
 
-/* A temporary file is gone by now, and each copy of the program would have had its own. */
+/* Whether @path changed in the untimed run. A temporary file is gone by now, and rightly ignored. */
 static bool was_written(const char *path)
 {
 	struct stat file;
@@ -145,7 +145,7 @@ void paired_check_end(const struct plan *plan)
 			       output));
 }
 
-/* The last CPU, since the first takes most interrupts. */
+/* Chooses the last allowed CPU, since the first takes most interrupts. */
 struct cpu_mask paired_choose_cpu(double bytes)
 {
 	struct cpu_mask allowed = cpus_allowed(), chosen = { 0 };
@@ -164,8 +164,9 @@ struct cpu_mask paired_choose_cpu(double bytes)
 }
 
 /*
- * A hypervisor may take a guest's free pages back, which makes their first use many times dearer.
- * That cost would fall on whichever contender came to them first.
+ * Touches the memory that a round will need. A hypervisor may take a guest's free pages back, which
+ * makes their first use many times dearer. That cost would fall on whichever contender came to them
+ * first.
  */
 void paired_warm_memory(double bytes)
 {

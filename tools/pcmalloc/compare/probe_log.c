@@ -107,7 +107,7 @@ static bool is_without_probe(const struct process *process)
 
 	if (!maps)
 		return false;
-	/* The list breaks off before the stack if the process exits or execs meanwhile. */
+	/* The list of mappings breaks off before the stack if the process exits or execs meanwhile. */
 	while (!found && fgets(line, sizeof(line), maps)) {
 		found = strstr(line, PROBE_LIBRARY);
 		complete |= !!strstr(line, "[stack]");
@@ -121,7 +121,7 @@ void probe_log_sample(struct probe_log *log, const struct process_tree *tree)
 	for (const struct process *p = tree->processes; p < tree->processes + tree->count; p++) {
 		char link[64], program[PATH_MAX] = "";
 
-		/* One that has used no CPU time may still be loading its libraries. */
+		/* A process that has used no CPU time may still be loading its libraries. */
 		if (!p->forbidden && (!p->ticks || !p->pss))
 			continue;
 		snprintf(link, sizeof(link), "/proc/%d/exe", p->pid);
@@ -146,7 +146,7 @@ static const char *why_not_preloaded(const char *program)
 			      "did not get the preload, which sudo and env -i drop");
 }
 
-/* NULL if it ran on @library. */
+/* Why the program did not run on @library, or NULL if it did. */
 static const char *complaint_about(const struct probe_log *log, const struct sighting *seen,
 				   const char *library)
 {

@@ -111,7 +111,7 @@ static void report_method(const struct report *report, const struct findings *fi
 static void report_findings(const struct report *report, const struct findings *findings)
 {
 	report_verdicts(report, findings);
-	/* Other programs slow all the runs of a round alike. */
+	/* --paired needs no warning of a busy machine, which slows all runs of a round alike. */
 	report_conditions(report, findings->plan->paired ? 0 : findings->busy_share);
 	for (const struct note *note = notes; note < notes + nr_notes; note++) {
 		if (note->is_warning)

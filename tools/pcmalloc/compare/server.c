@@ -5,7 +5,7 @@
 /* A server is tested for readiness this often. It is quiet below this share of a CPU. */
 #define READY_STEP_SECONDS 0.2
 #define QUIET_SHARE 0.1
-/* One that listens but is never quiet, as when it polls, is taken to be ready after this. */
+/* A server that listens but is never quiet, as when it polls, is taken to be ready after this. */
 #define SETTLE_SECONDS 10
 
 /*
@@ -70,7 +70,7 @@ struct activity {
 
 static struct activity activity_of(const struct job *job, bool check_sockets)
 {
-	struct process_tree tree = process_tree_below(job->keeper);
+	struct process_tree tree = process_tree_below(job->supervisor);
 	struct activity activity = { .listening = check_sockets && tree_is_listening(&tree) };
 
 	for (const struct process *p = tree.processes; p < tree.processes + tree.count; p++) {

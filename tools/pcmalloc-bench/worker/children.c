@@ -24,12 +24,12 @@ static void __noreturn child_main(struct client *client, void (*body)(struct cli
 		pause();
 }
 
-void family_start(long count, void (*body)(struct client *client))
+void children_start(long count, void (*body)(struct client *client))
 {
 	struct sigaction action = { .sa_handler = on_child_death, .sa_flags = SA_NOCLDSTOP };
 
 	sigaction(SIGCHLD, &action, NULL);
-	/* Otherwise each child would report its parent's calls and output again. */
+	/* Flush before forking, or each child would report its parent's calls and output again. */
 	submit_calls();
 	fflush(stdout);
 	while (nr_children < count) {
@@ -46,12 +46,12 @@ void family_start(long count, void (*body)(struct client *client))
 	}
 }
 
-double family_pss_bytes(void)
+double pss_bytes_with_children(void)
 {
 	return proc_pss_bytes(getpid(), children, nr_children);
 }
 
-void family_end(void)
+void children_end(void)
 {
 	signal(SIGCHLD, SIG_DFL);
 	for (long i = 0; i < nr_children; i++) {
