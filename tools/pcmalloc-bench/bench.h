@@ -89,6 +89,8 @@ extern const struct plot_axis {
 	double unit;
 } plot_axes[NR_METRICS];
 
+/* How each metric is named and shown, by enum metric. */
+const struct metric_info *metric_infos(void);
 void add_row(const struct workload *workload, long point);
 const char *row_name(const struct row *row);
 const struct row *last_row_of_workload(const struct row *row);

@@ -86,7 +86,7 @@ static void report_verdict_on(const struct report *report, int contender, int ag
 			lost++;
 	}
 	report_item(
-		report, LABEL_WIDTH, rows->comparison.metrics[metric].label,
+		report, LABEL_WIDTH, metric_infos()[metric].label,
 		difference_in_words(geometric_mean(is_against_peers, contender, against, metric)));
 	if (against == BEST_PEER)
 		report_item(report, LABEL_WIDTH, "",
@@ -190,8 +190,7 @@ static void report_losses(const struct report *report, int ours, enum metric met
 {
 	int losses = 0;
 
-	report_text(report,
-		    format("rows that lose on %s:", rows->comparison.metrics[metric].label));
+	report_text(report, format("rows that lose on %s:", metric_infos()[metric].label));
 	for (const struct row *row = rows; row; row = row->next) {
 		const struct comparison *comparison = &row->comparison;
 		struct difference loss = difference_in(row, ours, BEST_PEER, metric);

@@ -20,7 +20,7 @@ const struct plot_axis plot_axes[NR_METRICS] = {
 	[LOCK_WAITS] = { "Lock waits (lower is better)", 1 },
 };
 
-static const struct metric_info *metric_infos(void)
+const struct metric_info *metric_infos(void)
 {
 	static struct metric_info infos[NR_METRICS] = {
 		[SECONDS] = { .heading = "seconds", "time", 1, 3 },
