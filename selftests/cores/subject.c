@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "arena/arena.h"
-#include "arena/directory.h"
+#include "pages/directory.h"
 #include "arena/runs.h"
 #include "cache/cache.h"
 #include "truth.h"

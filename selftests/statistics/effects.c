@@ -2,7 +2,7 @@
 /* Each option does what the table says. */
 #include <pcmalloc.h>
 
-#include "arena/poison.h"
+#include "pages/poison.h"
 #include "load.h"
 #include "process.h"
 

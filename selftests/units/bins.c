@@ -96,10 +96,10 @@ TEST(hollowing_gives_back_just_the_pages_between_survivors, .conf = "huge_pages:
 		for (size_t page = 0; page < shape->pages; page++)
 			blank += filled_with((char *)blocks[0] + page * PAGE_BYTES, 0, PAGE_BYTES);
 		check_eq(blank, hollow);
-		check_eq(arena->bins[class].hollow_pages, hollow);
+		check_eq(arena->bins[class].discarded_pages, hollow);
 		check(filled_with(blocks[survivor], 1, shape->size), "a survivor was harmed");
 		bin_free_now(class, blocks[survivor]);
-		check_eq(arena->bins[class].hollow_pages, 0);
+		check_eq(arena->bins[class].discarded_pages, 0);
 		check_eq(arena->pages.held.active, 0);
 	}
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finding arenas, chunks and huge blocks: the answers, and which of them need a lock. */
-#include "arena/directory.h"
+#include "pages/directory.h"
 #include "base/os.h"
 #include "fixture.h"
 #include "pcmalloc.h"

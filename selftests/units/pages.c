@@ -107,7 +107,7 @@ TEST(pages_go_from_dirty_to_lazy_to_clean, .conf = "huge_pages:off")
 
 	if (getpagesize() != PAGE_BYTES)
 		skip("the counts are exact only with 4 KiB pages");
-	purge_set_attended(true);
+	demand_set_attended(true);
 	take_written(arena, 10);
 	give_pages(block);
 	purge_tick(3000);

@@ -3,7 +3,7 @@
 #include <semaphore.h>
 
 #include "arena/contents.h"
-#include "arena/directory.h"
+#include "pages/directory.h"
 #include "arena/purge.h"
 #include "control/helper.h"
 #include "fixture.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The policy on a made-up clock. Expected values are worked out by hand from docs/design.md. */
-#include "arena/retention.h"
+#include "pages/retention.h"
 #include "load.h"
 #include "options/options.h"
 

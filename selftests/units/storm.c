@@ -4,7 +4,7 @@
  * hollowing, spares and forks. It runs until each has been seen, and for at least STORM_SECONDS.
  */
 #include "arena/purge.h"
-#include "arena/shelves.h"
+#include "arena/locked_bin.h"
 #include "fixture.h"
 #include "pcmalloc.h"
 #include "shadow.h"
@@ -55,7 +55,7 @@ static void stall_bin(struct arena *arena, size_t size)
 	bin_lock(held.bin, true);
 	stall();
 	saw(PARCEL, READ_ONCE(held.bin->parcels));
-	saw(HOLLOW_PAGE, held.bin->hollow_pages);
+	saw(HOLLOW_PAGE, held.bin->discarded_pages);
 	bin_unlock(&held);
 }
 
@@ -201,7 +201,7 @@ static void check_nothing_is_left(void)
 			check_eq(arena->bins[class].blocks_out, 0);
 			check_eq(arena->bins[class].runs, 0);
 			check_eq(arena->bins[class].sparse_runs, 0);
-			check_eq(arena->bins[class].hollow_pages, 0);
+			check_eq(arena->bins[class].discarded_pages, 0);
 		}
 		check_eq(arena->parcels_in_use, 0);
 		check_eq(arena->huge_bytes, 0);

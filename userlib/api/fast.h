@@ -4,7 +4,7 @@
 #define API_FAST_H
 
 #include "api/general.h"
-#include "arena/chunk.h"
+#include "pages/chunk.h"
 #include "cache/locked.h"
 #include "cache/medium.h"
 #include "cache/rseq.h"
@@ -97,17 +97,15 @@ static __always_inline bool passes_free_gate(const void *block)
 	return likely((uintptr_t)block & READ_ONCE(gates.free_mask));
 }
 
-/* What passes the gate is the block's offset in its chunk, which saves masking again. */
+/* What passes the gate is the offset of the block's page in its chunk, which saves masking again. */
 static __always_inline bool fast_push(void *block)
 {
 	size_t offset = (uintptr_t)block;
-	const struct chunk *chunk;
 
 	if (unlikely(!mask_by_gate(&offset, &gates.free_mask)))
 		return false;
-	chunk = (void *)((char *)block - offset);
 	__builtin_prefetch((char *)block + PREFETCH_DISTANCE);
-	return likely(rseq_push(chunk->class_of[offset >> PAGE_SHIFT], block) == PUSHED);
+	return likely(rseq_push(chunk_of(block)->class_of[offset >> PAGE_SHIFT], block) == PUSHED);
 }
 
 static __always_inline void fast_free(void *block)

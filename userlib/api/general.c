@@ -6,8 +6,7 @@
 #include "api/init.h"
 #include "api/watched.h"
 #include "arena/placement.h"
-#include "arena/usage.h"
-#include "arena/zeroing.h"
+#include "pages/zeroing.h"
 #include "base/os.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
@@ -73,15 +72,9 @@ static __always_inline void *try_alloc(const struct request *request, bool zero)
 /* Whether the kernel would grant @size if all that a trim could unmap were gone. */
 static bool trim_could_help(size_t size)
 {
-	size_t unmappable = READ_ONCE(chunk_mapped_bytes), missing;
-	struct usage usage = { 0 };
-	struct arena *arena;
-	void *probe;
+	size_t missing = round_down(less(size, READ_ONCE(chunk_mapped_bytes)), os_page_size);
+	void *probe = missing ? os_map(missing) : NULL;
 
-	for (unsigned int i = 0; (arena = arena_at(i)); i++)
-		usage_add_pages(&usage, arena);
-	missing = round_down(less(size, unmappable + usage.dirty), os_page_size);
-	probe = missing ? os_map(missing) : NULL;
 	if (probe)
 		os_unmap(probe, missing);
 	return !missing || probe;
@@ -212,9 +205,9 @@ static __noinline void free_by_lookup(void *block)
 	if (unlikely(option(check)))
 		ledger_close(block, info.size);
 	forget_sample(block, &info);
-	if (!chunk_aligned(block))
+	if (!is_huge(block))
 		poison_freed(block, info.size);
-	class = chunk_aligned(block) ? 0 : medium_take_back(block);
+	class = is_huge(block) ? 0 : medium_take_back(block);
 	if (class)
 		cache_free(class, block);
 	else
@@ -230,7 +223,7 @@ static __noinline void slow_free(void *block)
 	ensure_initialized();
 	if (unlikely(hooks_active()))
 		hooks_freeing(block);
-	if (likely(!option(check) && !chunk_aligned(block)))
+	if (likely(!option(check) && !is_huge(block)))
 		class = chunk_of(block)->class_of[page_of(block)];
 	if (class) {
 		poison_freed(block, class_size(class));

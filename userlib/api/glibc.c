@@ -8,6 +8,7 @@
 
 #include "api/init.h"
 #include "options/parser.h"
+#include "pages/demand.h"
 #include "stats/self.h"
 
 /* Free pages are scattered, so there is no top of the heap at which to leave @pad. */
@@ -16,7 +17,16 @@ __export int malloc_trim(size_t pad __maybe_unused)
 	return pcmalloc_trim();
 }
 
-/* The other parameters tune mechanisms that do not exist here. glibc accepts unknown ones too. */
+/* Free pages are scattered, so both of glibc's amounts for the top of its heap mean the same. */
+static void keep_pages(int parameter, size_t bytes)
+{
+	static size_t trim_threshold, top_pad;
+
+	*(parameter == M_TOP_PAD ? &top_pad : &trim_threshold) = bytes;
+	demand_set_requested(max_size(trim_threshold, top_pad));
+}
+
+/* The parameters that are not named here only tune glibc's speed. It accepts unknown ones too. */
 __export int mallopt(int parameter, int value)
 {
 	struct option_setting arenas = { .info = option_find(span_of("arenas")) };
@@ -25,7 +35,11 @@ __export int mallopt(int parameter, int value)
 	arenas.value = min_size(value, arenas.info->max);
 	if (parameter == M_ARENA_MAX && value > 0)
 		options_set(&arenas);
-	return 1;
+	else if (parameter == M_TRIM_THRESHOLD || parameter == M_TOP_PAD)
+		keep_pages(parameter, (size_t)value);
+	else if (parameter == M_MMAP_MAX)
+		demand_set_no_mappings(value <= 0);
+	return parameter != M_PERTURB || !value;
 }
 
 static struct mallinfo2 summarize(struct snapshot *snapshot)

@@ -110,7 +110,7 @@ void pcmalloc_heap_destroy(struct pcmalloc_heap *heap)
 		return;
 	heap_clear(heap);
 	/* A lost source has to stay lost, for chunks that are still to be unmapped. */
-	if (source_lost(heap->arena->source))
+	if (source_lost(heap->arena->pages.source))
 		return;
 	arena_vacate(heap->arena);
 	put_heap(heap);
@@ -118,7 +118,7 @@ void pcmalloc_heap_destroy(struct pcmalloc_heap *heap)
 
 static void *heap_alloc(struct pcmalloc_heap *heap, size_t size, size_t alignment, bool zero)
 {
-	if (source_lost(heap->arena->source))
+	if (source_lost(heap->arena->pages.source))
 		return out_of_memory(size);
 	return general_alloc(&(struct request){
 		.size = size, .alignment = alignment, .zero = zero, .arena = heap->arena });
@@ -148,7 +148,7 @@ void *pcmalloc_heap_aligned_alloc(struct pcmalloc_heap *heap, size_t alignment, 
 
 int pcmalloc_heap_walk(struct pcmalloc_heap *heap, block_visitor *visit, void *context)
 {
-	return source_lost(heap->arena->source) ? 0 : arena_walk(heap->arena, visit, context);
+	return source_lost(heap->arena->pages.source) ? 0 : arena_walk(heap->arena, visit, context);
 }
 
 void pcmalloc_heap_stats_get(struct pcmalloc_heap *heap, struct pcmalloc_heap_stats *stats,

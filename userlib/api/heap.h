@@ -3,7 +3,7 @@
 #ifndef API_HEAP_H
 #define API_HEAP_H
 
-#include "arena/source_file.h"
+#include "pages/source_file.h"
 
 struct pcmalloc_heap {
 	struct arena *arena;

@@ -7,7 +7,7 @@
 #include "api/stats.h"
 #include "arena/arena.h"
 #include "arena/purge.h"
-#include "arena/source_file.h"
+#include "pages/source_file.h"
 #include "base/os.h"
 #include "cache/cache.h"
 #include "control/gates.h"

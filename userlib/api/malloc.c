@@ -6,7 +6,7 @@
 #include "api/fast.h"
 #include "api/init.h"
 #include "arena/block.h"
-#include "arena/zeroing.h"
+#include "pages/zeroing.h"
 #include "base/os.h"
 #include "control/housekeeping.h"
 #include "pcmalloc.h"

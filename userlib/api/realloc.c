@@ -2,8 +2,8 @@
 /* Resizing: in place, by remapping, or by a copy. */
 #include "api/watched.h"
 #include "arena/arena.h"
-#include "arena/poison.h"
-#include "arena/zeroing.h"
+#include "pages/poison.h"
+#include "pages/zeroing.h"
 #include "control/limit.h"
 
 /* A block that has to move to grow gets this share more, which keeps growth by small steps linear. */
@@ -50,7 +50,7 @@ static void *resize_big(void *block, const struct block_info *old, size_t size, 
 		return NULL;
 	/* Before the address can pass to another block. If no resizing follows, a sample is lost. */
 	weight = forget_sample(block, old);
-	block = block_resize(block, size, may_move);
+	block = block_resize(block, old, size, may_move);
 	if (!block)
 		return NULL;
 	fill_gain(block, old->size, zero);
@@ -112,7 +112,7 @@ static void *realloc_without_copy(void *block, const struct block_info *old,
 		    still_fits(old, size))
 		return block;
 	if (size <= SMALL_MAX ||
-	    (chunk_aligned(block) && size < old->size && !block_stays_huge(size)))
+	    (is_huge(block) && size < old->size && !block_stays_huge(size)))
 		return NULL;
 	return resize_big(block, old, size, request->zero, request->alignment <= CHUNK_BYTES);
 }
@@ -123,7 +123,7 @@ static void move_contents(char *to, char *from, const struct block_info *old, si
 	while (size >= 2 * MOVE_PIECE && !old->class) {
 		size -= MOVE_PIECE;
 		copy_sparsely(to + size, from + size, MOVE_PIECE);
-		block_resize(from, size, false);
+		block_resize(from, old, size, false);
 	}
 	memcpy(to, from, size);
 }

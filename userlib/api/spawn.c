@@ -7,7 +7,7 @@
 
 #include "api/init.h"
 #include "api/spawn.h"
-#include "arena/chunk.h"
+#include "pages/chunk.h"
 #include "control/thread_tracker.h"
 
 #ifdef PCMALLOC_PREFIXED

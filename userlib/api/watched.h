@@ -41,7 +41,7 @@ static inline bool may_be_guarded(const struct request *request)
 /* For a guarded, large or huge block. A small one, had for lack of pages, is left out. */
 static inline void record_sample(void *block, size_t size, size_t weight, size_t carried)
 {
-	if (!chunk_aligned(block) && !guard_owns(block)) {
+	if (!is_huge(block) && !guard_owns(block)) {
 		if (run_of(block)->kind != RUN_LARGE)
 			return;
 		run_of(block)->sampled = true;
@@ -52,7 +52,7 @@ static inline void record_sample(void *block, size_t size, size_t weight, size_t
 /* Returns the weight that the block had. */
 static inline size_t forget_sample(const void *block, const struct block_info *info)
 {
-	return unlikely(info->sampled || chunk_aligned(block)) ? samples_remove(block) : 0;
+	return unlikely(info->sampled || is_huge(block)) ? samples_remove(block) : 0;
 }
 
 #endif

@@ -5,10 +5,10 @@
 #include "arena/arena.h"
 #include "base/cpu.h"
 #include "base/meta.h"
-#include "options/options.h"
+#include "pages/demand.h"
 
 struct arena_table *arena_table;
-unsigned int nr_cpu_arenas, nr_arenas;
+unsigned int nr_cpu_arenas;
 struct lock arenas_lock;
 
 static struct lock vacate_lock;
@@ -43,20 +43,21 @@ static bool grow_table(void)
 	memcpy(table->arenas, old->arenas, old->count * sizeof(struct arena *));
 	store_release(arena_table, table);
 	if (old != &first.table)
-		rcu_retire(&old->retiree, free_table);
+		rcu_defer(&old->retiree, free_table);
 	return true;
 }
 
-static void count_arenas(int change)
+static void give_source(struct arena *arena, struct source *source)
 {
-	__atomic_add_fetch(&nr_arenas, change, __ATOMIC_RELAXED);
+	arena->pages.batches = &arena->batches;
+	demand_add_heaps(1);
+	store_release(arena->pages.source, source);
 }
 
 static void publish(struct arena *arena)
 {
 	arena->next_on_node = arena;
 	counter_add(nr_cpu_arenas, arena->cached);
-	count_arenas(1);
 	arena_table->arenas[arena_table->count] = arena;
 	store_release(arena_table->count, arena_table->count + 1);
 }
@@ -71,7 +72,7 @@ static struct arena *create_locked(struct source *source, bool cached, unsigned 
 	arena = meta_alloc(sizeof(*arena));
 	if (!arena)
 		return NULL;
-	arena->source = source;
+	give_source(arena, source);
 	arena->cached = cached;
 	arena->node = node;
 	publish(arena);
@@ -85,6 +86,7 @@ struct arena *arena_create(struct source *source)
 	lock(&arenas_lock, RANK_ARENAS);
 	arena = create_locked(source, false, 0);
 	unlock(&arenas_lock, RANK_ARENAS);
+	rcu_poll();
 	return arena;
 }
 
@@ -92,34 +94,41 @@ struct arena *arena_create_for_node(unsigned int node)
 {
 	if (option(arenas) && nr_cpu_arenas >= option(arenas))
 		return NULL;
-	return create_locked(first_arena.source, true, node);
+	return create_locked(first_arena.pages.source, true, node);
 }
 
 void arena_vacate(struct arena *arena)
 {
 	lock(&vacate_lock, RANK_VACATE);
-	WRITE_ONCE(arena->source, NULL);
+	WRITE_ONCE(arena->pages.source, NULL);
 	meta_vacate(arena, sizeof(*arena));
-	count_arenas(-1);
+	demand_add_heaps(-1);
 	unlock(&vacate_lock, RANK_VACATE);
 }
 
 void arena_occupy(struct arena *arena, struct source *source)
 {
 	meta_reuse(sizeof(*arena));
-	count_arenas(1);
-	store_release(arena->source, source);
+	give_source(arena, source);
+}
+
+/* With the lock. */
+static bool stay_pinned(struct arena *arena)
+{
+	if (load_acquire(arena->pages.source))
+		return true;
+	unlock(&vacate_lock, RANK_VACATE);
+	return false;
 }
 
 bool arena_pin(struct arena *arena)
 {
-	if (arena->cached)
-		return true;
-	lock(&vacate_lock, RANK_VACATE);
-	if (load_acquire(arena->source))
-		return true;
-	unlock(&vacate_lock, RANK_VACATE);
-	return false;
+	return arena->cached || (lock(&vacate_lock, RANK_VACATE) && stay_pinned(arena));
+}
+
+bool arena_try_pin(struct arena *arena)
+{
+	return arena->cached || (trylock(&vacate_lock, RANK_VACATE) && stay_pinned(arena));
 }
 
 void arena_unpin(struct arena *arena)
@@ -150,7 +159,7 @@ void arenas_init(struct source *source)
 {
 	unsigned int cpu = 0;
 
-	first_arena.source = source;
+	give_source(&first_arena, source);
 	first_arena.cached = true;
 	first_arena.node = current_node(&cpu);
 	first.table.slots = FIRST_ARENAS;

@@ -4,27 +4,37 @@
 #define ARENA_ARENA_H
 
 #include "arena/bin.h"
-#include "arena/page_heap.h"
-#include "arena/source.h"
+#include "pages/page_heap.h"
+#include "pages/source.h"
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writes off read-only lines */
 struct arena {
-	struct source *source; /* NULL while vacant */
-	bool cached; /* it serves CPUs, and caches may hold its blocks */
+	struct page_heap pages;
+
+	bool cached __cacheline_aligned; /* it serves CPUs, and caches may hold its blocks */
 	unsigned int node;
 	unsigned int cpus; /* that allocate from it */
 
 	struct arena *next_on_node; /* a ring of those that serve CPUs */
 	u64 locks_at_review;
-
-	u64 parcels_in_use __cacheline_aligned;
-	size_t huge_bytes;
-	size_t huge_blocks;
+	size_t credit __cacheline_aligned; /* for statistics, in the first arena: see struct allowance */
 
 	struct bin bins[NR_CLASSES];
-	struct page_heap pages;
-	struct parcel parcels[NR_PARCELS];
+	struct batch_pool batches; /* for the backlogs of all those locks */
 };
+
+_Static_assert(!offsetof(struct arena, pages), "the directory's readers take one for the other");
+
+static inline struct arena *arena_of_heap(struct page_heap *heap)
+{
+	return container_of(heap, struct arena, pages);
+}
+
+/* Of a block in a chunk, or of a descriptor. */
+static inline struct arena *arena_of(const void *address)
+{
+	return arena_of_heap(chunk_of(address)->heap);
+}
 
 /* Published through RCU. Entries below count never change. */
 struct arena_table {
@@ -35,8 +45,8 @@ struct arena_table {
 };
 
 extern __hidden struct arena_table *arena_table;
-/* How many arenas serve CPUs, and how many of any kind are not vacant. */
-extern __hidden unsigned int nr_cpu_arenas, nr_arenas;
+/* How many arenas serve CPUs. */
+extern __hidden unsigned int nr_cpu_arenas;
 /* Held to add an arena, and to move a CPU. Each change is one store, so a fork needs no repair. */
 extern __hidden struct lock arenas_lock;
 
@@ -53,6 +63,8 @@ void arena_vacate(struct arena *arena);
 void arena_occupy(struct arena *arena, struct source *source);
 /* For those who walk the table to write to arenas. False for a vacant one; else arena_unpin(). */
 bool arena_pin(struct arena *arena);
+/* The same, but false rather than wait. */
+bool arena_try_pin(struct arena *arena);
 void arena_unpin(struct arena *arena);
 
 /* The size of the first table: only a program with many explicit heaps has more arenas. */
@@ -64,7 +76,7 @@ struct arena *arena_at(unsigned int index);
 /* Whether its pages are anonymous memory, and not a file's. */
 static inline bool arena_is_anonymous(const struct arena *arena)
 {
-	const struct source *source = READ_ONCE(arena->source);
+	const struct source *source = READ_ONCE(arena->pages.source);
 
 	return source && source->anonymous;
 }

@@ -3,40 +3,38 @@
 #include <string.h>
 
 #include "arena/placement.h"
-#include "arena/poison.h"
+#include "pages/poison.h"
 #include "arena/runs.h"
-#include "arena/shelves.h"
+#include "arena/locked_bin.h"
 
 /* A batch whose ends are further apart is unlikely to come from a few runs. */
 #define SCATTERED_BYTES (256L << 10)
 
-/* After a fork the shelves may be half changed. Runs come back one by one, in adopt(). */
-static enum lock_outcome repaired(struct bin *bin, enum lock_outcome outcome)
+/* After a fork the lists may be half changed. Runs come back one by one, in adopt(). */
+static __cold void repair(void *locked)
 {
-	if (unlikely(outcome == LOCK_ORPHANED)) {
-		bin->epoch++;
-		memset(bin->shelves, 0, sizeof(bin->shelves));
-		WRITE_ONCE(bin->sparse_runs, 0);
-		WRITE_ONCE(bin->hollow_pages, 0);
-	}
+	struct bin *bin = ((struct locked_bin *)locked)->bin;
+
+	bin->epoch++;
+	memset(bin->lists, 0, sizeof(bin->lists));
+	WRITE_ONCE(bin->sparse_runs, 0);
+	WRITE_ONCE(bin->discarded_pages, 0);
+}
+
+enum lock_outcome bin_lock(struct locked_bin *locked, bool may_sleep)
+{
+	enum lock_outcome outcome = lock_or_give_up(&locked->bin->lock, RANK_BIN, may_sleep);
+
+	if (unlikely(outcome == LOCK_ORPHANED))
+		repair(locked);
 	return outcome;
-}
-
-enum lock_outcome bin_lock(struct bin *bin, bool may_sleep)
-{
-	return repaired(bin, lock_or_give_up(&bin->lock, RANK_BIN, may_sleep));
-}
-
-static bool bin_trylock(struct bin *bin)
-{
-	return repaired(bin, trylock(&bin->lock, RANK_BIN));
 }
 
 static __cold void adopt(struct bin *bin, struct run *run)
 {
 	run->epoch = bin->epoch;
-	run->shelf = SHELF_NONE;
-	run->hollow = 0;
+	run->list = LIST_NONE;
+	run->discarded = 0;
 	run->free_blocks = 0;
 	for (size_t bit = 0; bit < size_classes[run->class].blocks; bit++)
 		run->free_blocks += run_bitmap(run)[bit / 64] >> bit % 64 & 1;
@@ -74,18 +72,18 @@ static __always_inline size_t take_neighbours(const struct size_class *shape, si
 }
 
 /* Frees the leading blocks that lie in the run of the first. Returns how many: at least one. */
-static size_t put_in_run(struct held_bin *held, void **blocks, size_t count)
+static size_t put_in_run(struct locked_bin *locked, void **blocks, size_t count)
 {
-	const struct size_class shape = size_classes[held->class];
+	const struct size_class shape = size_classes[locked->class];
 	struct run *run = run_of(blocks[0]);
 	uintptr_t start = (uintptr_t)run_address(run);
 	size_t length = run_bytes(run), offset = (uintptr_t)blocks[0] - start, done = 0;
 	u64 *bitmap = run_bitmap(run);
 
-	if (unlikely(run->kind != RUN_SMALL || run->class != held->class || offset >= length))
+	if (unlikely(run->kind != RUN_SMALL || run->class != locked->class || offset >= length))
 		report_double_free(blocks[0]);
-	if (unlikely(run->epoch != held->bin->epoch))
-		adopt(held->bin, run);
+	if (unlikely(run->epoch != locked->bin->epoch))
+		adopt(locked->bin, run);
 	do {
 		size_t index = block_index(&shape, offset, blocks[done]);
 		u64 bits = 1UL << index % 64, twice;
@@ -98,128 +96,63 @@ static size_t put_in_run(struct held_bin *held, void **blocks, size_t count)
 		bitmap[index / 64] |= bits;
 	} while (done < count && (offset = (uintptr_t)blocks[done] - start) < length);
 	run->free_blocks += done;
-	if (likely(run->shelf != SHELF_AWAY))
-		reshelve(held, run);
+	if (likely(run->list != LIST_AWAY))
+		relist(locked, run);
 	return done;
 }
 
-static void put_blocks(struct held_bin *held, void **blocks, size_t count)
+static void put_blocks(void *owner, void **blocks, size_t count)
 {
-	assert_locked(&held->bin->lock, RANK_BIN);
+	struct locked_bin *locked = owner;
+
+	assert_locked(&locked->bin->lock, RANK_BIN);
 	/* Scattered blocks miss the CPU's cache on every descriptor; let those misses overlap. */
 	if (labs((char *)blocks[0] - (char *)blocks[count - 1]) > SCATTERED_BYTES)
 		for (size_t i = 0; i < count; i++)
 			__builtin_prefetch(run_of(blocks[i]), 1);
 	for (size_t done = 0; done < count;)
-		done += put_in_run(held, blocks + done, count - done);
-	counter_sub(held->bin->blocks_out, count);
+		done += put_in_run(locked, blocks + done, count - done);
+	counter_sub(locked->bin->blocks_out, count);
 }
 
-static void open_parcels(struct held_bin *held)
+#define BACKLOG_OF(locked)                                                               \
+	(&(struct backlog){ &(locked)->bin->lock, RANK_BIN, &(locked)->bin->backlog, \
+			    &(locked)->arena->batches, locked, repair, put_blocks })
+
+static void free_emptied_runs(struct locked_bin *locked)
 {
-	u64 parcels = __atomic_exchange_n(&held->bin->parcels, 0, __ATOMIC_ACQUIRE);
-
-	for (u64 left = parcels; left; left &= left - 1) {
-		struct parcel *parcel = &held->arena->parcels[__builtin_ctzl(left)];
-
-		put_blocks(held, parcel->blocks, parcel->count);
-	}
-	__atomic_fetch_and(&held->arena->parcels_in_use, ~parcels, __ATOMIC_RELEASE);
-}
-
-static void free_emptied_runs(struct held_bin *held)
-{
-	while (held->emptied.first) {
+	while (locked->emptied.first) {
 		struct run *runs[RUNS_BATCH_MAX];
 		size_t count = 0;
 
-		while (held->emptied.first && count < ARRAY_SIZE(runs)) {
-			runs[count++] = container_of(held->emptied.first, struct run, link);
-			list_del(&held->emptied, held->emptied.first);
+		while (locked->emptied.first && count < ARRAY_SIZE(runs)) {
+			runs[count++] = container_of(locked->emptied.first, struct run, link);
+			list_del(&locked->emptied, locked->emptied.first);
 		}
 		runs_free(runs, count);
 	}
 }
 
-/*
- * The barrier in unlock() pairs with the one in post_parcel(): either we see the parcel, or its
- * sender finds the lock free.
- */
-void bin_unlock(struct held_bin *held)
+void bin_unlock(struct locked_bin *locked)
 {
-	struct bin *bin = held->bin;
-
-	unlock(&bin->lock, RANK_BIN);
-	while (unlikely(__atomic_load_n(&bin->parcels, __ATOMIC_SEQ_CST)) && bin_trylock(bin)) {
-		open_parcels(held);
-		unlock(&bin->lock, RANK_BIN);
-	}
-	free_emptied_runs(held);
-}
-
-static void post_parcel(struct held_bin *held, unsigned int index)
-{
-	__atomic_fetch_or(&held->bin->parcels, 1UL << index, __ATOMIC_SEQ_CST);
-	if (!__atomic_load_n(&held->bin->lock.word, __ATOMIC_SEQ_CST) && bin_trylock(held->bin))
-		bin_unlock(held);
-}
-
-static bool leave_parcel(struct held_bin *held, void **blocks, size_t count)
-{
-	struct arena *arena = held->arena;
-	u64 in_use = READ_ONCE(arena->parcels_in_use);
-	unsigned int index;
-
-	do {
-		if (!~in_use)
-			return false;
-		index = __builtin_ctzl(~in_use);
-	} while (!__atomic_compare_exchange_n(&arena->parcels_in_use, &in_use,
-					      in_use | 1UL << index, false, __ATOMIC_ACQUIRE,
-					      __ATOMIC_RELAXED));
-	arena->parcels[index].count = count;
-	memcpy(arena->parcels[index].blocks, blocks, count * sizeof(*blocks));
-	post_parcel(held, index);
-	return true;
-}
-
-/* While the lock is stalled, what some free serves others. Returns how many blocks it took. */
-static size_t take_from_parcel(struct held_bin *held, void **blocks, size_t count)
-{
-	u64 waiting = READ_ONCE(held->bin->parcels);
-	struct parcel *parcel;
-	unsigned int index;
-
-	do {
-		if (!waiting)
-			return 0;
-		index = __builtin_ctzl(waiting);
-	} while (!__atomic_compare_exchange_n(&held->bin->parcels, &waiting,
-					      waiting & (waiting - 1), false, __ATOMIC_ACQUIRE,
-					      __ATOMIC_RELAXED));
-	parcel = &held->arena->parcels[index];
-	count = min_size(count, parcel->count);
-	parcel->count -= count;
-	memcpy(blocks, parcel->blocks + parcel->count, count * sizeof(*blocks));
-	if (parcel->count)
-		post_parcel(held, index);
-	else
-		__atomic_fetch_and(&held->arena->parcels_in_use, ~(1UL << index), __ATOMIC_RELEASE);
-	return count;
+	unlock(&locked->bin->lock, RANK_BIN);
+	if (backlog_waits(&locked->bin->backlog))
+		backlog_drain(BACKLOG_OF(locked));
+	free_emptied_runs(locked);
 }
 
 static void free_to_arena(struct arena *arena, unsigned int class, void **blocks, size_t count)
 {
-	struct held_bin held = bin_to_hold(arena, class);
-	enum lock_outcome outcome = bin_lock(held.bin, false);
+	struct locked_bin locked = bin_to_lock(arena, class);
+	enum lock_outcome outcome = bin_lock(&locked, false);
 
-	if (unlikely(outcome == LOCK_BUSY)) {
-		if (leave_parcel(&held, blocks, count))
-			return;
-		outcome = bin_lock(held.bin, true);
+	if (unlikely(outcome == LOCK_BUSY) && backlog_add(BACKLOG_OF(&locked), blocks, count)) {
+		free_emptied_runs(&locked);
+		return;
 	}
-	put_blocks(&held, blocks, count);
-	bin_unlock(&held);
+	outcome = outcome ?: bin_lock(&locked, true);
+	put_blocks(&locked, blocks, count);
+	bin_unlock(&locked);
 	placement_note(arena, outcome);
 }
 
@@ -231,7 +164,7 @@ static size_t gather(const struct arena *arena, void **blocks, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		void *block = blocks[i];
 
-		if (chunk_of(block)->arena == arena) {
+		if (arena_of(block) == arena) {
 			blocks[i] = blocks[gathered];
 			blocks[gathered++] = block;
 		}
@@ -243,7 +176,7 @@ void bin_free(unsigned int class, void **blocks, size_t count)
 {
 	ASSERT(count <= BATCH_MAX);
 	while (count) {
-		struct arena *arena = chunk_of(blocks[0])->arena;
+		struct arena *arena = arena_of(blocks[0]);
 		size_t own = arenas_several() ? gather(arena, blocks, count) : count;
 
 		free_to_arena(arena, class, blocks, own);
@@ -254,23 +187,23 @@ void bin_free(unsigned int class, void **blocks, size_t count)
 
 void bin_free_now(unsigned int class, void *block)
 {
-	struct held_bin held = bin_to_hold(chunk_of(block)->arena, class);
+	struct locked_bin locked = bin_to_lock(arena_of(block), class);
 
-	bin_lock(held.bin, true);
-	put_blocks(&held, &block, 1);
-	bin_unlock(&held);
+	bin_lock(&locked, true);
+	put_blocks(&locked, &block, 1);
+	bin_unlock(&locked);
 }
 
 void bin_check_live(struct run *run, const void *block)
 {
-	struct held_bin held = bin_to_hold(chunk_of(block)->arena, run->class);
+	struct locked_bin locked = bin_to_lock(arena_of(block), run->class);
 	size_t index = block_index(&size_classes[run->class],
 				   (const char *)block - run_address(run), block);
 	bool is_free;
 
-	bin_lock(held.bin, true);
+	bin_lock(&locked, true);
 	is_free = run_bitmap(run)[index / 64] >> index % 64 & 1;
-	bin_unlock(&held);
+	bin_unlock(&locked);
 	if (is_free)
 		report_double_free(block);
 }
@@ -301,25 +234,25 @@ static size_t take_from_run(struct bin *bin, struct run *run, void **blocks, siz
 		*word = bits;
 	}
 	run->free_blocks -= count;
-	if (unlikely(run->hollow))
-		set_hollow(bin, run, 0);
-	bin->drawn_since_look += run->shelf == SHELF_SPARSE;
-	move_to_shelf(bin, run, run->free_blocks ? SHELF_DENSE : SHELF_NONE);
+	if (unlikely(run->discarded))
+		set_discarded(bin, run, 0);
+	bin->drawn_since_look += run->list == LIST_SPARSE;
+	move_to_list(bin, run, run->free_blocks ? LIST_DENSE : LIST_NONE);
 	counter_add(bin->blocks_out, count);
 	return count;
 }
 
-static size_t take_from_shelves(struct bin *bin, void **blocks, size_t count)
+static size_t take_from_lists(struct bin *bin, void **blocks, size_t count)
 {
 	size_t taken = 0;
 
-	for (enum shelf shelf = 0; taken < count && shelf < NR_SHELVES;) {
-		struct run *run = shelf_first(bin, shelf);
+	for (enum bin_list list = 0; taken < count && list < NR_LISTS;) {
+		struct run *run = first_on_list(bin, list);
 
 		if (run)
 			taken += take_from_run(bin, run, blocks + taken, count - taken);
 		else
-			shelf++;
+			list++;
 	}
 	return taken;
 }
@@ -329,8 +262,8 @@ static void fill_new_run(struct run *run)
 	size_t blocks = size_classes[run->class].blocks;
 
 	run->free_blocks = blocks;
-	run->shelf = SHELF_NONE;
-	run->hollow = 0;
+	run->list = LIST_NONE;
+	run->discarded = 0;
 	for (size_t bit = 0; bit < blocks; bit += 64)
 		run_bitmap(run)[bit / 64] = ~0UL >> (64 - min_size(64, blocks - bit));
 	if (unlikely(option(check)))
@@ -338,43 +271,48 @@ static void fill_new_run(struct run *run)
 }
 
 /* Takes only runs that the batch reaches into. */
-static size_t take_from_new_runs(struct held_bin *held, void **blocks, size_t count, bool may_sleep)
+static size_t take_from_new_runs(struct locked_bin *locked, void **blocks, size_t count, bool may_sleep)
 {
-	const struct size_class *shape = &size_classes[held->class];
-	struct wish wish = { .pages = shape->pages, .class = held->class };
+	const struct size_class *shape = &size_classes[locked->class];
+	struct run_request request = { .pages = shape->pages, .class = locked->class,
+.kind = shape->size <= PAGE_BYTES ? DENSITY_CERTAIN : DENSITY_SMALL };
 	struct run *runs[RUNS_BATCH_MAX];
 	size_t made = count > shape->blocks ? min_size(count / shape->blocks, ARRAY_SIZE(runs)) : 1;
 	size_t taken = 0;
 
-	made = runs_try_alloc(held->arena, &wish, runs, made, may_sleep);
+	made = runs_try_alloc(locked->arena, &request, runs, made, may_sleep);
 	if (!made || made == STALLED)
 		return made;
 	for (size_t i = 0; i < made; i++)
 		fill_new_run(runs[i]);
 	/* It was free a moment ago. */
-	bin_lock(held->bin, true);
-	counter_add(held->bin->runs, made);
+	bin_lock(locked, true);
+	counter_add(locked->bin->runs, made);
 	for (size_t i = 0; i < made; i++) {
-		runs[i]->epoch = held->bin->epoch;
-		taken += take_from_run(held->bin, runs[i], blocks + taken, count - taken);
+		runs[i]->epoch = locked->bin->epoch;
+		taken += take_from_run(locked->bin, runs[i], blocks + taken, count - taken);
 	}
-	bin_unlock(held);
+	bin_unlock(locked);
 	return taken;
 }
 
 static size_t try_alloc(struct arena *arena, unsigned int class, void **blocks, size_t count,
 			bool may_sleep)
 {
-	struct held_bin held = bin_to_hold(arena, class);
-	enum lock_outcome outcome = bin_lock(held.bin, may_sleep);
+	struct locked_bin locked = bin_to_lock(arena, class);
+	enum lock_outcome outcome = bin_lock(&locked, may_sleep);
 	size_t taken;
 
-	if (unlikely(outcome == LOCK_BUSY))
-		return take_from_parcel(&held, blocks, count) ?: STALLED;
-	taken = take_from_shelves(held.bin, blocks, count);
-	bin_unlock(&held);
+	/* While the lock is stalled, what some free serves others. */
+	if (unlikely(outcome == LOCK_BUSY)) {
+		taken = backlog_take(BACKLOG_OF(&locked), blocks, count);
+		free_emptied_runs(&locked);
+		return taken ?: STALLED;
+	}
+	taken = take_from_lists(locked.bin, blocks, count);
+	bin_unlock(&locked);
 	placement_note(arena, outcome);
-	return taken ?: take_from_new_runs(&held, blocks, count, may_sleep);
+	return taken ?: take_from_new_runs(&locked, blocks, count, may_sleep);
 }
 
 size_t bin_alloc(struct arena *arena, unsigned int class, void **blocks, size_t count)

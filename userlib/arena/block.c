@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "arena/arena.h"
 #include "arena/block.h"
-#include "arena/huge.h"
-#include "arena/poison.h"
+#include "arena/purge.h"
+#include "pages/huge.h"
+#include "pages/poison.h"
 #include "arena/runs.h"
 #include "base/os.h"
 
@@ -27,7 +28,8 @@ size_t block_rounded_size(size_t size, size_t alignment)
 
 static bool may_have_mapping(size_t size, size_t from)
 {
-	return size >= from && READ_ONCE(huge_mappings) < OPTIONAL_MAPPINGS_MAX;
+	return size >= from && READ_ONCE(huge_mappings) < OPTIONAL_MAPPINGS_MAX &&
+	       !READ_ONCE(demand_settings.no_mappings);
 }
 
 bool block_stays_huge(size_t size)
@@ -35,11 +37,20 @@ bool block_stays_huge(size_t size)
 	return size > LARGE_MAX / 2 || may_have_mapping(size, GROWING_HUGE_MIN / 2);
 }
 
+/* Kept pages make room for a huge block, before the program touches it. */
+static void *reviewed(struct arena *arena, void *block, size_t size)
+{
+	if (block)
+		purge_review(arena, PAGES(size));
+	return block;
+}
+
 void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, unsigned int flags)
 {
-	struct wish wish = {
+	struct run_request request = {
 		.pages = size_to_pages(size) ?: 1,
 		.alignment = PAGES(alignment),
+		.kind = density_kind(size, alignment, flags & BIG_ZERO),
 		.coloured = size > SMALL_MAX && alignment <= CACHE_LINE && !option(check),
 		.zero = flags & BIG_ZERO,
 		.growing = flags & BIG_GROWING,
@@ -47,10 +58,10 @@ void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, unsign
 	struct run *run;
 
 	if (!fits_in_chunk(size, alignment) ||
-	    (wish.growing && may_have_mapping(size, GROWING_HUGE_MIN) && arena->cached &&
-	     arena->source == &anonymous_source))
-		return huge_alloc(arena, size, alignment, wish.zero);
-	return runs_alloc(arena, &wish, &run, 1) ? large_block(run) : NULL;
+	    (request.growing && may_have_mapping(size, GROWING_HUGE_MIN) && arena->cached &&
+	     arena->pages.source == &anonymous_source))
+		return reviewed(arena, huge_alloc(&arena->pages, size, alignment, request.zero), size);
+	return runs_alloc(arena, &request, &run, 1) ? large_block(run) : NULL;
 }
 
 struct block_info block_find(const void *block)
@@ -58,17 +69,17 @@ struct block_info block_find(const void *block)
 	struct extent extent;
 	struct run *run;
 
-	if (chunk_aligned(block)) {
+	if (is_huge(block)) {
 		extent = huge_find(block);
-		return (struct block_info){ extent.arena, extent.huge_size, 0, false };
+		return (struct block_info){ arena_of_heap(extent.heap), extent.huge_size, 0, false };
 	}
 	run = run_of(block);
 	if (is_large_block(run, block))
-		return (struct block_info){ chunk_of(block)->arena, large_pages(run) * PAGE_BYTES,
+		return (struct block_info){ arena_of(block), large_pages(run) * PAGE_BYTES,
 					    0, run->sampled };
 	if (run->kind != RUN_SMALL || page_of(block) < run->page || page_of(block) >= run_end(run))
 		report_bad_block(block);
-	return (struct block_info){ chunk_of(block)->arena, class_size(run->class), run->class,
+	return (struct block_info){ arena_of(block), class_size(run->class), run->class,
 				    false };
 }
 
@@ -78,7 +89,7 @@ void block_check(const void *block)
 
 	if (!chunk_of(block) || !directory_find(chunk_of(block), &extent))
 		report_foreign_block(block);
-	if (extent.huge_size && !chunk_aligned(block))
+	if (extent.huge_size && extent_block(&extent) != block)
 		report_interior_block(block);
 	if (block_find(block).class)
 		bin_check_live(run_of(block), block);
@@ -90,8 +101,9 @@ void block_free(void *block, const struct block_info *info)
 
 	if (info->class) {
 		bin_free_now(info->class, block);
-	} else if (chunk_aligned(block)) {
+	} else if (is_huge(block)) {
 		huge_free(block);
+		purge_review(info->arena, 0);
 	} else {
 		run = run_of(block);
 		if (!large_mark_freed(run))
@@ -100,9 +112,9 @@ void block_free(void *block, const struct block_info *info)
 	}
 }
 
-void *block_resize(void *block, size_t size, bool may_move)
+void *block_resize(void *block, const struct block_info *info, size_t size, bool may_move)
 {
-	if (chunk_aligned(block))
-		return huge_resize(block, size, may_move);
+	if (is_huge(block))
+		return reviewed(info->arena, huge_resize(block, size, may_move), less(size, info->size));
 	return size <= LARGE_MAX && run_resize(run_of(block), size_to_pages(size)) ? block : NULL;
 }

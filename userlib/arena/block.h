@@ -3,7 +3,8 @@
 #ifndef ARENA_BLOCK_H
 #define ARENA_BLOCK_H
 
-#include "arena/chunk.h"
+#include "arena/size_class.h"
+#include "pages/chunk.h"
 
 /* What a live block is. */
 struct block_info {
@@ -53,6 +54,6 @@ void block_free(void *block, const struct block_info *info);
  * Gives a large or huge block a new size without copying it, or returns NULL. Only a huge one can
  * move, and only if @may_move.
  */
-void *block_resize(void *block, size_t size, bool may_move);
+void *block_resize(void *block, const struct block_info *info, size_t size, bool may_move);
 
 #endif

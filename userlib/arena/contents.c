@@ -2,8 +2,9 @@
 #include <string.h>
 
 #include "arena/contents.h"
-#include "arena/huge.h"
-#include "arena/release.h"
+#include "pages/demand.h"
+#include "pages/huge.h"
+#include "pages/release.h"
 #include "arena/runs.h"
 
 #define BATCH_EXTENTS 128
@@ -28,7 +29,7 @@ static void keep_if_among_lowest(const struct extent *extent, void *context)
 	struct cursor *cursor = context;
 	size_t at = cursor->count;
 
-	if (extent->arena != cursor->arena || (uintptr_t)extent->base <= cursor->after)
+	if (extent->heap != &cursor->arena->pages || (uintptr_t)extent->base <= cursor->after)
 		return;
 	for (; at && (uintptr_t)cursor->batch[at - 1].base > (uintptr_t)extent->base; at--)
 		if (at < BATCH_EXTENTS)
@@ -88,7 +89,7 @@ static bool copy_next_run(struct arena *arena, struct chunk *chunk, size_t *page
 	struct run *run = NULL;
 
 	lock(&arena->pages.purge_lock, RANK_PURGE);
-	if (directory_find(chunk, &extent) && extent.arena == arena)
+	if (directory_find(chunk, &extent) && extent.heap == &arena->pages)
 		run = first_used_run(chunk, *page);
 	if (run) {
 		copy_run(run, copy);
@@ -119,7 +120,7 @@ int arena_walk(struct arena *arena, block_visitor *visit, void *context)
 	int stop = 0;
 
 	while (!stop && (extent = next_extent(&cursor)))
-		stop = extent->huge_size ? visit(extent->base, extent->huge_size, context) :
+		stop = extent->huge_size ? visit(extent_block(extent), extent->huge_size, context) :
 					   walk_chunk(arena, extent->base, visit, context);
 	return stop;
 }
@@ -136,10 +137,11 @@ void arena_empty(struct arena *arena)
 	release_end(&arena->pages);
 	while ((extent = next_extent(&cursor))) {
 		if (extent->huge_size)
-			huge_free(extent->base);
+			huge_free(extent_block(extent));
 		else
 			chunk_retire(extent->base);
 	}
+	demand_report(&arena->pages);
 }
 
 struct mapped {
@@ -152,8 +154,8 @@ static void add_mapped(const struct extent *extent, void *context)
 	const struct chunk *chunk = extent->base;
 	struct mapped *mapped = context;
 
-	if (extent->arena == mapped->arena)
-		mapped->bytes += extent->huge_size ?: READ_ONCE(chunk->mapped_pages) * PAGE_BYTES;
+	if (extent->heap == &mapped->arena->pages)
+		mapped->bytes += extent_bytes(extent) ?: READ_ONCE(chunk->mapped_pages) * PAGE_BYTES;
 }
 
 size_t arena_mapped_bytes(const struct arena *arena)

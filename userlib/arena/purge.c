@@ -1,268 +1,252 @@
 // SPDX-License-Identifier: MIT
-#include "arena/hollow.h"
 #include "arena/placement.h"
 #include "arena/purge.h"
-#include "arena/usage.h"
+#include "arena/sparse_runs.h"
 #include "base/os.h"
+#include "pages/release.h"
 
-/* With a helper to do the rest, a free gives back no more than the largest run is long. */
-#define OWN_SHARE_MAX PAGES(LARGE_MAX)
-/* If others are still freeing after so many, one of them will take over. */
+/* If the bound is still exceeded after so many, others are freeing, and one of them takes over. */
 #define ROUNDS_FOR_OTHERS 4
-/* For work that a tick had no effort left for. */
-#define RESUME_MS 10
-/* Without a helper, calls come often. This is how soon they notice a shorter decay time. */
-#define UNATTENDED_SKIP_MAX_MS 100
+/* The shortest tick, and the pause before work that a tick had no effort left for. */
+#define PERIOD_MIN_MS 10
 
-bool purge_under_pressure;
-u32 purge_attended_in;
-
-void purge_set_pressure(bool near_limit)
-{
-	WRITE_ONCE(purge_under_pressure, near_limit);
-}
-
-/* Set when the helper leaves: the next tick brings the heap within the lower bound, in one go. */
-static bool left_unattended;
-
-void purge_set_attended(bool attended)
-{
-	if (!attended && READ_ONCE(purge_attended_in))
-		WRITE_ONCE(left_unattended, true);
-	WRITE_ONCE(purge_attended_in, attended ? process_generation() : 0);
-}
+/* In pages: the oldest of any stage, and of those at least so many dirty ones. */
+struct excess {
+	size_t any, dirty;
+	size_t over_bound;
+	size_t room; /* below the ceiling */
+};
 
 void purge_set_decay(struct arena *arena, enum stage stage, u32 ms)
 {
 	for (int each = 0; each < NR_STAGES && !READ_ONCE(arena->pages.has_own_decay); each++)
-		WRITE_ONCE(arena->pages.own_decay_ms[each], purge_decay_ms(arena, each));
-	WRITE_ONCE(arena->pages.own_decay_ms[stage], ms);
+		WRITE_ONCE(arena->pages.decay[each].own_ms, purge_decay_ms(arena, each));
+	WRITE_ONCE(arena->pages.decay[stage].own_ms, ms);
 	WRITE_ONCE(arena->pages.has_own_decay, true);
 }
 
-static size_t discard_oldest(struct page_heap *heap, size_t pages, struct effort *effort)
+/* Lazy pages are on their way out, so the cap counts them only if no helper sees to that. */
+static struct excess find_excess(void)
 {
-	size_t lazy = release_pages(heap, STAGE_LAZY, pages, false, effort);
+	struct demand now;
+	struct allowance allowed = demand_allowance(&now);
+	size_t kept = all_kept(&now.counts), most = min_size(allowed.ceiling, allowed.bound);
 
-	return lazy + release_pages(heap, STAGE_DIRTY, less(pages, lazy), false, effort);
+	if (READ_ONCE(first_arena.credit) != allowed.credit)
+		WRITE_ONCE(first_arena.credit, allowed.credit);
+	return (struct excess){
+		.any = retention_excess(kept, demand_attended() ? most : min_size(most, allowed.cap)),
+		.dirty = retention_excess(now.counts.kept[STAGE_DIRTY], allowed.cap),
+		.over_bound = less(kept, allowed.bound),
+		.room = allowed.ceiling,
+	};
 }
 
-static void enforce_cap(struct page_heap *heap, const struct conditions *now, struct effort *effort)
+/* Nobody waits for another purger. Returns the pages given back. */
+static size_t discard_from(struct page_heap *heap, const struct excess *excess, size_t *effort)
 {
-	struct order order = retention_after_free(&heap->retention, &heap->held, now);
+	size_t lazy, dirty;
 
-	retention_note_forced(&heap->retention, discard_oldest(heap, order.discard, effort));
-	release_pages(heap, STAGE_DIRTY, order.make_lazy, true, effort);
+	if (!all_kept(&heap->counts) || !release_begin(heap, false))
+		return 0;
+	lazy = release_pages(heap, STAGE_LAZY, excess->any, false, effort);
+	dirty = release_pages(heap, STAGE_DIRTY, max_size(excess->dirty, less(excess->any, lazy)),
+			      false, effort);
+	release_end(heap);
+	demand_report(heap);
+	return lazy + dirty;
 }
 
 /*
- * Returns true if the peak has just ceased to be a bound. Nobody knows then which of the kept pages
- * are resident, so all the excess must go. That is cheap, as no more than the cap can be.
+ * From @own first, then from whichever arena has them. Pages over the bound go whatever the effort:
+ * there can be many only when a helper has just left. Returns the excess that remains.
  */
-static bool peak_is_outgrown(struct page_heap *heap, const struct conditions *now)
+static struct excess discard_excess(struct arena *own, size_t *effort, size_t *discarded)
 {
-	struct retention *state = &heap->retention;
-	size_t freed = state->freed, relied_on = state->peak, peak;
+	struct excess excess = find_excess();
+	struct arena *arena = own;
 
-	if (!relied_on &&
-	    !(state->implausible && retention_doubts_refaults(state, now, os_now_ms())))
-		return false;
-	page_heap_unlock(heap);
-	peak = PAGES(os_peak_rss());
-	page_heap_lock(heap);
-	return !retention_note_peak(state, &heap->held, now, peak, freed) && relied_on;
+	for (unsigned int next = 0, rounds = 0; excess.any || excess.dirty;) {
+		*effort = max_size(*effort, excess.over_bound);
+		if (!*effort)
+			break;
+		/* The caller is using its own arena, or has pinned it. */
+		if (arena == own || (all_kept(&arena->pages.counts) && arena_try_pin(arena))) {
+			*discarded += discard_from(&arena->pages, &excess, effort);
+			if (arena != own)
+				arena_unpin(arena);
+		}
+		excess = find_excess();
+		arena = arena_at(next++);
+		if (arena)
+			continue;
+		if (!excess.over_bound || ++rounds == ROUNDS_FOR_OTHERS)
+			break;
+		arena = own;
+		next = 0;
+	}
+	return excess;
 }
 
-/*
- * Nobody waits for the purge lock. Whoever finds it taken leaves the pages unpaid, and its holder
- * looks for those after unlocking. With a helper, they can wait for the next free or tick.
- */
-void purge_after_free(struct arena *arena, size_t pages)
+/* For a dirty_decay of 0. */
+static void skip_dirty_stage(struct arena *arena, size_t *effort)
 {
 	struct page_heap *heap = &arena->pages;
-	struct conditions now = purge_conditions(arena);
+	bool lazily = purge_decay_ms(arena, STAGE_LAZY);
 
-	__atomic_add_fetch(&heap->unpaid, pages, __ATOMIC_SEQ_CST);
-	for (int round = 0; round < ROUNDS_FOR_OTHERS && release_begin(heap, false); round++) {
-		pages = __atomic_exchange_n(&heap->unpaid, 0, __ATOMIC_SEQ_CST);
-		/* Freed pages add to those kept, and lower the cap as well. */
-		pages = min_size(pages + pages * now.ratio / 100,
-				 now.attended ? OWN_SHARE_MAX : SIZE_MAX);
-		if (peak_is_outgrown(heap, &now))
-			pages = EFFORT_UNLIMITED.own;
-		enforce_cap(heap, &now, &(struct effort){ pages, EFFORT_EXTRA });
+	for (int round = 0; round < ROUNDS_FOR_OTHERS &&
+			    READ_ONCE(heap->counts.kept[STAGE_DIRTY]) && release_begin(heap, false);
+	     round++) {
+		release_pages(heap, STAGE_DIRTY, SIZE_MAX, lazily, effort);
 		release_end(heap);
-		if (now.attended || !__atomic_load_n(&heap->unpaid, __ATOMIC_SEQ_CST))
-			return;
 	}
+	demand_report(heap);
 }
 
-static void unlock_purge(struct arena *arena)
-{
-	unlock(&arena->pages.purge_lock, RANK_PURGE);
-	purge_settle(arena);
-}
-
-void purge_after_growth(struct arena *arena)
+void purge_review(struct arena *arena, size_t pages)
 {
 	struct page_heap *heap = &arena->pages;
-	struct retention *state = &heap->retention;
-	struct conditions now = purge_conditions(arena);
-	size_t fresh, discarded, hollow, idle = hollow_estimate(arena);
-	u64 now_ms = os_now_ms();
-	struct effort effort;
+	size_t fresh, effort, discarded = 0;
+	struct excess excess;
 
-	if (!release_begin(heap, false))
+	if (os_in_hook)
 		return;
-	fresh = retention_take_growth(state);
-	retention_weigh_refaults(state, &heap->held, &now, now_ms);
-	page_heap_update_totals(heap);
-	effort = (struct effort){ min_size(fresh, GROWTH_PER_LOOK), fresh };
-	discarded = discard_oldest(heap, retention_after_growth(state, &heap->held, &now, fresh),
-				   &effort);
-	retention_note_forced(state, discarded);
-	hollow =
-		retention_hollow_for_growth(state, &heap->held, &now, idle, less(fresh, discarded));
-	page_heap_unlock(heap);
+	fresh = demand_report(heap);
+	/* Freed pages add to those kept, and lower the cap as well. */
+	effort = max_size(fresh, pages + pages * option(dirty_ratio) / 100) + EFFORT_EXTRA;
+	excess = discard_excess(arena, &effort, &discarded);
+	if (unlikely(!purge_decay_ms(arena, STAGE_DIRTY)))
+		skip_dirty_stage(arena, &effort);
+	rcu_poll();
+	/* Page for page, from between survivors, if free runs did not make up for the growth. */
+	if (fresh <= discarded || sparse_runs_estimate(arena) <= excess.room ||
+	    !trylock(&heap->purge_lock, RANK_PURGE))
+		return;
+	sparse_runs_choose(arena, false);
+	for (effort = EFFORT_EXTRA; effort && discarded < fresh;) {
+		size_t part = EFFORT_PER_SYSCALL, purged = sparse_runs_purge(arena, &part);
 
-	if (hollow) {
-		hollow_choose(arena, HOLLOW_FOR_GROWTH);
-		hollow_chosen(arena, &(struct effort){ min_size(hollow, GROWTH_PER_LOOK), hollow });
+		discarded += purged;
+		effort = part ? 0 : less(effort, purged + EFFORT_PER_SYSCALL);
 	}
-	unlock_purge(arena);
+	unlock(&heap->purge_lock, RANK_PURGE);
+	demand_report(heap);
 }
 
-struct tick {
-	struct conditions now;
-	bool due[NR_STAGES];
-	struct effort effort;
-};
+/* A page must sit out one whole tick, so it moves on between half the decay time and all of it. */
+static u64 period_ms(const struct arena *arena, enum stage stage)
+{
+	return max_size(purge_decay_ms(arena, stage) / 2, PERIOD_MIN_MS);
+}
 
-/* Returns whether the arena needs more ticks. */
-static bool tick_arena(struct arena *arena, struct tick *tick)
+/* What the program has asked to be kept does not decay. */
+static void tick_stage(struct arena *arena, enum stage stage, bool due, size_t *effort)
 {
 	struct page_heap *heap = &arena->pages;
-	struct retention *state = &heap->retention;
-	bool idle, busy;
+	struct decay *decay = &heap->decay[stage];
+	size_t kept = heap->counts.kept[stage], stays = READ_ONCE(demand_settings.requested);
+	bool lazily = stage == STAGE_DIRTY && demand_attended() && purge_decay_ms(arena, STAGE_LAZY);
 
-	if (!release_begin(heap, tick->now.attended))
-		return true;
-	idle = tick->due[STAGE_DIRTY] && !state->in_use;
-	if (idle)
-		release_reserve(heap);
+	if (due) {
+		decay->due = decay->unused;
+		decay->unused = kept;
+	}
+	decay->due = min_size(decay->due, less(kept, stage == STAGE_DIRTY ? stays : 0));
+	decay->due = less(decay->due, release_pages(heap, stage, decay->due, lazily, effort));
+}
+
+/* Returns the milliseconds until the arena's next tick, or PURGE_NOTHING_KEPT. */
+static u64 tick_arena(struct arena *arena, u64 now_ms, bool reviewing, size_t *effort)
+{
+	struct page_heap *heap = &arena->pages;
+	u64 wait = PURGE_NOTHING_KEPT;
+	bool due = false, busy;
+	size_t discarded = 0;
+
+	if (!release_begin(heap, demand_attended()))
+		return PERIOD_MIN_MS;
 	/* The lazy ones first, so that those which are about to join them start afresh. */
 	for (int stage = NR_STAGES - 1; stage >= 0; stage--) {
-		bool lazily = stage == STAGE_DIRTY && retention_decays_lazily(&tick->now);
-		size_t *due = &state->due[stage];
+		u64 *ticked_ms = &heap->decay[stage].ticked_ms, period = period_ms(arena, stage);
 
-		if (tick->due[stage])
-			retention_tick(state, &heap->held, stage);
-		*due = less(*due, release_pages(heap, stage, *due, lazily, &tick->effort));
-		*due = min_size(*due, heap->held.kept[stage]);
+		due = now_ms - *ticked_ms >= period;
+		*ticked_ms = due ? now_ms : *ticked_ms;
+		wait = min_size(wait, period - (now_ms - *ticked_ms));
+		tick_stage(arena, stage, due, effort);
 	}
-	enforce_cap(heap, &tick->now, &tick->effort);
-	page_heap_update_totals(heap);
-	busy = retention_needs_ticks(state, &heap->held) || heap->reserve;
-	if (!busy)
-		release_empty_chunks(heap, arena == &first_arena || READ_ONCE(arena->cpus));
+	if (due && !heap->reserve_used && !READ_ONCE(demand_settings.requested))
+		release_reserve(heap);
+	heap->reserve_used &= !due;
+	busy = all_kept(&heap->counts) + (heap->reserve ? heap->reserve->pages : 0) >
+	       READ_ONCE(demand_settings.requested);
+	if (!busy && arena != &first_arena && !READ_ONCE(arena->cpus))
+		release_growing_chunk(heap);
 	page_heap_unlock(heap);
-
-	if (tick->due[STAGE_DIRTY])
-		hollow_choose(arena, HOLLOW_FOR_DECAY);
-	hollow_chosen(arena, &tick->effort);
-	unlock_purge(arena);
-	return busy || hollow_estimate(arena);
-}
-
-/* Finds the stages of @heap that are due, and returns the time until the next one is. */
-static u64 wait_for_ticks(struct page_heap *heap, struct tick *tick, u64 now_ms)
-{
-	u64 wait = PURGE_NOTHING_KEPT;
-
-	for (int stage = 0; stage < NR_STAGES; stage++) {
-		u64 period = retention_period_ms(&tick->now, stage);
-
-		tick->due[stage] = now_ms - heap->ticked_ms[stage] >= period;
-		if (tick->due[stage])
-			heap->ticked_ms[stage] = now_ms;
-		wait = min_size(wait, period - (now_ms - heap->ticked_ms[stage]));
-	}
-	return wait;
+	if (due)
+		sparse_runs_choose(arena, false);
+	sparse_runs_purge(arena, effort);
+	unlock(&heap->purge_lock, RANK_PURGE);
+	demand_report(heap);
+	discard_excess(arena, effort, &discarded);
+	busy |= all_kept(&heap->counts) > READ_ONCE(demand_settings.requested);
+	return busy || sparse_runs_estimate(arena) || (reviewing && arena->cached) ?
+		       wait :
+		       PURGE_NOTHING_KEPT;
 }
 
 u64 purge_tick(u64 now_ms)
 {
-	static u64 skip_until_ms;
-	struct tick tick = { .now = purge_conditions(&first_arena), .effort = { 0, EFFORT_EXTRA } };
-	u64 wait = PURGE_NOTHING_KEPT;
+	static u64 faded_ms;
+	size_t effort = demand_attended() ? EFFORT_UNLIMITED : EFFORT_EXTRA;
+	u64 wait = PURGE_NOTHING_KEPT, period = period_ms(&first_arena, STAGE_DIRTY);
+	bool reviewing = placement_review(now_ms);
 	struct arena *arena;
-	bool reviewing;
 
-	if (__atomic_exchange_n(&left_unattended, false, __ATOMIC_RELAXED) || tick.now.attended)
-		tick.effort = EFFORT_UNLIMITED;
-	else if (now_ms < skip_until_ms)
-		return skip_until_ms - now_ms;
-	reviewing = placement_review(now_ms);
+	if (now_ms - faded_ms >= period) {
+		demand_fade(faded_ms ? (now_ms - faded_ms) / period : 0);
+		faded_ms = now_ms;
+	}
 	for (unsigned int i = 0; (arena = arena_at(i)); i++) {
-		u64 own_wait;
-
 		if (!arena_pin(arena))
 			continue;
-		tick.now = purge_conditions(arena);
-		own_wait = wait_for_ticks(&arena->pages, &tick, now_ms);
-		if (tick_arena(arena, &tick) || (reviewing && arena->cached))
-			wait = min_size(wait, own_wait);
+		wait = min_size(wait, tick_arena(arena, now_ms, reviewing, &effort));
 		arena_unpin(arena);
 	}
-	skip_until_ms = 0;
-	if (!effort_left(&tick.effort))
-		return RESUME_MS;
-	if (wait != PURGE_NOTHING_KEPT)
-		skip_until_ms = now_ms + min_size(wait, UNATTENDED_SKIP_MAX_MS);
-	return wait;
+	return effort ? wait : PERIOD_MIN_MS;
 }
 
 bool purge_all(struct arena *arena)
 {
 	struct page_heap *heap = &arena->pages;
-	struct effort effort = EFFORT_UNLIMITED;
-	size_t purged;
+	size_t effort = EFFORT_UNLIMITED, purged;
 
 	if (!arena_pin(arena))
 		return false;
 	lock(&heap->purge_lock, RANK_PURGE);
-	hollow_choose(arena, HOLLOW_ALL);
-	purged = hollow_chosen(arena, &effort);
+	sparse_runs_choose(arena, true);
+	purged = sparse_runs_purge(arena, &effort);
 	unlock(&heap->purge_lock, RANK_PURGE);
 
 	release_begin(heap, true);
 	release_reserve(heap);
-	purged += discard_oldest(heap, heap->held.kept[STAGE_DIRTY] + heap->held.kept[STAGE_LAZY],
-				 &effort);
-	retention_reset(&heap->retention);
-	page_heap_update_totals(heap);
-	release_empty_chunks(heap, 0);
+	for (int stage = NR_STAGES - 1; stage >= 0; stage--)
+		purged += release_pages(heap, stage, heap->counts.kept[stage], false, &effort);
+	release_growing_chunk(heap);
 	release_end(heap);
-	purge_settle(arena);
+	demand_report(heap);
 	arena_unpin(arena);
 	return purged;
 }
 
-/* The child would have to unmap these pages at its exit or exec anyway. */
-static void drop_helpers_allowance(void)
+void purge_bound(void)
 {
-	struct usage usage = { 0 };
+	size_t effort = 0, discarded = 0;
 	struct arena *arena;
 
-	if (!READ_ONCE(purge_attended_in))
-		return;
 	for (unsigned int i = 0; (arena = arena_at(i)); i++)
-		usage_add_pages(&usage, arena);
-	if (PAGES(usage.dirty + usage.lazy) <=
-	    PAGES(usage.active) * option(dirty_ratio) / 100 + CREDIT_UNATTENDED_MAX)
-		return;
-	purge_set_attended(false);
-	purge_tick(os_now_ms());
+		if (arena->cached)
+			demand_report(&arena->pages);
+	discard_excess(&first_arena, &effort, &discarded);
 }
 
 /* There is no other thread yet, so this needs no lock. */
@@ -270,7 +254,12 @@ void purge_after_fork_in_child(void)
 {
 	struct arena *arena;
 
+	demand_restart();
 	for (unsigned int i = 0; (arena = arena_at(i)); i++)
-		arena->pages.held.inherited = arena->pages.held.active;
-	drop_helpers_allowance();
+		if (arena->pages.source)
+			demand_inherit(&arena->pages);
+	if (READ_ONCE(demand_settings.attended_in)) {
+		demand_set_attended(false);
+		purge_bound();
+	}
 }

@@ -1,46 +1,28 @@
 /* SPDX-License-Identifier: MIT */
-/* Runs of pages, for bins and as large blocks. */
+/* Runs of pages, for bins and as large blocks: the page heap's locking, and what must follow it. */
 #ifndef ARENA_RUNS_H
 #define ARENA_RUNS_H
 
-#include "arena/chunk.h"
-#include "base/process.h"
+#include "arena/arena.h"
+#include "pages/take.h"
 
 /* The most runs to take under one hold of the lock. */
 #define RUNS_BATCH_MAX 32
 /* In place of a count: a lock was stalled, and the caller would rather go elsewhere. */
 #define STALLED SIZE_MAX
 
-struct wish {
-	size_t pages; /* usable; with the alignment, at most LARGE_MAX */
-	size_t alignment; /* in pages, or 0 */
-	unsigned int class; /* 0 for a large run */
-	bool coloured; /* the block need be aligned only to a cache line */
-	bool zero; /* only for a single run */
-	bool growing; /* it is likely to be resized upwards */
-};
-
 /* Between 1 and @count runs, or 0 if memory has run out. Unless @may_sleep, it may be STALLED. */
-size_t runs_try_alloc(struct arena *arena, const struct wish *wish, struct run **runs, size_t count,
-		      bool may_sleep);
+size_t runs_try_alloc(struct arena *arena, const struct run_request *request, struct run **runs,
+		      size_t count, bool may_sleep);
 /* The same from @arena or a stand-in, and never STALLED. */
-size_t runs_alloc(struct arena *arena, const struct wish *wish, struct run **runs, size_t count);
+size_t runs_alloc(struct arena *arena, const struct run_request *request, struct run **runs,
+		  size_t count);
 
-/* Runs of any arenas that nobody uses any more. */
+/* Runs of any arenas that nobody uses any more: at most BATCH_MAX. */
 void runs_free(struct run **runs, size_t count);
 
 /* To @pages usable ones: in place, or not at all. */
 bool run_resize(struct run *run, size_t pages);
-
-static inline char *large_block(const struct run *run)
-{
-	return run_address(run) + run->colour;
-}
-
-static inline size_t large_pages(const struct run *run)
-{
-	return run->pages - !!run->colour;
-}
 
 static inline bool is_large_block(const struct run *run, const void *block)
 {

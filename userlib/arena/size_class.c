@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "arena/chunk.h"
+#include "pages/chunk.h"
 #include "arena/size_class.h"
 #include "base/report.h"
 
@@ -43,7 +43,6 @@ void size_classes_init(void)
 		if (class_is_medium(class))
 			continue;
 		shape->pages = run_pages(size);
-		ASSERT(shape->pages <= 8 * sizeof(((struct run *)0)->hollow));
 		shape->blocks = shape->pages * PAGE_BYTES / size;
 		memset(class_by_eighths + filled, (int)class, size / 8 + 1 - filled);
 		filled = size / 8 + 1;

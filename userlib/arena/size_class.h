@@ -6,16 +6,8 @@
 #ifndef ARENA_SIZE_CLASS_H
 #define ARENA_SIZE_CLASS_H
 
-#include "base/compiler.h"
+#include "pages/page.h"
 
-/* The unit of runs. The kernel's page, os_page_size, is a multiple of it. */
-#define PAGE_SHIFT 12
-#define PAGE_BYTES (1UL << PAGE_SHIFT)
-
-#define SMALL_MIN 8
-#define SMALLEST_CLASS 1
-#define SMALL_SHIFT 15
-#define SMALL_MAX (1UL << SMALL_SHIFT)
 #define CLASS_STEPS_SHIFT 3
 #define CLASS_STEPS (1U << CLASS_STEPS_SHIFT)
 /* Class 0 stands for "not a small block". */
@@ -53,12 +45,6 @@ static inline size_t class_size(unsigned int class)
 	return size_classes[class].size;
 }
 
-/* Every page of its runs holds the first byte of a block, and so is written. */
-static inline bool class_is_dense(unsigned int class)
-{
-	return class && class_size(class) <= PAGE_BYTES;
-}
-
 static inline bool class_is_medium(unsigned int class)
 {
 	return class >= NR_CLASSES;
@@ -74,9 +60,10 @@ static inline unsigned int medium_class(size_t pages)
 	return NR_CLASSES + pages - (SMALL_MAX >> PAGE_SHIFT) - 1;
 }
 
-static inline size_t size_to_pages(size_t size)
+/* The medium class of just this length, or 0. */
+static inline unsigned int class_of_pages(size_t pages)
 {
-	return (size + PAGE_BYTES - 1) >> PAGE_SHIFT;
+	return is_medium_size(pages * PAGE_BYTES) ? medium_class(pages) : 0;
 }
 
 #endif

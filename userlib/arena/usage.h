@@ -11,25 +11,22 @@ struct usage {
 	size_t small, large; /* of those, in blocks that are given out, to caches too */
 	size_t huge;
 	size_t dirty, lazy;
-	size_t credit; /* dirty pages that may be kept beyond dirty_ratio */
 	size_t small_blocks, large_blocks, huge_blocks;
 	size_t free_runs; /* that have dirty or lazy pages */
 };
 
-/* Adds all but the small blocks, and counts hollow pages as active, which is quicker. */
+/* Adds all but the small blocks, and counts the discarded pages of sparse runs as active, which is quicker. */
 static inline void usage_add_pages(struct usage *sum, const struct arena *arena)
 {
 	const struct page_heap *heap = &arena->pages;
 
-	sum->active += READ_ONCE(heap->held.active) * PAGE_BYTES;
+	sum->active += READ_ONCE(heap->counts.active) * PAGE_BYTES;
 	sum->large += READ_ONCE(heap->large) * PAGE_BYTES;
-	sum->huge += READ_ONCE(arena->huge_bytes);
-	sum->dirty += READ_ONCE(heap->held.kept[STAGE_DIRTY]) * PAGE_BYTES;
-	sum->lazy += READ_ONCE(heap->held.kept[STAGE_LAZY]) * PAGE_BYTES;
-	sum->credit += (READ_ONCE(heap->retention.credit) + READ_ONCE(heap->retention.advance)) *
-		       PAGE_BYTES;
+	sum->huge += READ_ONCE(heap->huge_bytes);
+	sum->dirty += READ_ONCE(heap->counts.kept[STAGE_DIRTY]) * PAGE_BYTES;
+	sum->lazy += READ_ONCE(heap->counts.kept[STAGE_LAZY]) * PAGE_BYTES;
 	sum->large_blocks += READ_ONCE(heap->large_runs);
-	sum->huge_blocks += READ_ONCE(arena->huge_blocks);
+	sum->huge_blocks += READ_ONCE(heap->huge_blocks);
 	sum->free_runs += READ_ONCE(heap->resident_runs);
 }
 
@@ -39,10 +36,10 @@ static inline void usage_add(struct usage *sum, const struct arena *arena,
 {
 	usage_add_pages(sum, arena);
 	for_each_class(class) {
-		size_t hollow = READ_ONCE(arena->bins[class].hollow_pages) * PAGE_BYTES;
+		size_t discarded = READ_ONCE(arena->bins[class].discarded_pages) * PAGE_BYTES;
 		size_t blocks = READ_ONCE(arena->bins[class].blocks_out);
 
-		sum->active = less(sum->active, hollow);
+		sum->active = less(sum->active, discarded);
 		sum->small_blocks += blocks;
 		sum->small += blocks * shapes[class].size;
 	}

@@ -124,6 +124,10 @@ struct mallinfo2 mallinfo2(void);
 static void *const libc_empty_stack[3] = { NULL, NULL, NULL };
 static void *__libc_stack_end __attribute__((unused)) = (void *)libc_empty_stack;
 
+#define M_TRIM_THRESHOLD (-1)
+#define M_TOP_PAD (-2)
+#define M_MMAP_MAX (-4)
+#define M_PERTURB (-6)
 #define M_ARENA_MAX (-8)
 
 struct mallinfo {

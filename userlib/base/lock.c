@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/lock.h"
+#include "base/os.h"
 #include "base/syscall.h"
 
 /* A few microseconds: longer than any holder that is running needs. */
@@ -79,6 +80,9 @@ static __tls u16 held[NR_RANKS];
 
 void lock_check_order(enum lock_rank rank)
 {
+	/* A hook runs under locks that its own calls of malloc and free never wait for. */
+	if (os_in_hook)
+		return;
 	for (int later = rank + (rank == RANK_CACHE && held[RANK_DRAIN]); later < NR_RANKS; later++)
 		if (held[later])
 			report_fatal("lock order: rank %d wanted while %d is held", rank, later);

@@ -14,6 +14,7 @@
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 
 size_t os_page_size;
+__tls u8 os_in_hook;
 
 /*
  * The kernel fills gaps from the top down, so beside other mappings an aligned one would soon
@@ -45,6 +46,7 @@ void os_init(void)
 		top = (uintptr_t)&top;
 	/* On arm64, an old glibc's getauxval() finds nothing if the loader was run as a command. */
 	os_page_size = getpagesize();
+	os_find_clock();
 	aligned.size = growable.size = top / 16;
 	aligned.start = top - top / 4;
 	growable.start = aligned.start + aligned.size;
@@ -134,7 +136,6 @@ void *os_map_growable(size_t size, size_t alignment)
 
 void os_unmap(void *address, size_t size)
 {
-	/* Splitting a mapping fails at vm.max_map_count; the pages can still go. */
 	if (raw_syscall(SYS_munmap, address, size))
 		os_advise(address, size, MADV_DONTNEED);
 }
@@ -146,10 +147,15 @@ int os_resize(void *address, size_t size, size_t new_size)
 	return syscall_failed(result) ? (int)result : 0;
 }
 
-/* Asks the kernel, since the address may not be mapped. Nobody is woken or requeued. */
-static bool holds(const u32 *address, u32 value)
+/* The kernel compares, and says 0, -EAGAIN or -EFAULT. Nobody is woken or requeued. */
+static long compare_word(const u32 *address, u32 value)
 {
-	return !raw_syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, value);
+	return raw_syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, value);
+}
+
+bool os_word_is_nonzero(const void *address)
+{
+	return compare_word(address, 0) == -EAGAIN;
 }
 
 /*
@@ -166,7 +172,7 @@ bool os_move(void *address, size_t size, void *target, size_t new_size)
 	if (!syscall_failed(raw_syscall(SYS_mremap, address, size, new_size,
 					MREMAP_MAYMOVE | MREMAP_FIXED, target)))
 		return true;
-	if (holds(&marked[0], (u32)mark) && holds(&marked[1], mark >> 32))
+	if (!compare_word(&marked[0], (u32)mark) && !compare_word(&marked[1], mark >> 32))
 		os_unmap(target, new_size);
 	return false;
 }
@@ -176,15 +182,45 @@ bool os_advise(void *address, size_t size, int advice)
 	return !raw_syscall(SYS_madvise, address, size, advice);
 }
 
-bool os_make_plain(void *address, size_t size)
+/* Evaluates a call of libc's, and keeps errno. */
+#define THROUGH_HOOKS(call)                       \
+	({                                        \
+		int saved_ = errno;               \
+		long result_;                     \
+                                                  \
+		WRITE_ONCE(os_in_hook, os_in_hook + 1); \
+		order_for_fork();                 \
+		result_ = (long)(call);           \
+		order_for_fork();                 \
+		WRITE_ONCE(os_in_hook, os_in_hook - 1); \
+		errno = saved_;                   \
+		result_;                          \
+	})
+
+void os_release(void *address, size_t size)
 {
-	return !raw_syscall(SYS_mprotect, address, size, READ_WRITE) &&
-	       os_advise(address, size, MADV_DOFORK);
+	/* Splitting a mapping fails at vm.max_map_count; the pages can still go. */
+	if (THROUGH_HOOKS(munmap(address, size)))
+		os_discard(address, size);
+}
+
+bool os_release_lazily(void *address, size_t size)
+{
+	return !THROUGH_HOOKS(madvise(address, size, MADV_FREE));
+}
+
+/*
+ * Hooks drop whatever they know of a range that is remapped, even in place. The move itself cannot
+ * go through them, since UCX's hook does not pass the target's address on.
+ */
+void os_announce_move(void *address, size_t size)
+{
+	THROUGH_HOOKS(mremap(address, size, size, 0));
 }
 
 bool os_discard(void *address, size_t size)
 {
-	bool accepted = os_advise(address, size, MADV_DONTNEED);
+	bool accepted = !THROUGH_HOOKS(madvise(address, size, MADV_DONTNEED));
 
 	__atomic_add_fetch(&discards, 1, __ATOMIC_RELAXED);
 	return accepted;

@@ -7,6 +7,10 @@
 
 #include "base/compiler.h"
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 extern __hidden size_t os_page_size;
 
 void os_init(void);
@@ -28,10 +32,19 @@ int os_resize(void *address, size_t size, size_t new_size);
 /* Moves a mapping onto one of @new_size at @target. Failure unmaps the target. */
 bool os_move(void *address, size_t size, void *target, size_t new_size);
 bool os_advise(void *address, size_t size, int advice);
-/* Undoes mprotect() and MADV_DONTFORK. */
-bool os_make_plain(void *address, size_t size);
-/* MADV_DONTNEED. */
-bool os_discard(void *address, size_t size);
+/* Safe on any aligned address, mapped or not. */
+bool os_word_is_nonzero(const void *address);
+
+/*
+ * These take away pages that the program has had, and so go through libc: RDMA and MPI libraries
+ * hook those calls to learn that a pinned buffer is gone. A hook may allocate and free, so the
+ * caller holds no lock that those wait for. Inside one, they do no purging and no timed work.
+ */
+extern __hidden __tls u8 os_in_hook;
+void os_release(void *address, size_t size); /* munmap() */
+bool os_release_lazily(void *address, size_t size); /* MADV_FREE */
+bool os_discard(void *address, size_t size); /* MADV_DONTNEED */
+void os_announce_move(void *address, size_t size); /* before os_move() */
 /* Whether all that was discarded so far reads as zero. Some emulators only pretend to discard. */
 bool os_discards_are_real(void);
 
@@ -40,6 +53,9 @@ size_t os_peak_rss(void);
 
 u64 os_now_us(void);
 u64 os_now_ms(void);
+/* Up to 10 ms behind that, but with no system call once os_find_clock() has run. */
+u64 os_coarse_ms(void);
+void os_find_clock(void);
 void os_sleep_ms(u64 duration);
 
 #endif

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * A census counts the threads that are inside liburcu. A count of no readers proves that nobody can
+ * One word counts the threads that are inside liburcu. A count of no readers proves that nobody can
  * see what was retired, so malloc and free can release it without liburcu. While readers overlap,
  * that moment never comes, and only a grace period can tell the old readers from the new.
  *
- * fork() waits for an empty census so that the child inherits none of liburcu's mutexes. The wait is
+ * fork() waits for a count of none so that the child inherits none of liburcu's mutexes. The wait is
  * bounded, as another fork handler may depend on a user; a child born with users inside keeps away
  * from liburcu for good, and releases memory only when there is no reader.
  */
@@ -21,11 +21,11 @@
 extern __thread struct urcu_reader urcu_mb_reader;
 
 /* The count of readers, two flags, and in the high half the generation that they belong to. */
-static u64 census;
-#define CENSUS_READERS 0x3fffffffUL
-#define CENSUS_WAITER 0x40000000UL /* a thread waits for a grace period */
-#define CENSUS_USERS (CENSUS_READERS | CENSUS_WAITER)
-#define CENSUS_NO_LIBURCU 0x80000000UL
+static u64 liburcu_users;
+#define USERS_READERS 0x3fffffffUL
+#define USERS_WAITER 0x40000000UL /* a thread waits for a grace period */
+#define USERS_ANY (USERS_READERS | USERS_WAITER)
+#define USERS_NO_LIBURCU 0x80000000UL
 
 static unsigned int forks_under_way;
 static struct rcu_retiree *retired;
@@ -33,30 +33,30 @@ static struct rcu_retiree *retired;
 static unsigned int overlaps;
 
 /* A full barrier. Adds @change unless a flag in @unless is set, and returns the state before. */
-static u64 census_add_unless(long change, u64 unless)
+static u64 users_add_unless(long change, u64 unless)
 {
 	u64 generation = process_never_threaded() ? 0 : process_generation();
-	u64 old = READ_ONCE(census), before;
+	u64 old = READ_ONCE(liburcu_users), before;
 
 	do {
 		before = old;
 		/* Without threads there is no generation, and the only user is the caller. */
 		if (old >> 32 != generation)
-			before = generation << 32 | ((u32)old ? CENSUS_NO_LIBURCU : 0);
-	} while (!__atomic_compare_exchange_n(&census, &old,
+			before = generation << 32 | ((u32)old ? USERS_NO_LIBURCU : 0);
+	} while (!__atomic_compare_exchange_n(&liburcu_users, &old,
 					      before & unless ? before : before + change, false,
 					      __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));
 	return before;
 }
 
-static u64 census_add(long change)
+static u64 users_add(long change)
 {
-	return census_add_unless(change, 0);
+	return users_add_unless(change, 0);
 }
 
-static bool census_has(u64 users)
+static bool users_include(u64 users)
 {
-	return census_add(0) & users;
+	return users_add(0) & users;
 }
 
 static void give_way_to_forks(void)
@@ -95,17 +95,17 @@ static void release_or_defer(struct rcu_retiree *list, bool unseen)
 
 /*
  * Returns false if retirees are left waiting for a reader, who will come here in its turn. The
- * barriers of the census pair up: either we see a reader, or it sees that the list is unpublished.
+ * barriers of that word pair up: either we see a reader, or it sees that the list is unpublished.
  */
 static bool release_if_unread(void)
 {
 	while (__atomic_load_n(&retired, __ATOMIC_SEQ_CST)) {
 		struct rcu_retiree *list;
 
-		if (census_has(CENSUS_READERS))
+		if (users_include(USERS_READERS))
 			return false;
 		list = take_retired();
-		release_or_defer(list, !census_has(CENSUS_READERS));
+		release_or_defer(list, !users_include(USERS_READERS));
 	}
 	return true;
 }
@@ -113,7 +113,7 @@ static bool release_if_unread(void)
 /* One waiter is enough, so a reader that stays inside holds up one thread at most. */
 static void release_after_grace_period(void)
 {
-	const u64 obstacles = CENSUS_WAITER | CENSUS_NO_LIBURCU;
+	const u64 obstacles = USERS_WAITER | USERS_NO_LIBURCU;
 	struct rcu_retiree *list;
 	int cancel_state;
 
@@ -121,13 +121,13 @@ static void release_after_grace_period(void)
 	if (urcu_mb_read_ongoing())
 		return;
 	give_way_to_forks();
-	if (census_add_unless(CENSUS_WAITER, obstacles) & obstacles)
+	if (users_add_unless(USERS_WAITER, obstacles) & obstacles)
 		return;
 	list = take_retired();
 	/* liburcu may sleep in poll(). */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	urcu_mb_synchronize_rcu();
-	census_add(-(long)CENSUS_WAITER);
+	users_add(-(long)USERS_WAITER);
 	release_or_defer(list, true);
 	pthread_setcancelstate(cancel_state, NULL);
 }
@@ -137,7 +137,7 @@ void rcu_read_begin(struct rcu_section *section)
 	/* Before being counted, as the first access to liburcu's thread-local data may allocate. */
 	section->registered_here = !urcu_mb_reader.registered;
 	give_way_to_forks();
-	section->in_liburcu = !(census_add(1) & CENSUS_NO_LIBURCU);
+	section->in_liburcu = !(users_add(1) & USERS_NO_LIBURCU);
 	if (!section->in_liburcu)
 		return;
 	if (section->registered_here)
@@ -152,17 +152,27 @@ void rcu_read_end(struct rcu_section *section)
 		if (section->registered_here)
 			urcu_mb_unregister_thread();
 	}
-	census_add(-1);
+	users_add(-1);
 	if (!release_if_unread() &&
 	    __atomic_add_fetch(&overlaps, 1, __ATOMIC_RELAXED) >= RCU_OVERLAPS_MAX)
 		release_after_grace_period();
 }
 
-void rcu_retire(struct rcu_retiree *retiree, void (*release)(struct rcu_retiree *retiree))
+void rcu_defer(struct rcu_retiree *retiree, void (*release)(struct rcu_retiree *retiree))
 {
 	retiree->release = release;
 	defer(retiree);
+}
+
+void rcu_poll(void)
+{
 	release_if_unread();
+}
+
+void rcu_retire(struct rcu_retiree *retiree, void (*release)(struct rcu_retiree *retiree))
+{
+	rcu_defer(retiree, release);
+	rcu_poll();
 }
 
 void rcu_reclaim(void)
@@ -174,7 +184,7 @@ void rcu_reclaim(void)
 void rcu_before_fork(void)
 {
 	__atomic_add_fetch(&forks_under_way, 1, __ATOMIC_SEQ_CST);
-	for (int waited = 0; census_has(CENSUS_USERS) && waited < FORK_PATIENCE_MS; waited++)
+	for (int waited = 0; users_include(USERS_ANY) && waited < FORK_PATIENCE_MS; waited++)
 		os_sleep_ms(1);
 }
 

@@ -3,7 +3,7 @@
  * The one door to liburcu (its "mb" flavour). Tables and chunks are published with
  * store_release(), read inside a read section with load_acquire(), and unmapped by rcu_retire().
  *
- * malloc and free may call only rcu_retire(), which never enters liburcu: that library can
+ * malloc and free may only retire and poll, which never enter liburcu: that library can
  * allocate, and the program may be inside a read section of its own.
  */
 #ifndef BASE_RCU_H
@@ -38,6 +38,10 @@ void rcu_read_end(struct rcu_section *section);
  * up releasing any object, so @release takes no ranked lock.
  */
 void rcu_retire(struct rcu_retiree *retiree, void (*release)(struct rcu_retiree *retiree));
+
+/* The same in two steps, for a caller whose locks a hook on munmap() may need: see base/os.h. */
+void rcu_defer(struct rcu_retiree *retiree, void (*release)(struct rcu_retiree *retiree));
+void rcu_poll(void);
 
 /*
  * Waits for a grace period, if anything needs one and no other thread is waiting already, and

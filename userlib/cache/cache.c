@@ -5,7 +5,7 @@
  * In the fallback the thread holds the cache's lock throughout, which nobody who
  * allocates ever waits for.
  */
-#include "arena/poison.h"
+#include "pages/poison.h"
 #include "base/os.h"
 #include "base/own_rseq.h"
 #include "cache/backing.h"
@@ -14,6 +14,7 @@
 #include "cache/rseq.h"
 #include "cache/table.h"
 #include "options/loader.h"
+#include "pages/demand.h"
 
 /* Caches to a CPU in the fallback: the others stand in while a holder is preempted. */
 #define FALLBACK_WAYS 4
@@ -152,8 +153,7 @@ static void adapt_to_miss(struct cache *cache, bool locked, unsigned int class, 
 	/* Taking the lock also opens a cache that is closed for no reason. */
 	if ((capacity_may_change(cache, class, overflow) || !cache_is_open(cache)) &&
 	    (locked || cache_trylock(cache))) {
-		struct surroundings around = { READ_ONCE(page_totals.active) * PAGE_BYTES,
-					       os_now_us };
+		struct surroundings around = { demand_active() * PAGE_BYTES, os_coarse_ms };
 
 		capacity_adapt(cache, class, overflow, &around);
 		if (!locked)

@@ -55,7 +55,7 @@ struct cache {
 	size_t budget; /* the most that the capacity may be, as earned so far */
 	unsigned int denials; /* of growth, since capacities were last cut */
 	unsigned int overflows_denied; /* since the clock was last read */
-	u64 clock_us; /* when that was */
+	u64 clock_ms; /* when that was */
 	bool overfull; /* a stack may be above its limit */
 	bool draining; /* the drainer holds the lock */
 	/* Counted without a lock, so a preempted thread can lose a few. */

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "arena/bin.h"
-#include "arena/page_heap.h"
 #include "arena/runs.h"
 #include "cache/capacity.h"
-#include "options/options.h"
+#include "pages/demand.h"
 
 /*
  * With this many, every stack's positions fit in 16 bits. Not a power of two, or the stacks would
@@ -21,8 +20,8 @@
 /* A process without a helper thread may keep this for good, in each of a hundred workers. */
 #define BUDGET_FIRST (512 * KiB)
 /* A miss takes some 100 ns, so more of them than this in this time are worth a larger budget. */
-#define OVERFLOWS_TO_EARN 512
-#define EARNING_WINDOW_US 2000
+#define OVERFLOWS_TO_EARN 2048
+#define EARNING_WINDOW_MS 8
 /* So that one streak of flushes cannot earn a budget by itself. */
 #define OVERFLOW_COST_MAX 12
 /* With the budget spent, this many misses make room without waiting for a sweep. */
@@ -115,7 +114,7 @@ static void set_budget(struct cache *cache, size_t bytes)
 	if (bytes == cache->budget)
 		return;
 	__atomic_add_fetch(&budgets.bytes, bytes - cache->budget, __ATOMIC_RELAXED);
-	page_totals_lend((ptrdiff_t)(bytes - cache->budget));
+	demand_add_cached((ptrdiff_t)(bytes - cache->budget));
 	__atomic_add_fetch(&budgets.caches, (size_t) !!bytes - !!cache->budget, __ATOMIC_RELAXED);
 	cache->budget = bytes;
 	while (cache->capacity > bytes)
@@ -155,11 +154,11 @@ static void note_denial(struct cache *cache, size_t cost, const struct surroundi
 
 	cache->overflows_denied += cost;
 	if (cache->overflows_denied >= OVERFLOWS_TO_EARN) {
-		u64 now = around->clock_us(), elapsed = now - cache->clock_us;
+		u64 now = around->clock_ms(), elapsed = now - cache->clock_ms;
 
 		cache->overflows_denied = 0;
-		cache->clock_us = now;
-		ask_for_budget(cache, elapsed < EARNING_WINDOW_US ? 2 * before : before, around);
+		cache->clock_ms = now;
+		ask_for_budget(cache, elapsed < EARNING_WINDOW_MS ? 2 * before : before, around);
 	}
 	if (cache->budget > before)
 		cache->denials = 0;

@@ -22,7 +22,7 @@ extern __hidden struct budgets {
 /* What the rules need to know besides the cache. */
 struct surroundings {
 	size_t heap_bytes;
-	u64 (*clock_us)(void);
+	u64 (*clock_ms)(void);
 };
 
 /* The room in a stack. Zero for a class that is not cached. */

@@ -4,10 +4,10 @@
 
 size_t medium_from_pages(unsigned int class, void **blocks, size_t count)
 {
-	const struct wish wish = { .pages = PAGES(class_size(class)), .coloured = true };
+	const struct run_request request = { .pages = PAGES(class_size(class)), .kind = DENSITY_LARGE, .coloured = true };
 	struct run *runs[RUNS_BATCH_MAX];
 
-	count = runs_alloc(arena_choose(), &wish, runs, count);
+	count = runs_alloc(arena_choose(), &request, runs, count);
 	for (size_t i = 0; i < count; i++) {
 		WRITE_ONCE(runs[i]->freed, true);
 		blocks[i] = large_block(runs[i]);

@@ -6,7 +6,7 @@
 #ifndef CACHE_MEDIUM_H
 #define CACHE_MEDIUM_H
 
-#include "arena/poison.h"
+#include "pages/poison.h"
 #include "arena/runs.h"
 #include "cache/cache.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "arena/chunk.h"
+#include "pages/chunk.h"
 #include "cache/cache.h"
 #include "control/gates.h"
 #include "options/options.h"
@@ -20,8 +20,8 @@ void gates_update(void)
 	limit = plain && !option(zero) && !option(sysv) ? SMALL_MAX + 1 : 0;
 	store_release(gates.malloc_limit, !locked && !sampler_active() ? limit : 0);
 	store_release(gates.sampling_limit, !locked && sampler_active() ? limit : 0);
-	store_release(gates.free_mask, !locked && plain ? CHUNK_BYTES - 1 : 0);
+	store_release(gates.free_mask, !locked && plain ? CHUNK_BYTES - PAGE_BYTES : 0);
 	store_release(gates.fallback_limit, locked && !sampler_active() ? limit : 0);
-	store_release(gates.fallback_mask, locked && plain ? CHUNK_BYTES - 1 : 0);
+	store_release(gates.fallback_mask, locked && plain ? CHUNK_BYTES - PAGE_BYTES : 0);
 	unlock(&gates_lock, RANK_GATES);
 }

@@ -129,7 +129,7 @@ static void *helper_main(void *unused)
 	process_note_thread();
 	do {
 		WRITE_ONCE(helper_generation, process_generation());
-		purge_set_attended(true);
+		demand_set_attended(true);
 		store_release(tid, raw_syscall(SYS_gettid));
 		post_event(&progress);
 		work_until_stopped();

@@ -52,10 +52,13 @@ static void tidy_after_commands(u64 now)
 
 static u64 do_what_is_due(bool in_helper)
 {
-	u64 now = os_now_ms(), wait, purge_wait;
+	static u64 now;
+	u64 wait, purge_wait;
 
+	/* A thread of the program may have to stay out of the kernel. */
+	now = max_size(now, in_helper ? os_now_ms() : os_coarse_ms());
 	anchor_show_threads();
-	purge_set_attended(helper_running());
+	demand_set_attended(helper_running());
 	tidy_after_commands(now);
 	limit_tick(now, in_helper);
 	wait = sweep_if_due(now);
@@ -65,7 +68,7 @@ static u64 do_what_is_due(bool in_helper)
 
 void housekeeping_run(void)
 {
-	if (!trylock(&housekeeping_lock, RANK_HOUSEKEEPING))
+	if (os_in_hook || !trylock(&housekeeping_lock, RANK_HOUSEKEEPING))
 		return;
 	do_what_is_due(false);
 	unlock(&housekeeping_lock, RANK_HOUSEKEEPING);
@@ -91,16 +94,25 @@ u64 housekeeping_attend(bool woken)
 void housekeeping_leave(void)
 {
 	lock(&housekeeping_lock, RANK_HOUSEKEEPING);
-	purge_set_attended(false);
-	purge_tick(os_now_ms());
+	demand_set_attended(false);
+	purge_bound();
 	unlock(&housekeeping_lock, RANK_HOUSEKEEPING);
+}
+
+static bool is_due(void)
+{
+	static u64 last_run_ms;
+	u64 now = os_coarse_ms();
+
+	return now - READ_ONCE(last_run_ms) >= MIN_PERIOD_MS &&
+	       __atomic_exchange_n(&last_run_ms, now, __ATOMIC_RELAXED) != now;
 }
 
 void housekeeping_polled(void)
 {
 	if (READ_ONCE(helper_idle))
 		helper_wake();
-	else if (!helper_running() && !process_is_vfork_child())
+	else if (!helper_running() && is_due() && !process_is_vfork_child())
 		housekeeping_run();
 }
 
@@ -109,6 +121,8 @@ bool housekeeping_trim(void)
 	struct arena *arena;
 	bool purged = false;
 
+	if (os_in_hook)
+		return false;
 	caches_drain();
 	for (unsigned int i = 0; (arena = arena_at(i)); i++)
 		purged |= purge_all(arena);

@@ -6,7 +6,7 @@
 #include "control/helper.h"
 
 #define HOUSEKEEPING_IDLE UINT64_MAX
-/* Reading the clock is a system call: the vDSO's wrapper may be a preload that allocates. */
+/* Even the coarse clock costs as much as a small block. */
 #define POLLS_PER_CLOCK_READ 128
 
 /* Does what is due, in one of the program's threads. */

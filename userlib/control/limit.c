@@ -67,13 +67,14 @@ static bool must_purge(struct holdings held)
 {
 	size_t backlog = max_size(READ_ONCE(limit_bytes) / BACKLOG_SHARE, BACKLOG_MIN);
 
-	return (!READ_ONCE(purge_under_pressure) || held.free > backlog) &&
+	return (!READ_ONCE(demand_settings.pressure) || held.free > backlog) &&
 	       room_below(held, NEAR_SHARE);
 }
 
 static void set_limit(size_t limit)
 {
 	WRITE_ONCE(limit_bytes, limit);
+	demand_set_limit(limit);
 	anchor_show_limit(limit);
 }
 
@@ -82,8 +83,8 @@ void limit_configure(void)
 	u64 limit = option(limit);
 
 	set_limit(limit == LIMIT_AUTO ? READ_ONCE(cgroup_limit) : limit == LIMIT_OFF ? 0 : limit);
-	if (READ_ONCE(purge_under_pressure) && !room_below(arena_holdings(), CLEAR_SHARE))
-		purge_set_pressure(false);
+	if (READ_ONCE(demand_settings.pressure) && !room_below(arena_holdings(), CLEAR_SHARE))
+		demand_set_pressure(false);
 }
 
 void limit_read_cgroup(void)
@@ -98,9 +99,9 @@ static void purge_if_near(bool in_helper)
 {
 	struct holdings held = arena_holdings();
 
-	if (!READ_ONCE(purge_under_pressure) && !room_below(held, NEAR_SHARE))
+	if (!READ_ONCE(demand_settings.pressure) && !room_below(held, NEAR_SHARE))
 		return;
-	purge_set_pressure(true);
+	demand_set_pressure(true);
 	if (in_helper || held.free <= PURGE_IN_CALL_BYTES)
 		housekeeping_trim();
 }
@@ -155,6 +156,6 @@ void limit_check_growth(const void *block, size_t size)
 	size_t step = READ_ONCE(limit_bytes) / CHECKS_PER_LIMIT;
 
 	if ((unsigned __int128)random * step >> 64 < max_size(size, REFILL_BYTES) &&
-	    !process_is_vfork_child() && must_purge(arena_holdings()))
+	    !os_in_hook && !process_is_vfork_child() && must_purge(arena_holdings()))
 		purge_in_call();
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 
+#include "base/os.h"
 #include "base/process.h"
 #include "cache/cache.h"
 #include "control/gates.h"
@@ -59,7 +60,7 @@ void mailbox_serve(void)
 {
 	int saved = errno;
 
-	if (process_is_vfork_child() ||
+	if (os_in_hook || process_is_vfork_child() ||
 	    !__atomic_exchange_n(&mailbox.doorbell, 0, __ATOMIC_SEQ_CST))
 		return;
 	/* The lease may have begun or ended. */

@@ -5,7 +5,7 @@
  * needs. The last to end stops the helper and waits for it. So a program that has joined its
  * threads is alone again, and the helper is not the thread that runs exit().
  */
-#include "arena/chunk.h"
+#include "pages/chunk.h"
 #include "base/list.h"
 #include "base/meta.h"
 #include "base/own_rseq.h"

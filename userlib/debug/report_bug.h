@@ -3,7 +3,7 @@
 #ifndef DEBUG_REPORT_BUG_H
 #define DEBUG_REPORT_BUG_H
 
-#include "arena/poison.h"
+#include "pages/poison.h"
 #include "debug/guard_layout.h"
 
 enum bug_kind {

@@ -177,6 +177,7 @@ static bool read_globals(struct collector *collector)
 	return fetch_variable(collector, VIEW_CLASSES, VARIABLE_SIZE_CLASSES, &collector->shapes);
 }
 
+/* Release 1.1.0 keeps freed huge blocks mapped. */
 static void add_spares(struct collector *collector, struct record arena)
 {
 	for (size_t i = 0; i < collector->layout[FIELD_ARENA_SPARES].count; i++) {
@@ -199,16 +200,16 @@ static void add_bins(struct collector *collector, struct record arena)
 	for (size_t class = 1; class < bins; class ++) {
 		struct record bin = element(collector, arena, FIELD_ARENA_BINS, class);
 		struct class_sums *sums = &collector->view->classes[class];
-		u64 hollow = get_pages(collector, bin, FIELD_BIN_HOLLOW_PAGES);
+		u64 discarded = get_pages(collector, bin, FIELD_BIN_HOLLOW_PAGES);
 		u64 given_out = get(collector, bin, FIELD_BIN_BLOCKS_OUT) *
 				of_class(collector, class, FIELD_CLASS_BYTES);
 
 		sums->given_out += given_out;
 		sums->in_runs += less(get_pages(collector, bin, FIELD_BIN_RUNS) *
 					      of_class(collector, class, FIELD_CLASS_RUN_PAGES),
-				      hollow);
+				      discarded);
 		collector->usage.small += given_out;
-		collector->usage.active = less(collector->usage.active, hollow);
+		collector->usage.active = less(collector->usage.active, discarded);
 		add_locks(collector, &collector->snapshot->totals.bin_lock,
 			  element(collector, bin, FIELD_BIN_LOCK, 0));
 	}
@@ -235,7 +236,7 @@ static void add_arena(struct collector *collector, u64 index, struct record aren
 	usage->lazy += row[ARENA_COLUMN_LAZY];
 	usage->huge += row[ARENA_COLUMN_HUGE];
 	usage->large += get_pages(collector, arena, FIELD_ARENA_LARGE_PAGES);
-	usage->credit += get_pages(collector, arena, FIELD_ARENA_CREDIT_PAGES) +
+	collector->snapshot->totals.credit += get_pages(collector, arena, FIELD_ARENA_CREDIT_PAGES) +
 			 get_pages(collector, arena, FIELD_ARENA_ADVANCE_PAGES);
 	usage->huge_blocks += get(collector, arena, FIELD_ARENA_HUGE_BLOCKS);
 	usage->free_runs += get(collector, arena, FIELD_ARENA_RESIDENT_RUNS);
@@ -431,6 +432,7 @@ static bool read_extents(struct collector *collector)
 			list_big_block(collector, size, 0, false);
 		else
 			size = add_chunk(collector, base);
+		size += get(collector, extent, FIELD_EXTENT_COLOUR) ? collector->view->page_size : 0;
 		if (__builtin_sub_overflow(collector->budget, size ?: STEP_BYTES,
 					   &collector->budget))
 			return false;
@@ -464,7 +466,6 @@ static void set_totals(struct snapshot *snapshot, const struct usage *usage)
 	totals->fragmented = usage_fragmented(usage);
 	totals->dirty = usage->dirty;
 	totals->lazy = usage->lazy;
-	totals->credit = usage->credit;
 	snapshot->huge_bytes = usage->huge;
 	snapshot->huge_blocks = usage->huge_blocks;
 	snapshot->free_runs = usage->free_runs;

@@ -7,7 +7,7 @@
 #define STATS_COLLECT_H
 
 #include "arena/arena.h"
-#include "arena/directory.h"
+#include "pages/directory.h"
 #include "cache/cache.h"
 #include "stats/layout.h"
 #include "stats/snapshot.h"

@@ -4,7 +4,7 @@
 #define STATS_DESCRIBED_H
 
 #include "arena/arena.h"
-#include "arena/directory.h"
+#include "pages/directory.h"
 #include "base/meta.h"
 #include "cache/cache.h"
 #include "debug/guard.h"

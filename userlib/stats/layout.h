@@ -12,6 +12,11 @@
 
 #include "base/compiler.h"
 
+/* For the fields that only an earlier release has, which the command still reads. */
+struct layout_absent {
+	char none[0];
+};
+
 /* VARIABLE(name, lvalue) and VECTOR(name, array). The anchor is last, and so relocated last. */
 #define LAYOUT_VARIABLES(VARIABLE, VECTOR)                       \
 	VARIABLE(VARIABLE_CACHE_MODE, cache_mode)                \
@@ -66,34 +71,34 @@
 	FIELD(FIELD_ARENA_TABLE_COUNT, struct arena_table, count)                          \
 	VALUE(VALUE_ARENA_TABLE_START, offsetof(struct arena_table, arenas))               \
 	STRUCT(STRUCT_ARENA)                                                               \
-	FIELD(FIELD_ARENA_SOURCE, struct arena, source)                                    \
-	FIELD(FIELD_ARENA_ACTIVE_PAGES, struct arena, pages.held.active)                   \
+	FIELD(FIELD_ARENA_SOURCE, struct arena, pages.source)                                    \
+	FIELD(FIELD_ARENA_ACTIVE_PAGES, struct arena, pages.counts.active)                   \
 	FIELD(FIELD_ARENA_LARGE_PAGES, struct arena, pages.large)                          \
-	FIELD(FIELD_ARENA_DIRTY_PAGES, struct arena, pages.held.kept[STAGE_DIRTY])         \
-	FIELD(FIELD_ARENA_LAZY_PAGES, struct arena, pages.held.kept[STAGE_LAZY])           \
-	FIELD(FIELD_ARENA_CREDIT_PAGES, struct arena, pages.retention.credit)              \
-	FIELD(FIELD_ARENA_ADVANCE_PAGES, struct arena, pages.retention.advance)            \
+	FIELD(FIELD_ARENA_DIRTY_PAGES, struct arena, pages.counts.kept[STAGE_DIRTY])         \
+	FIELD(FIELD_ARENA_LAZY_PAGES, struct arena, pages.counts.kept[STAGE_LAZY])           \
+	FIELD(FIELD_ARENA_CREDIT_PAGES, struct arena, credit)              \
+	ARRAY(FIELD_ARENA_ADVANCE_PAGES, struct layout_absent, none)            \
 	FIELD(FIELD_ARENA_RESIDENT_RUNS, struct arena, pages.resident_runs)                \
-	FIELD(FIELD_ARENA_HUGE_BYTES, struct arena, huge_bytes)                            \
-	FIELD(FIELD_ARENA_HUGE_BLOCKS, struct arena, huge_blocks)                          \
+	FIELD(FIELD_ARENA_HUGE_BYTES, struct arena, pages.huge_bytes)                            \
+	FIELD(FIELD_ARENA_HUGE_BLOCKS, struct arena, pages.huge_blocks)                          \
 	FIELD(FIELD_ARENA_PAGE_LOCK, struct arena, pages.lock.counts)                      \
-	ARRAY(FIELD_ARENA_SPARES, struct arena, pages.spares.entries)                      \
+	ARRAY(FIELD_ARENA_SPARES, struct layout_absent, none)                      \
 	ARRAY(FIELD_ARENA_BINS, struct arena, bins)                                        \
 	FIELD(FIELD_ARENA_CACHED, struct arena, cached)                                    \
 	VALUE(VALUE_ARENA_BYTES, sizeof(struct arena))                                     \
 	STRUCT(STRUCT_ARENA_PARCELS)                                                       \
-	FIELD(FIELD_ARENA_PARCELS_IN_USE, struct arena, parcels_in_use)                    \
-	ARRAY(FIELD_ARENA_PARCELS, struct arena, parcels)                                  \
+	FIELD(FIELD_ARENA_PARCELS_IN_USE, struct arena, batches.in_use)                    \
+	ARRAY(FIELD_ARENA_PARCELS, struct arena, batches.batches)                                  \
 	STRUCT(STRUCT_PARCEL)                                                              \
-	FIELD(FIELD_PARCEL_COUNT, struct parcel, count)                                    \
-	ARRAY(FIELD_PARCEL_BLOCKS, struct parcel, blocks)                                  \
+	FIELD(FIELD_PARCEL_COUNT, struct batch, count)                                    \
+	ARRAY(FIELD_PARCEL_BLOCKS, struct batch, items)                                  \
 	STRUCT(STRUCT_SPARE)                                                               \
-	FIELD(FIELD_SPARE_START, struct spare, start)                                      \
-	FIELD(FIELD_SPARE_PAGES, struct spare, pages)                                      \
+	ARRAY(FIELD_SPARE_START, struct layout_absent, none)                                      \
+	ARRAY(FIELD_SPARE_PAGES, struct layout_absent, none)                                      \
 	STRUCT(STRUCT_BIN)                                                                 \
 	FIELD(FIELD_BIN_BLOCKS_OUT, struct bin, blocks_out)                                \
 	FIELD(FIELD_BIN_RUNS, struct bin, runs)                                            \
-	FIELD(FIELD_BIN_HOLLOW_PAGES, struct bin, hollow_pages)                            \
+	FIELD(FIELD_BIN_HOLLOW_PAGES, struct bin, discarded_pages)                            \
 	FIELD(FIELD_BIN_LOCK, struct bin, lock.counts)                                     \
 	STRUCT(STRUCT_CACHE)                                                               \
 	FIELD(FIELD_CACHE_NEXT, struct cache, next)                                        \
@@ -114,7 +119,8 @@
 	STRUCT(STRUCT_EXTENT)                                                              \
 	FIELD(FIELD_EXTENT_BASE, struct extent, base)                                      \
 	FIELD(FIELD_EXTENT_HUGE_BYTES, struct extent, huge_size)                           \
-	FIELD(FIELD_EXTENT_ARENA, struct extent, arena)                                    \
+	FIELD(FIELD_EXTENT_COLOUR, struct extent, colour) \
+	FIELD(FIELD_EXTENT_ARENA, struct extent, heap)                                    \
 	STRUCT(STRUCT_CHUNK)                                                               \
 	FIELD(FIELD_CHUNK_MAPPED_PAGES, struct chunk, mapped_pages)                        \
 	FIELD(FIELD_CHUNK_RUNS_TOUCHED, struct chunk, runs_touched)                        \

@@ -36,16 +36,16 @@ static bool is_cached(struct search *search, u64 class)
 	return false;
 }
 
-static bool is_in_parcel(struct search *search, u64 arena)
+static bool is_in_backlog(struct search *search, u64 arena)
 {
 	const struct layout_entry *blocks = search_entry(search, FIELD_PARCEL_BLOCKS);
 
 	for (u64 left = search_get(search, arena, FIELD_ARENA_PARCELS_IN_USE); left;
 	     left &= left - 1) {
-		u64 parcel = search_index(search, arena, FIELD_ARENA_PARCELS, __builtin_ctzl(left));
-		u64 count = min_size(search_get(search, parcel, FIELD_PARCEL_COUNT), blocks->count);
+		u64 batch = search_index(search, arena, FIELD_ARENA_PARCELS, __builtin_ctzl(left));
+		u64 count = min_size(search_get(search, batch, FIELD_PARCEL_COUNT), blocks->count);
 
-		if (list_has(search, parcel + blocks->value, count, search->finding->start))
+		if (list_has(search, batch + blocks->value, count, search->finding->start))
 			return true;
 	}
 	return false;
@@ -85,7 +85,7 @@ static void find_small(struct search *search, u64 chunk, u64 arena, u64 run)
 		finding->state = BLOCK_FREE;
 	else if (is_cached(search, class))
 		finding->state = BLOCK_CACHED;
-	else if (is_in_parcel(search, arena))
+	else if (is_in_backlog(search, arena))
 		finding->state = BLOCK_ON_ITS_WAY;
 }
 

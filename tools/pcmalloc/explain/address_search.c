@@ -75,12 +75,13 @@ static bool search_extent(struct search *search, struct record extent)
 	u64 base = search_field(search, extent, FIELD_EXTENT_BASE);
 	u64 huge_size = search_field(search, extent, FIELD_EXTENT_HUGE_BYTES);
 	u64 arena = search_field(search, extent, FIELD_EXTENT_ARENA);
+	u64 colour = search_field(search, extent, FIELD_EXTENT_COLOUR);
 
 	/* A slot that is vacant, or was removed, holds no page's address. */
 	if (base < search_value(search, VALUE_PAGE_BYTES) ||
-	    search->address - base >= (huge_size ?: search_value(search, VALUE_CHUNK_BYTES)))
+	    search->address - base - colour >= (huge_size ?: search_value(search, VALUE_CHUNK_BYTES)))
 		return false;
-	if (huge_size && search_claim(search, PLACE_HUGE, base, huge_size))
+	if (huge_size && search_claim(search, PLACE_HUGE, base + colour, huge_size))
 		search_samples(search);
 	else if (!search_chunk(search, base, arena))
 		return false;

@@ -57,12 +57,12 @@ static void tally_arena(struct tally *tally, const struct arena *arena)
 	usage_add_pages(&tally->usage, arena);
 	for_each_class(class) {
 		const struct bin *bin = &arena->bins[class];
-		size_t hollow = READ_ONCE(bin->hollow_pages);
+		size_t discarded = READ_ONCE(bin->discarded_pages);
 
-		tally->usage.active = less(tally->usage.active, hollow * PAGE_BYTES);
+		tally->usage.active = less(tally->usage.active, discarded * PAGE_BYTES);
 		tally->blocks[class] += READ_ONCE(bin->blocks_out);
 		tally->pages[class] +=
-			less((size_t)READ_ONCE(bin->runs) * size_classes[class].pages, hollow);
+			less((size_t)READ_ONCE(bin->runs) * size_classes[class].pages, discarded);
 	}
 }
 

@@ -3,7 +3,7 @@
 #ifndef API_JEMALLOC_SETTINGS_H
 #define API_JEMALLOC_SETTINGS_H
 
-#include "arena/retention.h"
+#include "pages/retention.h"
 #include "options/table.h"
 
 /* jemalloc's "never" maps to the longest time that the decay option takes. */

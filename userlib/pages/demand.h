@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The inputs of retention.h for this process. Each page heap adds its counts to the totals in coarse
+ * steps, so that arenas seldom write to a shared line. Nothing here takes a lock.
+ */
+#ifndef PAGES_DEMAND_H
+#define PAGES_DEMAND_H
+
+#include "options/options.h"
+#include "pages/page_heap.h"
+
+extern __hidden struct demand demand;
+
+extern __hidden struct demand_settings {
+	size_t limit, requested; /* as in struct conditions */
+	u32 attended_in; /* the generation of the process that has a helper thread, or 0 */
+	bool pressure;
+	bool no_mappings; /* M_MMAP_MAX is 0: a freed huge block becomes chunks */
+	unsigned int heaps; /* that are not vacant */
+} demand_settings;
+
+void demand_set_limit(size_t bytes);
+/* While set, next to no free pages are kept, and no huge pages are asked for. */
+void demand_set_pressure(bool near_limit);
+/* Whether a helper thread calls purge_tick(). A child of fork() starts out without. */
+void demand_set_attended(bool attended);
+void demand_set_requested(size_t bytes);
+void demand_set_no_mappings(bool none);
+
+static inline bool demand_attended(void)
+{
+	u32 attended_in = READ_ONCE(demand_settings.attended_in);
+
+	return attended_in && attended_in == process_generation();
+}
+
+size_t demand_active(void);
+
+/* Each may be negative. */
+void demand_add_heaps(int heaps);
+void demand_add_cached(ptrdiff_t bytes);
+void demand_add_huge(ptrdiff_t bytes);
+
+/* Whether @heap has grown by the floor, or its kept pages have moved by @drift, since it reported. */
+static inline bool demand_is_stale(const struct page_heap *heap, size_t drift)
+{
+	size_t kept = all_kept(&heap->counts), shown = all_kept(&heap->reported);
+
+	return kept > shown + drift || shown > kept + drift ||
+	       READ_ONCE(heap->counts.active) + kept >=
+		       READ_ONCE(heap->reported.active) + shown + RETENTION_FLOOR;
+}
+
+/* Brings the totals up to date with @heap. Returns the fresh pages that it has taken since. */
+size_t demand_report(struct page_heap *heap);
+/* A copy of the totals, and what they allow. */
+struct allowance demand_allowance(struct demand *copy);
+void demand_fade(u64 ticks);
+
+/* In the child of a fork: forgets the totals, for each heap to be added again. */
+void demand_restart(void);
+void demand_inherit(struct page_heap *heap);
+
+#endif

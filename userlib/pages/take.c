@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: MIT
+#include "pages/growth.h"
+#include "pages/poison.h"
+#include "pages/take.h"
+#include "pages/thp.h"
+#include "pages/zeroing.h"
+
+/* A growing block would rather have a hole this many times its length, to grow into. */
+#define GROWING_ROOM 2
+
+static struct run *fit_in(struct free_runs *set, const struct run_request *request, size_t pages)
+{
+	struct run *roomy;
+
+	if (unlikely(request->alignment > 1))
+		return free_runs_aligned_fit(set, pages, request->alignment);
+	roomy = unlikely(request->growing) ? free_runs_best_fit(set, GROWING_ROOM * pages) : NULL;
+	return roomy ?: free_runs_best_fit(set, pages);
+}
+
+/* Lists the pages before the first aligned one in a loose run. Returns the rest. */
+static struct run *skip_to_alignment(struct page_heap *heap, struct run *run, size_t alignment)
+{
+	size_t skip = -(size_t)run->page & (alignment - 1);
+	struct run *rest;
+
+	if (!skip)
+		return run;
+	rest = page_heap_split(run, skip);
+	page_heap_list(heap, run, false);
+	return rest;
+}
+
+/* The shortest range that has all the pages of @range that are (or are not) in @state. */
+static struct page_range narrow(const struct chunk *chunk, struct page_range range,
+				enum page_state state, bool are)
+{
+	range.end = marks_skip_back(chunk, range.first, range.end, state, are);
+	while (range.first < range.end && page_is(chunk, range.first, state) != are)
+		range.first++;
+	return range;
+}
+
+static bool is_clean_step(const struct run *run, size_t step)
+{
+	return step >= run->page && step + STEP_PAGES <= run_end(run) &&
+	       marks_count(chunk_of(run), step, STEP_PAGES, PAGE_CLEAN) == STEP_PAGES;
+}
+
+/* The short tail of a long block is cheaper on small pages: no other long one can use the rest. */
+static void plan_huge_pages(const struct run *run, size_t pages, struct preparation *todo)
+{
+	size_t end = run->page + pages, step = round_up(run->page, STEP_PAGES);
+
+	for (; step + STEP_PAGES <= end; step += STEP_PAGES)
+		todo->clean_steps |= is_clean_step(run, step) ? steps_of(step, 1) : 0;
+	todo->opens_step = step < end && is_clean_step(run, step) &&
+			   (pages < STEP_PAGES || end - step >= STEP_PAGES / 4);
+}
+
+/* Makes the first @pages of a loose run active, and lists the rest. */
+static void activate_front(struct page_heap *heap, struct run *run, size_t pages,
+			   const struct run_request *request, struct preparation *todo)
+{
+	struct chunk *chunk = todo->chunk = chunk_of(run);
+	size_t claimed = pages;
+
+	todo->taken = (struct page_range){ run->page, run->page + pages };
+	poison_check_pages(chunk, run->page, pages);
+	if (todo->dense && run->kept[STAGE_DIRTY] != run->pages)
+		plan_huge_pages(run, pages, todo);
+	if (unlikely(todo->opens_step))
+		claimed = round_up(run->page + pages, STEP_PAGES) - run->page;
+	if (claimed < run->pages)
+		page_heap_list(heap, page_heap_split(run, claimed), false);
+	if (unlikely(request->zero))
+		todo->written = narrow(chunk, todo->taken, PAGE_CLEAN, false);
+	if (unlikely(run->kept[STAGE_LAZY]))
+		todo->lazy = narrow(chunk, todo->taken, PAGE_LAZY, true);
+	todo->fresh += pages - page_heap_activate(heap, run);
+	if (unlikely(todo->opens_step)) {
+		if (heap->reserve)
+			page_heap_release(heap, heap->reserve);
+		heap->reserve = page_heap_split(run, pages);
+	}
+}
+
+/* NULL if too little is left, which then joins the free pages. */
+static struct run *take_from_reserve(struct page_heap *heap, size_t pages, struct preparation *todo)
+{
+	struct run *run = heap->reserve;
+
+	heap->reserve = pages < run->pages ? page_heap_split(run, pages) : NULL;
+	heap->reserve_used = true;
+	if (run->pages < pages) {
+		page_heap_release(heap, run);
+		return NULL;
+	}
+	todo->chunk = chunk_of(run);
+	todo->taken = (struct page_range){ run->page, run_end(run) };
+	todo->fresh += pages;
+	return run;
+}
+
+/* Returns an active run that is still loose, or NULL. */
+static struct run *take_pages(struct page_heap *heap, const struct run_request *request,
+			      struct preparation *todo)
+{
+	size_t pages = request->pages + request->coloured, alignment = request->alignment;
+	bool whole_steps = todo->dense && pages >= STEP_PAGES && alignment <= STEP_PAGES;
+	struct run *run = NULL;
+
+	if (todo->dense && heap->reserve && !whole_steps && alignment <= 1)
+		run = take_from_reserve(heap, pages, todo);
+	if (run)
+		return run;
+	run = fit_in(&heap->resident, request, pages) ?: fit_in(&heap->clean, request, pages);
+	if (unlikely(!run)) {
+		size_t room = pages + less(whole_steps ? STEP_PAGES : alignment, 1);
+
+		run = grow_heap(heap, min_size(room, CHUNK_PAGES - HEADER_PAGES));
+		if (!run)
+			return NULL;
+	}
+	/* Skipping clean pages costs no memory, and puts the block on huge pages from its start. */
+	if (unlikely(whole_steps) && page_is(chunk_of(run), run->page, PAGE_CLEAN) &&
+	    round_up(run->page, STEP_PAGES) + pages <= run_end(run))
+		alignment = STEP_PAGES;
+	page_heap_unlist(heap, run);
+	if (unlikely(alignment > 1))
+		run = skip_to_alignment(heap, run, alignment);
+	activate_front(heap, run, pages, request, todo);
+	return run;
+}
+
+/*
+ * Blocks that all started on a page would compete for the same sets of the CPU's cache. Going by
+ * the address gives a hole the same colour each time, so its warm lines stay useful.
+ */
+static size_t colour_of(const struct run *run)
+{
+	u32 hash = (u32)PAGES((uintptr_t)run_address(run)) * 0x9e3779b1;
+
+	return (1 + ((u64)hash * NR_COLOURS >> 32)) * CACHE_LINE;
+}
+
+/* The program may ask for huge pages on a block that is long enough, as numpy does. */
+static void expect_advice(struct run *run)
+{
+	struct chunk *chunk = chunk_of(run);
+
+	if (run->pages >= STEP_PAGES &&
+	    steps_of(run->page, run->pages) & ~READ_ONCE(chunk->advised_steps))
+		__atomic_fetch_or(&chunk->advised_steps, steps_of(run->page, run->pages),
+				  __ATOMIC_RELAXED);
+}
+
+size_t take_runs(struct page_heap *heap, const struct run_request *request, struct run **runs,
+		 size_t count, struct preparation *todo)
+{
+	size_t taken = 0;
+	struct run *run;
+
+	/* Only the last run can be prepared. */
+	while (taken < count && !(todo->lazy.end | todo->clean_steps | todo->opens_step) &&
+	       (run = take_pages(heap, request, todo))) {
+		run->class = request->class;
+		run->colour = request->coloured ? colour_of(run) : 0;
+		run->freed = run->sampled = false;
+		run->medium_class = 0;
+		order_for_fork();
+		WRITE_ONCE(run->kind, request->class ? RUN_SMALL : RUN_LARGE);
+		page_heap_count(heap, run, 1);
+		expect_advice(run);
+		runs[taken++] = run;
+	}
+	return taken;
+}
+
+static size_t free_pages_after(const struct run *run)
+{
+	struct chunk *chunk = chunk_of(run);
+	struct run *next = run_end(run) < chunk->mapped_pages ? run_at(chunk, run_end(run)) : NULL;
+
+	return next && next->kind == RUN_FREE ? next->pages : 0;
+}
+
+bool take_following(struct page_heap *heap, struct run *run, size_t pages, struct preparation *todo)
+{
+	struct chunk *chunk = chunk_of(run);
+	struct run *next;
+	size_t room;
+
+	if (heap->reserve && run_address(heap->reserve) == run_address(run) + run_bytes(run)) {
+		page_heap_release(heap, heap->reserve);
+		heap->reserve = NULL;
+	}
+	room = free_pages_after(run);
+	if (room < pages && run_end(run) + room == chunk->mapped_pages &&
+	    run_end(run) + pages <= CHUNK_PAGES)
+		grow_chunk(heap, chunk, pages - room);
+	if (free_pages_after(run) < pages)
+		return false;
+	next = run_at(chunk, run_end(run));
+	page_heap_unlist(heap, next);
+	activate_front(heap, next, pages, &(struct run_request){ 0 }, todo);
+	chunk_put_descriptor(next);
+	order_for_fork();
+	counter_add(run->pages, pages);
+	chunk->run_of[run_end(run) - 1] = run - chunk->runs;
+	counter_add(heap->large, pages);
+	expect_advice(run);
+	return true;
+}
+
+/*
+ * Only a write by the CPU cancels MADV_FREE: reclaim would drop what a device or io_uring has
+ * written. Pages that the program may never write are discarded instead, to stay out of its RSS.
+ */
+static void end_laziness(struct chunk *chunk, struct page_range lazy, bool will_be_written)
+{
+	char *start = page_address(chunk, lazy.first);
+	size_t pages = lazy.end - lazy.first;
+
+	if (!will_be_written && os_page_size == PAGE_BYTES) {
+		thp_withdraw(chunk, lazy.first, pages, false);
+		if (os_discard(start, pages * PAGE_BYTES))
+			return;
+	}
+	touch_pages(start, pages);
+}
+
+void take_prepare(const struct run_request *request, const struct preparation *todo)
+{
+	struct chunk *chunk = todo->chunk;
+	struct page_range written = todo->written;
+	size_t pages = todo->taken.end - todo->taken.first;
+
+	if (todo->lazy.end)
+		end_laziness(chunk, todo->lazy, todo->dense || density_predicts(request->kind, 0));
+	if (todo->clean_steps)
+		thp_advise(chunk, todo->clean_steps);
+	if (todo->opens_step)
+		thp_populate(chunk, todo->taken.end - 1);
+	/* What an earlier block left on the pages would pass for writes. */
+	if (todo->fresh > pages / 2 && thp_is_possible(chunk->heap))
+		density_sample(request->kind,
+			       page_address(chunk, todo->taken.first) +
+				       (request->coloured ? run_at(chunk, todo->taken.first)->colour : 0),
+			       pages - request->coloured, todo->fresh);
+	if (request->zero && todo->fresh && !os_discards_are_real())
+		written = todo->taken;
+	pages = written.end - written.first;
+	if (request->zero && pages)
+		zero_sparsely(page_address(chunk, written.first), pages * PAGE_BYTES,
+			      chunk->source->anonymous && !thp_may_hold(chunk, written.first, pages));
+}
