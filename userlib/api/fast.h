@@ -5,11 +5,9 @@
 
 #include "api/general.h"
 #include "pages/chunk.h"
-#include "cache/locked.h"
-#include "cache/medium.h"
+#include "cache/double_free.h"
 #include "cache/rseq.h"
 #include "control/gates.h"
-#include "control/mailbox.h"
 #include "options/options.h"
 #include "profile/sampler.h"
 
@@ -38,11 +36,11 @@ static __always_inline bool mask_by_gate(size_t *bits, const size_t *gate)
 #define mask_by_gate(bits, gate) (*(bits) &= READ_ONCE(*(gate)))
 #endif
 
-static __always_inline bool fast_pop(size_t size, void **block)
+static __always_inline bool fast_pop(size_t class, void **block)
 {
-	if (unlikely(!rseq_pop(size_to_class(size), block)))
+	if (unlikely(!rseq_pop(class, block)))
 		return false;
-	__builtin_prefetch((char *)*block + PREFETCH_DISTANCE);
+	__builtin_prefetch((char *)wipe_free_key(*block) + PREFETCH_DISTANCE);
 	return true;
 }
 
@@ -50,9 +48,9 @@ static __always_inline bool fast_pop(size_t size, void **block)
 static __always_inline bool fast_take(size_t size, size_t asked, void **block)
 {
 	if (likely(below_gate(size, &gates.malloc_limit)))
-		return fast_pop(size, block);
+		return fast_pop(size_to_class(size), block);
 	if (unlikely(!below_gate(size, &gates.sampling_limit)) ||
-	    unlikely(asked >= sampler_countdown) || !fast_pop(size, block))
+	    unlikely(asked >= sampler_countdown) || !fast_pop(size_to_class(size), block))
 		return false;
 	sampler_pass(asked);
 	return true;
@@ -69,23 +67,6 @@ static __always_inline bool fast_aligned(size_t size, size_t alignment, void **b
 	       fast_take(round_up(size ?: 1, alignment), size, block);
 }
 
-/* Out of line, ahead of the general path: the fallback's small blocks, and medium ones. */
-static __always_inline bool second_fast_alloc(size_t size, void **block)
-{
-	bool sampling = unlikely(!READ_ONCE(gates.malloc_limit));
-
-	if (size < READ_ONCE(gates.fallback_limit))
-		return !READ_ONCE(mailbox.doorbell) && fallback_pop(size_to_class(size), block);
-	if (!is_medium_size(size) ||
-	    (sampling && (!READ_ONCE(gates.sampling_limit) || size > sampler_countdown)) ||
-	    !rseq_pop(medium_class(size_to_pages(size)), block))
-		return false;
-	if (sampling)
-		sampler_pass(size);
-	medium_hand_out(*block);
-	return true;
-}
-
 /* For a gate that is open, and a block that passes it. Class 0 has a stack that is always full. */
 static __always_inline size_t fast_class(const void *block)
 {
@@ -97,15 +78,28 @@ static __always_inline bool passes_free_gate(const void *block)
 	return likely((uintptr_t)block & READ_ONCE(gates.free_mask));
 }
 
-/* What passes the gate is the offset of the block's page in its chunk, which saves masking again. */
-static __always_inline bool fast_push(void *block)
+/* 0 unless the fast path may free it. What passes the gate is the offset of the block's page. */
+static __always_inline size_t gated_class(void *block)
 {
 	size_t offset = (uintptr_t)block;
 
 	if (unlikely(!mask_by_gate(&offset, &gates.free_mask)))
+		return 0;
+	return chunk_of(block)->class_of[offset >> PAGE_SHIFT];
+}
+
+/* False leaves the block to the general path. */
+static __always_inline bool fast_push(void *block)
+{
+	size_t class = gated_class(block);
+
+	if (unlikely(!class) || unlikely(has_free_key(block)))
 		return false;
+	set_free_key(block);
 	__builtin_prefetch((char *)block + PREFETCH_DISTANCE);
-	return likely(rseq_push(chunk_of(block)->class_of[offset >> PAGE_SHIFT], block) == PUSHED);
+	if (unlikely(!rseq_push(class, block)))
+		general_free_on_miss(block, class);
+	return true;
 }
 
 static __always_inline void fast_free(void *block)

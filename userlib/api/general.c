@@ -5,9 +5,12 @@
 #include "api/fast.h"
 #include "api/init.h"
 #include "api/watched.h"
+#include "arena/exact_class.h"
 #include "arena/placement.h"
 #include "pages/zeroing.h"
 #include "base/os.h"
+#include "cache/locked.h"
+#include "cache/medium.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
 #include "control/mailbox.h"
@@ -28,8 +31,10 @@ static void *alloc_small(struct arena *arena, unsigned int class)
 {
 	void *block;
 
-	if (likely(!arena && !option(check)))
-		return cache_alloc(class);
+	if (likely(!arena && !option(check))) {
+		block = cache_alloc(class);
+		return block ? wipe_free_key(block) : NULL;
+	}
 	if (!bin_alloc(arena ?: arena_choose(), class, &block, 1))
 		return NULL;
 	if (option(check))
@@ -63,7 +68,7 @@ static __always_inline void *try_alloc(const struct request *request, bool zero)
 	}
 	if (!suits_medium_cache(request, zero))
 		return alloc_big(request, zero);
-	class = medium_class(size_to_pages(request->size));
+	class = medium_class(request->size);
 	block = cache_alloc(class);
 	rounding_sample(class, request->size, block);
 	return block ? medium_hand_out(block) : NULL;
@@ -148,6 +153,8 @@ static __always_inline void *alloc_or_null(const struct request *request)
 	mailbox_poll();
 	block = unlikely(sampler_active() || option(check)) ? alloc_watched(request, zero) :
 							      alloc_unguarded(request, zero, false);
+	if (!request->alignment && !request->growing)
+		exact_class_poll(request->size);
 	limit_poll(block, request->size);
 	tracker_poll();
 	housekeeping_poll();
@@ -159,6 +166,32 @@ static __always_inline void *alloc_or_null(const struct request *request)
 void *general_try_alloc(const struct request *request)
 {
 	return alloc_or_null(request);
+}
+
+/* While sampling, the first gate is closed. */
+static __always_inline bool medium_pop(size_t size, void **block)
+{
+	bool sampling = unlikely(!READ_ONCE(gates.malloc_limit));
+	unsigned int exact = exact_class(size);
+
+	if (sampling && (!READ_ONCE(gates.sampling_limit) || size > sampler_countdown))
+		return false;
+	if (unlikely(exact) ? !fast_pop(exact, block) : !rseq_pop(medium_class(size), block))
+		return false;
+	if (sampling)
+		sampler_pass(size);
+	if (likely(!exact))
+		medium_hand_out(*block);
+	return true;
+}
+
+/* Ahead of the general path: medium blocks, and the fallback's small ones. */
+static __always_inline bool second_fast_alloc(size_t size, void **block)
+{
+	if (likely(is_medium_size(size)))
+		return medium_pop(size, block);
+	return size < READ_ONCE(gates.fallback_limit) && !READ_ONCE(mailbox.doorbell) &&
+	       fallback_pop(size_to_class(size), block) && wipe_free_key(*block);
 }
 
 void *general_alloc(const struct request *request)
@@ -226,7 +259,10 @@ static __noinline void slow_free(void *block)
 	if (likely(!option(check) && !is_huge(block)))
 		class = chunk_of(block)->class_of[page_of(block)];
 	if (class) {
+		if (unlikely(has_free_key(block)))
+			check_double_free(class, block);
 		poison_freed(block, class_size(class));
+		set_free_key(block);
 		cache_free(class, block);
 	} else if (guard_owns(block)) {
 		samples_remove(block);
@@ -237,30 +273,34 @@ static __noinline void slow_free(void *block)
 	housekeeping_poll();
 }
 
-static __noinline void free_medium_on_miss(unsigned int class, void *block)
+__noinline void general_free_on_miss(void *block, size_t class)
 {
 	cache_free(class, block);
 	housekeeping_poll();
 }
 
-/* With the gate open, nothing stands between a medium block and its stack. */
-static __noinline void free_medium_or_large(void *block)
+static __noinline void free_in_fallback(void *block)
 {
-	unsigned int class = medium_take_back(block);
+	size_t class = (uintptr_t)block & READ_ONCE(gates.fallback_mask) ? fast_class(block) : 0;
 
-	if (!class)
+	if (!class || has_free_key(block)) {
 		slow_free(block);
-	else if (unlikely(rseq_push(class, block) != PUSHED))
-		free_medium_on_miss(class, block);
+		return;
+	}
+	set_free_key(block);
+	if (!fallback_push(class, block))
+		general_free_on_miss(block, class);
 }
 
+/* With the gate open, nothing stands between a medium block and its stack. */
 void general_free(void *block)
 {
-	if (passes_free_gate(block) && !fast_class(block))
-		free_medium_or_large(block);
-	else if (!((uintptr_t)block & READ_ONCE(gates.fallback_mask)) ||
-		 !fallback_push(fast_class(block), block))
-		slow_free(block);
+	unsigned int class = passes_free_gate(block) ? medium_take_back(block) : 0;
+
+	if (unlikely(!class))
+		free_in_fallback(block);
+	else if (unlikely(!rseq_push(class, block)))
+		general_free_on_miss(block, class);
 }
 
 size_t general_usable_size(const void *block)

@@ -24,6 +24,8 @@ struct request {
 void *general_alloc(const struct request *request);
 void *general_malloc(size_t size);
 void general_free(void *block);
+/* For a block that has been checked and marked as free, and that its stack did not take. */
+void general_free_on_miss(void *block, size_t class);
 /* With the option "check", aborts unless @block could have been allocated with this size. */
 void general_free_sized(void *block, size_t size, size_t alignment);
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "api/init.h"
+#include "control/housekeeping.h"
 #include "options/parser.h"
 #include "pages/demand.h"
 #include "stats/self.h"
@@ -14,7 +15,8 @@
 /* Free pages are scattered, so there is no top of the heap at which to leave @pad. */
 __export int malloc_trim(size_t pad __maybe_unused)
 {
-	return pcmalloc_trim();
+	ensure_initialized();
+	return housekeeping_trim_is_worthwhile() && pcmalloc_trim();
 }
 
 /* Free pages are scattered, so both of glibc's amounts for the top of its heap mean the same. */

@@ -6,6 +6,7 @@
 #include "api/spawn.h"
 #include "api/stats.h"
 #include "arena/arena.h"
+#include "arena/exact_class.h"
 #include "arena/purge.h"
 #include "pages/source_file.h"
 #include "base/os.h"
@@ -37,6 +38,9 @@ void init_slow(void)
 		options_load(option_load_foreign);
 		cpu_init();
 		size_classes_init();
+		/* jemalloc's clients count on nallocx(), and "check" on a block's class. */
+		if (!option_load_foreign && !option(check))
+			exact_classes_enable();
 		arenas_init(option(dss) ? &dss_source : &anonymous_source);
 		caches_init();
 		anchor_link(&gates, &mailbox);
@@ -69,6 +73,7 @@ static void after_fork_in_child(void)
 	rcu_after_fork_in_child();
 	file_sources_after_fork_in_child();
 	purge_after_fork_in_child();
+	caches_after_fork_in_child();
 	tracker_after_fork_in_child();
 }
 

@@ -3,6 +3,7 @@
 #include "api/watched.h"
 #include "arena/arena.h"
 #include "pages/poison.h"
+#include "pages/thp.h"
 #include "pages/zeroing.h"
 #include "control/limit.h"
 
@@ -111,8 +112,7 @@ static void *realloc_without_copy(void *block, const struct block_info *old,
 		    size <= MAX_SIZE && block_rounded_size(size, request->alignment) == old->size :
 		    still_fits(old, size))
 		return block;
-	if (size <= SMALL_MAX ||
-	    (is_huge(block) && size < old->size && !block_stays_huge(size)))
+	if (size <= SMALL_MAX || (is_huge(block) && size < old->size && !block_stays_huge(size)))
 		return NULL;
 	return resize_big(block, old, size, request->zero, request->alignment <= CHUNK_BYTES);
 }
@@ -186,6 +186,10 @@ static void *reallocate_plain(void *block, const struct request *request)
 	if (!moved.arena && !old.arena->cached)
 		moved.arena = old.arena;
 	moved.growing = request->size > old.size;
+	/* How the block has been used so far shows how its successor will be. */
+	if (moved.growing && request->size >= STEP_BYTES && !old.class &&
+	    thp_is_possible(&old.arena->pages))
+		density_sample(DENSITY_LONG, block, PAGES(old.size), PAGES(old.size));
 	if (!needs_exact_size(request))
 		moved.size = with_headroom(request->size, old.size);
 	result = general_try_alloc(&moved);

@@ -17,7 +17,8 @@ struct arena {
 
 	struct arena *next_on_node; /* a ring of those that serve CPUs */
 	u64 locks_at_review;
-	size_t credit __cacheline_aligned; /* for statistics, in the first arena: see struct allowance */
+	size_t credit
+		__cacheline_aligned; /* for statistics, in the first arena: see struct allowance */
 
 	struct bin bins[NR_CLASSES];
 	struct batch_pool batches; /* for the backlogs of all those locks */

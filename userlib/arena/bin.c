@@ -10,12 +10,20 @@
 /* A batch whose ends are further apart is unlikely to come from a few runs. */
 #define SCATTERED_BYTES (256L << 10)
 
+/* Rises only in the child of a fork. */
+static u32 epoch;
+
+void bins_shun_inherited_runs(void)
+{
+	__atomic_add_fetch(&epoch, 1, __ATOMIC_RELAXED);
+}
+
 /* After a fork the lists may be half changed. Runs come back one by one, in adopt(). */
 static __cold void repair(void *locked)
 {
 	struct bin *bin = ((struct locked_bin *)locked)->bin;
 
-	bin->epoch++;
+	bin->repaired = __atomic_add_fetch(&epoch, 1, __ATOMIC_RELAXED);
 	memset(bin->lists, 0, sizeof(bin->lists));
 	WRITE_ONCE(bin->sparse_runs, 0);
 	WRITE_ONCE(bin->discarded_pages, 0);
@@ -32,7 +40,15 @@ enum lock_outcome bin_lock(struct locked_bin *locked, bool may_sleep)
 
 static __cold void adopt(struct bin *bin, struct run *run)
 {
-	run->epoch = bin->epoch;
+	bool dropped = run->epoch < bin->repaired;
+
+	run->epoch = READ_ONCE(epoch);
+	if (!dropped) {
+		/* It is listed again in front, where this epoch's runs are. */
+		if (run->list == LIST_DENSE)
+			move_to_list(bin, run, LIST_NONE);
+		return;
+	}
 	run->list = LIST_NONE;
 	run->discarded = 0;
 	run->free_blocks = 0;
@@ -82,7 +98,7 @@ static size_t put_in_run(struct locked_bin *locked, void **blocks, size_t count)
 
 	if (unlikely(run->kind != RUN_SMALL || run->class != locked->class || offset >= length))
 		report_double_free(blocks[0]);
-	if (unlikely(run->epoch != locked->bin->epoch))
+	if (unlikely(run->epoch != READ_ONCE(epoch)))
 		adopt(locked->bin, run);
 	do {
 		size_t index = block_index(&shape, offset, blocks[done]);
@@ -115,7 +131,7 @@ static void put_blocks(void *owner, void **blocks, size_t count)
 	counter_sub(locked->bin->blocks_out, count);
 }
 
-#define BACKLOG_OF(locked)                                                               \
+#define BACKLOG_OF(locked)                                                           \
 	(&(struct backlog){ &(locked)->bin->lock, RANK_BIN, &(locked)->bin->backlog, \
 			    &(locked)->arena->batches, locked, repair, put_blocks })
 
@@ -234,6 +250,7 @@ static size_t take_from_run(struct bin *bin, struct run *run, void **blocks, siz
 		*word = bits;
 	}
 	run->free_blocks -= count;
+	run->epoch = READ_ONCE(epoch);
 	if (unlikely(run->discarded))
 		set_discarded(bin, run, 0);
 	bin->drawn_since_look += run->list == LIST_SPARSE;
@@ -249,7 +266,7 @@ static size_t take_from_lists(struct bin *bin, void **blocks, size_t count)
 	for (enum bin_list list = 0; taken < count && list < NR_LISTS;) {
 		struct run *run = first_on_list(bin, list);
 
-		if (run)
+		if (run && (list != LIST_DENSE || run->epoch == READ_ONCE(epoch)))
 			taken += take_from_run(bin, run, blocks + taken, count - taken);
 		else
 			list++;
@@ -271,11 +288,14 @@ static void fill_new_run(struct run *run)
 }
 
 /* Takes only runs that the batch reaches into. */
-static size_t take_from_new_runs(struct locked_bin *locked, void **blocks, size_t count, bool may_sleep)
+static size_t take_from_new_runs(struct locked_bin *locked, void **blocks, size_t count,
+				 bool may_sleep)
 {
 	const struct size_class *shape = &size_classes[locked->class];
-	struct run_request request = { .pages = shape->pages, .class = locked->class,
-.kind = shape->size <= PAGE_BYTES ? DENSITY_CERTAIN : DENSITY_SMALL };
+	struct run_request request = { .pages = shape->pages,
+				       .class = locked->class,
+				       .kind = shape->size <= PAGE_BYTES ? DENSITY_CERTAIN :
+									   DENSITY_SMALL };
 	struct run *runs[RUNS_BATCH_MAX];
 	size_t made = count > shape->blocks ? min_size(count / shape->blocks, ARRAY_SIZE(runs)) : 1;
 	size_t taken = 0;
@@ -288,10 +308,8 @@ static size_t take_from_new_runs(struct locked_bin *locked, void **blocks, size_
 	/* It was free a moment ago. */
 	bin_lock(locked, true);
 	counter_add(locked->bin->runs, made);
-	for (size_t i = 0; i < made; i++) {
-		runs[i]->epoch = locked->bin->epoch;
+	for (size_t i = 0; i < made; i++)
 		taken += take_from_run(locked->bin, runs[i], blocks + taken, count - taken);
-	}
 	bin_unlock(locked);
 	return taken;
 }

@@ -22,7 +22,7 @@ enum bin_list {
 /* Counts may be read without the lock. */
 struct bin {
 	struct lock lock;
-	u32 epoch; /* runs of another epoch were dropped from the lists after a fork */
+	u32 repaired; /* runs of an earlier epoch were dropped from the lists */
 	u32 runs;
 	u64 backlog; /* blocks that were freed while the lock was stalled */
 	size_t blocks_out; /* with the program, in a cache or in the backlog */
@@ -42,6 +42,12 @@ size_t bin_alloc(struct arena *arena, unsigned int class, void **blocks, size_t 
 void bin_free(unsigned int class, void **blocks, size_t count);
 /* For one block that no cache has locked. It is never left in the backlog. */
 void bin_free_now(unsigned int class, void *block);
+
+/*
+ * In the child of a fork. Using a hole in a dense run would copy a page that is mostly the parent's,
+ * so bins pass over those runs until the child frees into them.
+ */
+void bins_shun_inherited_runs(void);
 
 /* Aborts unless @block is the start of a block in @run that its bin has handed out. */
 void bin_check_live(struct run *run, const void *block);

@@ -14,7 +14,8 @@
 
 static bool fits_in_chunk(size_t size, size_t alignment)
 {
-	return size <= LARGE_MAX && (alignment <= PAGE_BYTES || alignment <= LARGE_MAX - size);
+	return size <= LARGE_MAX && (alignment <= PAGE_BYTES ||
+				     alignment <= LARGE_MAX - large_length(size) * PAGE_BYTES);
 }
 
 size_t block_rounded_size(size_t size, size_t alignment)
@@ -23,7 +24,8 @@ size_t block_rounded_size(size_t size, size_t alignment)
 
 	if (class)
 		return class_size(class);
-	return round_up(size ?: 1, fits_in_chunk(size, alignment) ? PAGE_BYTES : os_page_size);
+	return fits_in_chunk(size, alignment) ? large_length(size) * PAGE_BYTES :
+						round_up(size ?: 1, os_page_size);
 }
 
 static bool may_have_mapping(size_t size, size_t from)
@@ -48,7 +50,7 @@ static void *reviewed(struct arena *arena, void *block, size_t size)
 void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, unsigned int flags)
 {
 	struct run_request request = {
-		.pages = size_to_pages(size) ?: 1,
+		.pages = large_length(size),
 		.alignment = PAGES(alignment),
 		.kind = density_kind(size, alignment, flags & BIG_ZERO),
 		.coloured = size > SMALL_MAX && alignment <= CACHE_LINE && !option(check),
@@ -60,7 +62,8 @@ void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, unsign
 	if (!fits_in_chunk(size, alignment) ||
 	    (request.growing && may_have_mapping(size, GROWING_HUGE_MIN) && arena->cached &&
 	     arena->pages.source == &anonymous_source))
-		return reviewed(arena, huge_alloc(&arena->pages, size, alignment, request.zero), size);
+		return reviewed(arena, huge_alloc(&arena->pages, size, alignment, request.zero),
+				size);
 	return runs_alloc(arena, &request, &run, 1) ? large_block(run) : NULL;
 }
 
@@ -71,16 +74,16 @@ struct block_info block_find(const void *block)
 
 	if (is_huge(block)) {
 		extent = huge_find(block);
-		return (struct block_info){ arena_of_heap(extent.heap), extent.huge_size, 0, false };
+		return (struct block_info){ arena_of_heap(extent.heap), extent.huge_size, 0,
+					    false };
 	}
 	run = run_of(block);
 	if (is_large_block(run, block))
-		return (struct block_info){ arena_of(block), large_pages(run) * PAGE_BYTES,
-					    0, run->sampled };
+		return (struct block_info){ arena_of(block), large_pages(run) * PAGE_BYTES, 0,
+					    run->sampled };
 	if (run->kind != RUN_SMALL || page_of(block) < run->page || page_of(block) >= run_end(run))
 		report_bad_block(block);
-	return (struct block_info){ arena_of(block), class_size(run->class), run->class,
-				    false };
+	return (struct block_info){ arena_of(block), class_size(run->class), run->class, false };
 }
 
 void block_check(const void *block)
@@ -115,6 +118,7 @@ void block_free(void *block, const struct block_info *info)
 void *block_resize(void *block, const struct block_info *info, size_t size, bool may_move)
 {
 	if (is_huge(block))
-		return reviewed(info->arena, huge_resize(block, size, may_move), less(size, info->size));
-	return size <= LARGE_MAX && run_resize(run_of(block), size_to_pages(size)) ? block : NULL;
+		return reviewed(info->arena, huge_resize(block, size, may_move),
+				less(size, info->size));
+	return size <= LARGE_MAX && run_resize(run_of(block), large_length(size)) ? block : NULL;
 }

@@ -17,7 +17,9 @@ struct block_info {
 /* The class that serves @size at @alignment, a power of two or 0; or 0 if none does. */
 static inline unsigned int block_class(size_t size, size_t alignment)
 {
-	if (size > SMALL_MAX || alignment > PAGE_BYTES)
+	if (size > SMALL_MAX)
+		return size <= MEDIUM_MAX && alignment <= CACHE_LINE ? exact_class(size) : 0;
+	if (alignment > PAGE_BYTES)
 		return 0;
 	/* Runs start on a page, and a multiple of the alignment rounds up to another. */
 	return size_to_class(alignment ? round_up(size ?: 1, alignment) : size);

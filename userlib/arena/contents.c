@@ -155,7 +155,8 @@ static void add_mapped(const struct extent *extent, void *context)
 	struct mapped *mapped = context;
 
 	if (extent->heap == &mapped->arena->pages)
-		mapped->bytes += extent_bytes(extent) ?: READ_ONCE(chunk->mapped_pages) * PAGE_BYTES;
+		mapped->bytes +=
+			extent_bytes(extent) ?: READ_ONCE(chunk->mapped_pages) * PAGE_BYTES;
 }
 
 size_t arena_mapped_bytes(const struct arena *arena)

@@ -57,7 +57,7 @@ static inline void relist(struct locked_bin *locked, struct run *run)
 
 	if (run->free_blocks < blocks) {
 		move_to_list(locked->bin, run,
-			      run->free_blocks > blocks / 2 ? LIST_SPARSE : LIST_DENSE);
+			     run->free_blocks > blocks / 2 ? LIST_SPARSE : LIST_DENSE);
 		return;
 	}
 	move_to_list(locked->bin, run, LIST_NONE);

@@ -35,7 +35,8 @@ static struct excess find_excess(void)
 	if (READ_ONCE(first_arena.credit) != allowed.credit)
 		WRITE_ONCE(first_arena.credit, allowed.credit);
 	return (struct excess){
-		.any = retention_excess(kept, demand_attended() ? most : min_size(most, allowed.cap)),
+		.any = retention_excess(kept,
+					demand_attended() ? most : min_size(most, allowed.cap)),
 		.dirty = retention_excess(now.counts.kept[STAGE_DIRTY], allowed.cap),
 		.over_bound = less(kept, allowed.bound),
 		.room = allowed.ceiling,
@@ -145,7 +146,8 @@ static void tick_stage(struct arena *arena, enum stage stage, bool due, size_t *
 	struct page_heap *heap = &arena->pages;
 	struct decay *decay = &heap->decay[stage];
 	size_t kept = heap->counts.kept[stage], stays = READ_ONCE(demand_settings.requested);
-	bool lazily = stage == STAGE_DIRTY && demand_attended() && purge_decay_ms(arena, STAGE_LAZY);
+	bool lazily =
+		stage == STAGE_DIRTY && demand_attended() && purge_decay_ms(arena, STAGE_LAZY);
 
 	if (due) {
 		decay->due = decay->unused;

@@ -10,7 +10,10 @@
 /* Aligned blocks are not cached: they leave a hole that only the page heap can give to the next. */
 static void set_medium_class(const struct arena *arena, struct run *run)
 {
-	run->medium_class = run->colour && arena->cached ? class_of_pages(large_pages(run)) : 0;
+	size_t size = large_pages(run) * PAGE_BYTES;
+
+	run->medium_class =
+		run->colour && arena->cached && is_medium_size(size) ? medium_class(size) : 0;
 }
 
 static void map_small_run(const struct arena *arena, struct run *run)

@@ -7,7 +7,8 @@ void backlog_drain(const struct backlog *backlog)
 {
 	enum lock_outcome outcome;
 
-	while (backlog_waits(backlog->waiting) && (outcome = trylock(backlog->lock, backlog->rank))) {
+	while (backlog_waits(backlog->waiting) &&
+	       (outcome = trylock(backlog->lock, backlog->rank))) {
 		u64 batches = __atomic_exchange_n(backlog->waiting, 0, __ATOMIC_ACQUIRE);
 
 		if (outcome == LOCK_ORPHANED)

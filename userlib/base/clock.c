@@ -29,11 +29,13 @@ void os_find_clock(void)
 		const Elf64_Shdr *table = &sections[i];
 		const Elf64_Sym *symbols = (const void *)(image + table->sh_offset);
 
-		for (size_t n = 0; table->sh_type == SHT_DYNSYM && n < table->sh_size / sizeof(*symbols);
-		     n++) {
-			const char *name = image + sections[table->sh_link].sh_offset + symbols[n].st_name;
+		for (size_t n = 0;
+		     table->sh_type == SHT_DYNSYM && n < table->sh_size / sizeof(*symbols); n++) {
+			const char *name =
+				image + sections[table->sh_link].sh_offset + symbols[n].st_name;
 
-			if (!strcmp(name, VDSO_CLOCK_GETTIME) && symbols[n].st_value < header->e_shoff)
+			if (!strcmp(name, VDSO_CLOCK_GETTIME) &&
+			    symbols[n].st_value < header->e_shoff)
 				vdso_clock_gettime = (void *)(image + symbols[n].st_value);
 		}
 	}

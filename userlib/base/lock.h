@@ -32,6 +32,7 @@ enum lock_rank {
 	RANK_PAGES,
 	RANK_DIRECTORY,
 	RANK_DENSITY, /* the samples of how blocks are written; never waited for */
+	RANK_VOTE, /* for exact classes; never waited for */
 	RANK_GUARD, /* the pool of guarded blocks, or the ledger of checked ones */
 	RANK_GATES,
 	NR_RANKS

@@ -183,18 +183,18 @@ bool os_advise(void *address, size_t size, int advice)
 }
 
 /* Evaluates a call of libc's, and keeps errno. */
-#define THROUGH_HOOKS(call)                       \
-	({                                        \
-		int saved_ = errno;               \
-		long result_;                     \
-                                                  \
+#define THROUGH_HOOKS(call)                             \
+	({                                              \
+		int saved_ = errno;                     \
+		long result_;                           \
+                                                        \
 		WRITE_ONCE(os_in_hook, os_in_hook + 1); \
-		order_for_fork();                 \
-		result_ = (long)(call);           \
-		order_for_fork();                 \
+		order_for_fork();                       \
+		result_ = (long)(call);                 \
+		order_for_fork();                       \
 		WRITE_ONCE(os_in_hook, os_in_hook - 1); \
-		errno = saved_;                   \
-		result_;                          \
+		errno = saved_;                         \
+		result_;                                \
 	})
 
 void os_release(void *address, size_t size)

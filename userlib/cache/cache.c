@@ -22,6 +22,7 @@
 enum cache_mode cache_mode;
 size_t cache_restarts;
 
+static bool caches_inherited;
 static struct cache always_closed = { .open_for = CACHE_CLOSED };
 
 __tls struct cache *cache_guess = &always_closed, *fallback_cache;
@@ -54,11 +55,32 @@ void cache_detach_thread(void)
 	cache_guess = &always_closed;
 }
 
+void caches_after_fork_in_child(void)
+{
+	caches_inherited = true;
+	fallback_cache = NULL;
+	cache_detach_thread();
+}
+
+/*
+ * Free blocks lie in pages that the child shares with its parent, and using one copies its page.
+ * This waits for the first call, which a child that execs may never make.
+ */
+static __cold void disown_inherited(void)
+{
+	if (os_in_hook || !__atomic_exchange_n(&caches_inherited, false, __ATOMIC_RELAXED))
+		return;
+	caches_drain();
+	bins_shun_inherited_runs();
+}
+
 static __noinline void attach_thread(void)
 {
 	struct rseq_area *area = rseq_area();
 
 	process_note_thread();
+	if (unlikely(READ_ONCE(caches_inherited)))
+		disown_inherited();
 	if (process_thread_lost_rseq())
 		return;
 	if (cache_mode == CACHE_FALLBACK)
@@ -67,7 +89,7 @@ static __noinline void attach_thread(void)
 		area = own_rseq_register();
 	if (cache_mode == CACHE_FALLBACK || !area)
 		return;
-	/* Pairs with the barrier in fence(): it sees this thread, or we see the cache closed. */
+	/* Pairs with the barrier in caches_fence(): it sees this thread, or we see the cache closed. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	thread_state = ATTACHED;
 }
@@ -120,8 +142,7 @@ static __always_inline size_t pop_batch(struct cache *cache, bool locked, unsign
 			rseq_pop_batch(class, blocks, count);
 }
 
-static __always_inline enum push_result push(struct cache *cache, bool locked, unsigned int class,
-					     void *block)
+static __always_inline bool push(struct cache *cache, bool locked, unsigned int class, void *block)
 {
 	return locked ? locked_push(cache, class, block) : rseq_push(class, block);
 }
@@ -203,8 +224,8 @@ void *cache_alloc(unsigned int class)
 					      alloc_from_cache(class, false);
 }
 
-static __noinline enum push_result make_room_and_push(struct cache *cache, bool locked,
-						      unsigned int class, void *block)
+static __noinline bool make_room_and_push(struct cache *cache, bool locked, unsigned int class,
+					  void *block)
 {
 	struct stack *stack = &cache->stacks[class];
 
@@ -217,18 +238,12 @@ static __noinline enum push_result make_room_and_push(struct cache *cache, bool 
 static __always_inline void free_to_cache(unsigned int class, void *block, bool locked)
 {
 	struct cache *cache = enter(class, locked);
-	enum push_result result = PUSH_FULL;
+	bool pushed = cache && (push(cache, locked, class, block) ||
+				make_room_and_push(cache, locked, class, block));
 
-	if (likely(cache)) {
-		result = push(cache, locked, class, block);
-		if (result == PUSH_FULL)
-			result = make_room_and_push(cache, locked, class, block);
-		if (locked)
-			cache_unlock(cache);
-	}
-	if (unlikely(result == PUSH_DUPLICATE))
-		report_double_free(block);
-	if (result == PUSH_FULL)
+	if (cache && locked)
+		cache_unlock(cache);
+	if (!pushed)
 		backing_free(class, &block, 1);
 }
 

@@ -18,13 +18,12 @@ enum cache_mode {
 };
 
 /*
- * Positions count pointers from the second word of the cache. Those at "bottom" and just below are
- * always NULL: a pop finds the stack empty, and a push, which looks at the top two for a double free,
- * does not see into the stack before. All zeros is a stack that is both empty and full.
+ * Positions count pointers from the second word of the cache. The one at "bottom" is always NULL, so
+ * that a pop finds the stack empty. All zeros is a stack that is both empty and full.
  *
- *	            bottom           top         limit
- *	              v               v            v
- *	... | NULL | NULL | block | block |  |  |  |  ... | NULL | NULL | the next class ...
+ *	     bottom           top         limit
+ *	       v               v            v
+ *	... | NULL | block | block |  |  |  |  ... | NULL | the next class ...
  */
 struct stack {
 	u16 top; /* the commit of every sequence stores this */
@@ -90,6 +89,7 @@ void caches_init(void);
 struct cache *cache_of_thread(void);
 /* Keeps this thread off the caches until its next miss. */
 void cache_detach_thread(void);
+void caches_after_fork_in_child(void);
 
 /* The whole path: cache, then arena. They work in every mode, and for classes that are not cached. */
 void *cache_alloc(unsigned int class);
@@ -100,6 +100,8 @@ void cache_free(unsigned int class, void *block);
  * cache can hold a block, so that the next malloc or free takes a slow path.
  */
 bool caches_sweep(void);
+/* Restarts the sequences under way, and shows what the others committed. A filter may refuse. */
+bool caches_fence(void);
 /* Empties every cache. One that cannot be fenced is emptied when its own CPU next misses. */
 void caches_drain(void);
 

@@ -5,10 +5,11 @@
 #include "pages/demand.h"
 
 /*
- * With this many, every stack's positions fit in 16 bits. Not a power of two, or the stacks would
- * all start in the same sets of the CPU's cache.
+ * Within these, every stack's positions fit in 16 bits. The first is not a power of two, or the
+ * stacks would all start in the same sets of the CPU's cache.
  */
 #define STACK_MAX_BLOCKS 488
+#define STACK_MAX_BYTES (24 * MiB)
 #define STACK_FIRST_BYTES (2 * KiB)
 
 /* A refill hoards no more than this, and twice as much for each earlier one in its streak. */
@@ -41,7 +42,11 @@ static size_t blocks_in(size_t bytes, unsigned int class)
 
 size_t capacity_max(unsigned int class)
 {
-	return class_size(class) > option(cache_max_size) ? 0 : STACK_MAX_BLOCKS;
+	if (class_size(class) > option(cache_max_size))
+		return 0;
+	return class_is_medium(class) ?
+		       min_size(STACK_MAX_BLOCKS, blocks_in(STACK_MAX_BYTES, class)) :
+		       STACK_MAX_BLOCKS;
 }
 
 static size_t batch_max(unsigned int class)

@@ -12,7 +12,7 @@
 
 static struct lock drain_lock;
 
-static bool fence(void)
+bool caches_fence(void)
 {
 	/* Pairs with the barrier in attach_thread(). */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -57,7 +57,7 @@ static void cut_and_drain(bool (*cut)(struct cache *cache))
 		any = true;
 		cache_close(cache);
 	}
-	fenced = any && fence();
+	fenced = any && caches_fence();
 	for_each_cache(cache) {
 		if (!cache->draining)
 			continue;

@@ -41,18 +41,9 @@ static inline bool locked_pop(struct cache *cache, size_t class, void **block)
 	return *block;
 }
 
-static inline enum push_result locked_push(struct cache *cache, size_t class, void *block)
+static inline bool locked_push(struct cache *cache, size_t class, void *block)
 {
-	struct stack *stack = &cache->stacks[class];
-	void **top = cache_slot(cache, stack->top);
-
-	if (unlikely(top[0] == block || top[-1] == block))
-		return PUSH_DUPLICATE;
-	if (unlikely(stack->top >= stack->limit))
-		return PUSH_FULL;
-	top[1] = block;
-	store_release(stack->top, stack->top + 1);
-	return PUSHED;
+	return locked_push_batch(cache, class, &block, 1);
 }
 
 /*
@@ -76,13 +67,13 @@ static __always_inline bool fallback_pop(size_t class, void **block)
 static __always_inline bool fallback_push(size_t class, void *block)
 {
 	struct cache *cache = fallback_cache;
-	enum push_result result;
+	bool pushed;
 
 	if (unlikely(!cache || !quick_trylock(&cache->lock, RANK_CACHE)))
 		return false;
-	result = locked_push(cache, class, block);
+	pushed = locked_push(cache, class, block);
 	unlock_polled(&cache->lock, RANK_CACHE);
-	return result == PUSHED;
+	return pushed;
 }
 
 #endif

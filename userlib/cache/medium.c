@@ -4,7 +4,9 @@
 
 size_t medium_from_pages(unsigned int class, void **blocks, size_t count)
 {
-	const struct run_request request = { .pages = PAGES(class_size(class)), .kind = DENSITY_LARGE, .coloured = true };
+	const struct run_request request = { .pages = PAGES(class_size(class)),
+					     .kind = DENSITY_LARGE,
+					     .coloured = true };
 	struct run *runs[RUNS_BATCH_MAX];
 
 	count = runs_alloc(arena_choose(), &request, runs, count);

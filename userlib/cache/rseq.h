@@ -9,7 +9,7 @@
  * The slow path tries again, and after that goes to the arena, which needs no sequence.
  *
  * rseq_pop(class, &block)		false if the stack is empty
- * rseq_push(class, block)		a push_result
+ * rseq_push(class, block)		false if it is full
  * rseq_pop_batch(class, blocks, n)	pops up to n into blocks[0...]; returns how many
  * rseq_push_batch(class, blocks, n)	pushes up to n, from blocks[n - 1] down; returns how many
  *
@@ -20,12 +20,6 @@
 
 #include "cache/cache.h"
 #include "cache/rseq_usable.h"
-
-enum push_result {
-	PUSHED,
-	PUSH_FULL,
-	PUSH_DUPLICATE, /* the block is one of the top two already */
-};
 
 /* Wraps each instruction of a critical section. selftests/restarts has a STEP() that can stop. */
 #ifndef STEP

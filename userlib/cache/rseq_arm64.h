@@ -81,34 +81,25 @@ empty:
 	return false;
 }
 
-static __always_inline enum push_result rseq_push(size_t class, void *block)
+static __always_inline bool rseq_push(size_t class, void *block)
 {
-	size_t cache, stack, top, seen;
+	size_t cache, stack, top, end;
 
 	__asm__ volatile goto(
 		RSEQ_BEGIN("b %l[full]\n")
-		STEP("ldr %[seen], [%[cache], %[top], lsl #3]")
-		STEP("cmp %[seen], %[block]")
-		STEP("b.eq %l[duplicate]")
-		STEP("sub %[seen], %[top], #1")
-		STEP("ldr %[seen], [%[cache], %[seen], lsl #3]")
-		STEP("cmp %[seen], %[block]")
-		STEP("b.eq %l[duplicate]")
-		STEP("ldrh %w[seen], [%[stack], %c[limit]]")
-		STEP("cmp %[top], %[seen]")
+		STEP("ldrh %w[end], [%[stack], %c[limit]]")
+		STEP("cmp %[top], %[end]")
 		STEP("b.hs %l[full]")
 		STEP("add %[top], %[top], #1")
 		STEP("str %[block], [%[cache], %[top], lsl #3]")
 		RSEQ_COMMIT
-		: RSEQ_SCRATCH, [seen] "=&r"(seen)
+		: RSEQ_SCRATCH, [end] "=&r"(end)
 		: RSEQ_INPUTS, [block] "r"(block)
 		: RSEQ_CLOBBERS
-		: duplicate, full);
-	return PUSHED;
-duplicate:
-	return PUSH_DUPLICATE;
+		: full);
+	return true;
 full:
-	return PUSH_FULL;
+	return false;
 }
 
 static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)

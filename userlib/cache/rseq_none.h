@@ -8,9 +8,9 @@ static inline bool rseq_pop(size_t class __maybe_unused, void **block __maybe_un
 	return false;
 }
 
-static inline enum push_result rseq_push(size_t class __maybe_unused, void *block __maybe_unused)
+static inline bool rseq_push(size_t class __maybe_unused, void *block __maybe_unused)
 {
-	return PUSH_FULL;
+	return false;
 }
 
 static inline size_t rseq_pop_batch(size_t class __maybe_unused, void **blocks __maybe_unused,

@@ -65,16 +65,12 @@ empty:
 	return false;
 }
 
-static __always_inline enum push_result rseq_push(size_t class, void *block)
+static __always_inline bool rseq_push(size_t class, void *block)
 {
 	size_t top;
 
 	__asm__ volatile goto(
 		RSEQ_BEGIN("jmp %l[full]\n")
-		STEP("cmpq %[block], 8(%[cache], %[top], 8)")
-		STEP("je %l[duplicate]")
-		STEP("cmpq %[block], (%[cache], %[top], 8)")
-		STEP("je %l[duplicate]")
 		STEP("cmpw %c[limit](%[cache], %[class], 8), %w[top]")
 		STEP("jae %l[full]")
 		STEP("movq %[block], 16(%[cache], %[top], 8)")
@@ -82,12 +78,10 @@ static __always_inline enum push_result rseq_push(size_t class, void *block)
 		: RSEQ_SCRATCH
 		: RSEQ_INPUTS, [block] "r"(block)
 		: RSEQ_CLOBBERS
-		: duplicate, full);
-	return PUSHED;
-duplicate:
-	return PUSH_DUPLICATE;
+		: full);
+	return true;
 full:
-	return PUSH_FULL;
+	return false;
 }
 
 static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)

@@ -16,7 +16,7 @@ static size_t lay_out(struct cache *cache)
 			cache->stacks[class] = (struct stack){ .top = position,
 							       .limit = position,
 							       .bottom = position };
-		position += 2 + capacity_max(class);
+		position += 1 + capacity_max(class);
 	}
 	ASSERT(position <= UINT16_MAX);
 	return position * sizeof(void *);

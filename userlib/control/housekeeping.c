@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "arena/arena.h"
 #include "arena/purge.h"
+#include "arena/sparse_runs.h"
 #include "base/os.h"
 #include "cache/cache.h"
 #include "control/gates.h"
@@ -16,6 +17,8 @@
 #define BUSY_PERIOD_MS 500
 /* Gates that an option keeps closed are looked at in vain, so not often. */
 #define TIDY_PERIOD_MS 250
+/* A trim that gains little costs some 100 us in faults, which is nothing at this interval. */
+#define TRIM_PERIOD_MS 100
 
 __tls u8 housekeeping_polls;
 
@@ -114,6 +117,28 @@ void housekeeping_polled(void)
 		helper_wake();
 	else if (!helper_running() && is_due() && !process_is_vfork_child())
 		housekeeping_run();
+}
+
+/*
+ * A program that trims after every request would fault the same few pages in again each time. What
+ * is left here is within the floor of pages/retention.h, which may stay in any case.
+ */
+bool housekeeping_trim_is_worthwhile(void)
+{
+	static u64 last_trim_ms;
+	u64 now = os_coarse_ms();
+	size_t bytes = 0;
+	struct arena *arena;
+
+	for_each_cache(cache)
+		bytes += READ_ONCE(cache->capacity);
+	for (unsigned int i = 0; (arena = arena_at(i)); i++)
+		bytes +=
+			(all_kept(&arena->pages.counts) + sparse_runs_estimate(arena)) * PAGE_BYTES;
+	if (PAGES(bytes) < RETENTION_FLOOR && now - READ_ONCE(last_trim_ms) < TRIM_PERIOD_MS)
+		return false;
+	WRITE_ONCE(last_trim_ms, now);
+	return true;
 }
 
 bool housekeeping_trim(void)

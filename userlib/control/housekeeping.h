@@ -30,6 +30,8 @@ static inline void housekeeping_poll(void)
 		housekeeping_polled();
 }
 
+/* False if there is little to gain, and a trim that this allowed has only just run. */
+bool housekeeping_trim_is_worthwhile(void);
 /* Drains every cache and gives back every free page. Returns whether there were any. */
 bool housekeeping_trim(void);
 

@@ -155,7 +155,7 @@ void limit_check_growth(const void *block, size_t size)
 	u64 random = ((uintptr_t)block + calls++) * 0x9e3779b97f4a7c15;
 	size_t step = READ_ONCE(limit_bytes) / CHECKS_PER_LIMIT;
 
-	if ((unsigned __int128)random * step >> 64 < max_size(size, REFILL_BYTES) &&
-	    !os_in_hook && !process_is_vfork_child() && must_purge(arena_holdings()))
+	if ((unsigned __int128)random * step >> 64 < max_size(size, REFILL_BYTES) && !os_in_hook &&
+	    !process_is_vfork_child() && must_purge(arena_holdings()))
 		purge_in_call();
 }

@@ -20,7 +20,7 @@ const struct option_info option_table[] = {
 	{ SWITCH(cache), .initial = true, .help = "Use the per-CPU caches" },
 	{ RANGE(cache_budget, OPTION_SIZE, 0, 64 * MiB), .initial = 24 * MiB, .live = true,
 	  .help = "Most bytes cached for each CPU; a cache earns them by missing" },
-	{ RANGE(cache_max_size, OPTION_SIZE, 0, 256 * KiB), .initial = 256 * KiB,
+	{ RANGE(cache_max_size, OPTION_SIZE, 0, 2 * MiB), .initial = 2 * MiB,
 	  .help = "Largest block that is cached" },
 	{ RANGE(cache_sweep, OPTION_TIME, 0, HOUR), .initial = SECOND, .live = true,
 	  .help = "How often idle caches give their blocks back" },

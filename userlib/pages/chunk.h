@@ -11,10 +11,11 @@
 #include "base/rcu.h"
 #include "pages/retention.h"
 
-/* A multiple of every kernel page size. */
-#define HEADER_BYTES round_up(sizeof(struct chunk), 64 * KiB)
+/* Little of the header is ever written, so it shares its step with no run. */
+#define HEADER_BYTES STEP_BYTES
 #define HEADER_PAGES (HEADER_BYTES >> PAGE_SHIFT)
-#define LARGE_MAX (CHUNK_BYTES - STEP_BYTES)
+/* Leaves room for a colour. */
+#define LARGE_MAX (CHUNK_BYTES - HEADER_BYTES - 64 * KiB)
 
 #define RUN_INLINE_BITS 256
 /* The offsets into its first page at which a large or huge block may start, in cache lines. */
@@ -37,7 +38,7 @@ struct run {
 	u16 free_blocks;
 	union {
 		struct { /* small */
-			u32 epoch; /* of the bin, when it last listed this run */
+			u32 epoch; /* of the bins, when this process last used the run */
 			u16 discarded; /* pages between its live blocks that were given back */
 			u8 list; /* enum bin_list */
 		};
@@ -88,6 +89,8 @@ struct chunk {
 	/* By page, for the one class that has more blocks in a run than a descriptor has bits. */
 	u64 long_bitmaps[CHUNK_PAGES][PAGE_BYTES / SMALL_MIN / 64];
 };
+
+_Static_assert(sizeof(struct chunk) <= HEADER_BYTES, "runs start after the header");
 
 /* Of all chunks, headers included. */
 extern __hidden size_t chunk_mapped_bytes;

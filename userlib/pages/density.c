@@ -22,6 +22,7 @@ static struct history {
 	unsigned int next;
 	size_t unsampled; /* fresh pages since the latest sample */
 	size_t trust;
+	size_t hopeless; /* fresh pages that are too few to outweigh the blank ones, if all written */
 	bool stale; /* trust does not reflect the latest sample */
 } histories[NR_SAMPLED_KINDS];
 
@@ -60,8 +61,8 @@ static size_t weigh(struct history *history)
 
 	for (size_t i = 0; i < WINDOW; i++)
 		all += history->samples[i].weight;
-	for (size_t i = 1; i <= WINDOW && retention_trust(all - blank - untouched, blank, untouched);
-	     i++) {
+	for (size_t i = 1;
+	     i <= WINDOW && retention_trust(all - blank - untouched, blank, untouched); i++) {
 		struct sample *sample = &history->samples[(history->next - i) % WINDOW];
 		size_t share;
 
@@ -71,6 +72,7 @@ static size_t weigh(struct history *history)
 		written += share;
 		*(sample->touched ? &blank : &untouched) += sample->weight - share;
 	}
+	history->hopeless = less(min_size(BLANK_SHARE * blank, all), written);
 	return retention_trust(written, blank, untouched);
 }
 
@@ -102,7 +104,8 @@ void density_sample(enum density_kind kind, const char *start, size_t pages, siz
 		return;
 	history->samples[history->next++ % WINDOW] =
 		(struct sample){ .start = start, .pages = pages, .weight = fresh };
-	WRITE_ONCE(history->stale, true);
+	history->hopeless = less(history->hopeless, fresh);
+	WRITE_ONCE(history->stale, !history->hopeless);
 	unlock(&density_lock, RANK_DENSITY);
 }
 

@@ -52,7 +52,8 @@ void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool for
 
 	if (alignment <= CACHE_LINE && source == &anonymous_source && !option(check))
 		extent.colour = next_colour();
-	extent.base = source->map(source, extent_bytes(&extent), max_size(alignment, CHUNK_BYTES), 0);
+	extent.base =
+		source->map(source, extent_bytes(&extent), max_size(alignment, CHUNK_BYTES), 0);
 	if (!extent.base)
 		return NULL;
 	advise(&extent, 0, density_kind(size, alignment, for_calloc));
@@ -109,7 +110,7 @@ static bool grow(const struct extent *old, struct extent *new, bool may_move)
 	density_settle(old->base, extent_bytes(old));
 	os_announce_move(old->base, extent_bytes(old));
 	new->base = os_map_growable(extent_bytes(new), CHUNK_BYTES);
-	return new->base && directory_move(old, new);
+	return new->base &&directory_move(old, new);
 }
 
 void *huge_resize(void *block, size_t size, bool may_move)

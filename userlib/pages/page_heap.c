@@ -15,7 +15,7 @@ static void release_batch(void *owner, void **runs, size_t count)
 		page_heap_release(heap, runs[i]);
 }
 
-#define BACKLOG_OF(heap)                                                                    \
+#define BACKLOG_OF(heap)                                                                        \
 	(&(struct backlog){ &(heap)->lock, RANK_PAGES, &(heap)->backlog, (heap)->batches, heap, \
 			    page_heap_repair, release_batch })
 

@@ -150,7 +150,8 @@ size_t release_pages(struct page_heap *heap, enum stage stage, size_t pages, boo
 
 	assert_locked(&heap->purge_lock, RANK_PURGE);
 	while (done < pages && *effort && heap->by_age[stage].first) {
-		struct run *run = container_of(heap->by_age[stage].first - stage, struct run, by_age);
+		struct run *run =
+			container_of(heap->by_age[stage].first - stage, struct run, by_age);
 		size_t moved =
 			release_from_run(heap, run, stage, min_size(pages - done, *effort), lazily);
 

@@ -8,6 +8,7 @@ struct allowance retention_allowance(const struct demand *demand, const struct c
 	/* Forked workers share what they inherited, and must not each keep a part of that. */
 	size_t own = less(demand->counts.active, now->attended ? 0 : demand->inherited);
 	size_t base = RETENTION_FLOOR + own * now->ratio / 100;
+	size_t slack = max_size(demand->peak / SLACK_SHARE, SLACK_MIN);
 	size_t most = now->ratio ? SIZE_MAX : now->requested;
 	struct allowance allowed;
 
@@ -15,12 +16,13 @@ struct allowance retention_allowance(const struct demand *demand, const struct c
 		most = min_size(most, now->limit / LIMIT_SHARE);
 	if (now->pressure)
 		most = min_size(most, RETENTION_FLOOR / 4);
-	allowed.ceiling = RETENTION_FLOOR + gap + min_size(demand->peak, surplus) / SLACK_SHARE;
+	allowed.ceiling = RETENTION_FLOOR + gap + min_size(slack, surplus / SLACK_SHARE);
 	allowed.ceiling = min_size(allowed.ceiling, most);
 	allowed.cap = max_size(base + surplus, now->requested);
 	allowed.bound = now->attended ? SIZE_MAX : base + less(UNATTENDED_MAX, demand->cached);
 	allowed.bound = max_size(allowed.bound, now->requested);
-	allowed.credit = less(min_size(min_size(allowed.ceiling, allowed.cap), allowed.bound), base);
+	allowed.credit =
+		less(min_size(min_size(allowed.ceiling, allowed.cap), allowed.bound), base);
 	return allowed;
 }
 

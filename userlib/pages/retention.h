@@ -16,7 +16,7 @@
  * down from a peak once makes the turnover equal to the gap. Whatever it has beyond that, the
  * surplus, was freed, used again and freed again, and so shows that the peak recurs.
  *
- *	ceiling = floor + gap + min(peak, surplus) / SLACK_SHARE
+ *	ceiling = floor + gap + min(surplus / SLACK_SHARE, max(peak / SLACK_SHARE, SLACK_MIN))
  *	cap     = floor + dirty_ratio * active + surplus
  *	bound   = the same with UNATTENDED_MAX for the surplus, if there is no helper thread
  *
@@ -38,6 +38,8 @@
 #define UNATTENDED_FALLS 3
 /* Runs that turn over leave holes that the next ones do not fit. */
 #define SLACK_SHARE 16
+/* In a small heap too: a few holes the size of a medium block. */
+#define SLACK_MIN PAGES(6 * MiB)
 /* Of the turnover, forgotten at each tick: demand outlives the pages that decay, by a little. */
 #define FADE_SHARE 8
 /* Of a known memory limit. Page cache and stacks need the rest. */

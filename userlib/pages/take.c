@@ -244,14 +244,16 @@ void take_prepare(const struct run_request *request, const struct preparation *t
 		thp_populate(chunk, todo->taken.end - 1);
 	/* What an earlier block left on the pages would pass for writes. */
 	if (todo->fresh > pages / 2 && thp_is_possible(chunk->heap))
-		density_sample(request->kind,
-			       page_address(chunk, todo->taken.first) +
-				       (request->coloured ? run_at(chunk, todo->taken.first)->colour : 0),
-			       pages - request->coloured, todo->fresh);
+		density_sample(
+			request->kind,
+			page_address(chunk, todo->taken.first) +
+				(request->coloured ? run_at(chunk, todo->taken.first)->colour : 0),
+			pages - request->coloured, todo->fresh);
 	if (request->zero && todo->fresh && !os_discards_are_real())
 		written = todo->taken;
 	pages = written.end - written.first;
 	if (request->zero && pages)
 		zero_sparsely(page_address(chunk, written.first), pages * PAGE_BYTES,
-			      chunk->source->anonymous && !thp_may_hold(chunk, written.first, pages));
+			      chunk->source->anonymous &&
+				      !thp_may_hold(chunk, written.first, pages));
 }

@@ -39,7 +39,8 @@ struct preparation {
 size_t take_runs(struct page_heap *heap, const struct run_request *request, struct run **runs,
 		 size_t count, struct preparation *todo);
 /* Adds the @pages that follow a large run to it, if they are free. */
-bool take_following(struct page_heap *heap, struct run *run, size_t pages, struct preparation *todo);
+bool take_following(struct page_heap *heap, struct run *run, size_t pages,
+		    struct preparation *todo);
 
 /* Without the lock, if either succeeded. */
 void take_prepare(const struct run_request *request, const struct preparation *todo);

@@ -35,8 +35,9 @@ void thp_populate(struct chunk *chunk, size_t page)
 /* Clears @steps in *@mask, and returns those that were set. */
 static u16 take_steps(u16 *mask, u16 steps)
 {
-	return READ_ONCE(*mask) & steps ? __atomic_fetch_and(mask, ~steps, __ATOMIC_RELAXED) & steps :
-					  0;
+	return READ_ONCE(*mask) & steps ?
+		       __atomic_fetch_and(mask, ~steps, __ATOMIC_RELAXED) & steps :
+		       0;
 }
 
 /*

@@ -236,8 +236,9 @@ static void add_arena(struct collector *collector, u64 index, struct record aren
 	usage->lazy += row[ARENA_COLUMN_LAZY];
 	usage->huge += row[ARENA_COLUMN_HUGE];
 	usage->large += get_pages(collector, arena, FIELD_ARENA_LARGE_PAGES);
-	collector->snapshot->totals.credit += get_pages(collector, arena, FIELD_ARENA_CREDIT_PAGES) +
-			 get_pages(collector, arena, FIELD_ARENA_ADVANCE_PAGES);
+	collector->snapshot->totals.credit +=
+		get_pages(collector, arena, FIELD_ARENA_CREDIT_PAGES) +
+		get_pages(collector, arena, FIELD_ARENA_ADVANCE_PAGES);
 	usage->huge_blocks += get(collector, arena, FIELD_ARENA_HUGE_BLOCKS);
 	usage->free_runs += get(collector, arena, FIELD_ARENA_RESIDENT_RUNS);
 	totals->arenas++;
@@ -432,7 +433,8 @@ static bool read_extents(struct collector *collector)
 			list_big_block(collector, size, 0, false);
 		else
 			size = add_chunk(collector, base);
-		size += get(collector, extent, FIELD_EXTENT_COLOUR) ? collector->view->page_size : 0;
+		size += get(collector, extent, FIELD_EXTENT_COLOUR) ? collector->view->page_size :
+								      0;
 		if (__builtin_sub_overflow(collector->budget, size ?: STEP_BYTES,
 					   &collector->budget))
 			return false;

@@ -71,34 +71,34 @@ struct layout_absent {
 	FIELD(FIELD_ARENA_TABLE_COUNT, struct arena_table, count)                          \
 	VALUE(VALUE_ARENA_TABLE_START, offsetof(struct arena_table, arenas))               \
 	STRUCT(STRUCT_ARENA)                                                               \
-	FIELD(FIELD_ARENA_SOURCE, struct arena, pages.source)                                    \
-	FIELD(FIELD_ARENA_ACTIVE_PAGES, struct arena, pages.counts.active)                   \
+	FIELD(FIELD_ARENA_SOURCE, struct arena, pages.source)                              \
+	FIELD(FIELD_ARENA_ACTIVE_PAGES, struct arena, pages.counts.active)                 \
 	FIELD(FIELD_ARENA_LARGE_PAGES, struct arena, pages.large)                          \
-	FIELD(FIELD_ARENA_DIRTY_PAGES, struct arena, pages.counts.kept[STAGE_DIRTY])         \
-	FIELD(FIELD_ARENA_LAZY_PAGES, struct arena, pages.counts.kept[STAGE_LAZY])           \
-	FIELD(FIELD_ARENA_CREDIT_PAGES, struct arena, credit)              \
-	ARRAY(FIELD_ARENA_ADVANCE_PAGES, struct layout_absent, none)            \
+	FIELD(FIELD_ARENA_DIRTY_PAGES, struct arena, pages.counts.kept[STAGE_DIRTY])       \
+	FIELD(FIELD_ARENA_LAZY_PAGES, struct arena, pages.counts.kept[STAGE_LAZY])         \
+	FIELD(FIELD_ARENA_CREDIT_PAGES, struct arena, credit)                              \
+	ARRAY(FIELD_ARENA_ADVANCE_PAGES, struct layout_absent, none)                       \
 	FIELD(FIELD_ARENA_RESIDENT_RUNS, struct arena, pages.resident_runs)                \
-	FIELD(FIELD_ARENA_HUGE_BYTES, struct arena, pages.huge_bytes)                            \
-	FIELD(FIELD_ARENA_HUGE_BLOCKS, struct arena, pages.huge_blocks)                          \
+	FIELD(FIELD_ARENA_HUGE_BYTES, struct arena, pages.huge_bytes)                      \
+	FIELD(FIELD_ARENA_HUGE_BLOCKS, struct arena, pages.huge_blocks)                    \
 	FIELD(FIELD_ARENA_PAGE_LOCK, struct arena, pages.lock.counts)                      \
-	ARRAY(FIELD_ARENA_SPARES, struct layout_absent, none)                      \
+	ARRAY(FIELD_ARENA_SPARES, struct layout_absent, none)                              \
 	ARRAY(FIELD_ARENA_BINS, struct arena, bins)                                        \
 	FIELD(FIELD_ARENA_CACHED, struct arena, cached)                                    \
 	VALUE(VALUE_ARENA_BYTES, sizeof(struct arena))                                     \
 	STRUCT(STRUCT_ARENA_PARCELS)                                                       \
 	FIELD(FIELD_ARENA_PARCELS_IN_USE, struct arena, batches.in_use)                    \
-	ARRAY(FIELD_ARENA_PARCELS, struct arena, batches.batches)                                  \
+	ARRAY(FIELD_ARENA_PARCELS, struct arena, batches.batches)                          \
 	STRUCT(STRUCT_PARCEL)                                                              \
-	FIELD(FIELD_PARCEL_COUNT, struct batch, count)                                    \
-	ARRAY(FIELD_PARCEL_BLOCKS, struct batch, items)                                  \
+	FIELD(FIELD_PARCEL_COUNT, struct batch, count)                                     \
+	ARRAY(FIELD_PARCEL_BLOCKS, struct batch, items)                                    \
 	STRUCT(STRUCT_SPARE)                                                               \
-	ARRAY(FIELD_SPARE_START, struct layout_absent, none)                                      \
-	ARRAY(FIELD_SPARE_PAGES, struct layout_absent, none)                                      \
+	ARRAY(FIELD_SPARE_START, struct layout_absent, none)                               \
+	ARRAY(FIELD_SPARE_PAGES, struct layout_absent, none)                               \
 	STRUCT(STRUCT_BIN)                                                                 \
 	FIELD(FIELD_BIN_BLOCKS_OUT, struct bin, blocks_out)                                \
 	FIELD(FIELD_BIN_RUNS, struct bin, runs)                                            \
-	FIELD(FIELD_BIN_HOLLOW_PAGES, struct bin, discarded_pages)                            \
+	FIELD(FIELD_BIN_HOLLOW_PAGES, struct bin, discarded_pages)                         \
 	FIELD(FIELD_BIN_LOCK, struct bin, lock.counts)                                     \
 	STRUCT(STRUCT_CACHE)                                                               \
 	FIELD(FIELD_CACHE_NEXT, struct cache, next)                                        \
@@ -119,8 +119,8 @@ struct layout_absent {
 	STRUCT(STRUCT_EXTENT)                                                              \
 	FIELD(FIELD_EXTENT_BASE, struct extent, base)                                      \
 	FIELD(FIELD_EXTENT_HUGE_BYTES, struct extent, huge_size)                           \
-	FIELD(FIELD_EXTENT_COLOUR, struct extent, colour) \
-	FIELD(FIELD_EXTENT_ARENA, struct extent, heap)                                    \
+	FIELD(FIELD_EXTENT_COLOUR, struct extent, colour)                                  \
+	FIELD(FIELD_EXTENT_ARENA, struct extent, heap)                                     \
 	STRUCT(STRUCT_CHUNK)                                                               \
 	FIELD(FIELD_CHUNK_MAPPED_PAGES, struct chunk, mapped_pages)                        \
 	FIELD(FIELD_CHUNK_RUNS_TOUCHED, struct chunk, runs_touched)                        \

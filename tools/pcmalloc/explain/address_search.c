@@ -79,7 +79,8 @@ static bool search_extent(struct search *search, struct record extent)
 
 	/* A slot that is vacant, or was removed, holds no page's address. */
 	if (base < search_value(search, VALUE_PAGE_BYTES) ||
-	    search->address - base - colour >= (huge_size ?: search_value(search, VALUE_CHUNK_BYTES)))
+	    search->address - base - colour >=
+		    (huge_size ?: search_value(search, VALUE_CHUNK_BYTES)))
 		return false;
 	if (huge_size && search_claim(search, PLACE_HUGE, base + colour, huge_size))
 		search_samples(search);
