@@ -98,7 +98,7 @@ a_killed_command_leaves_the_old_file_and_sampling_ends() {
 	kill -KILL $!
 	wait $! || :
 	expect_equal "$(cat heap.txt*)" old
-	# A round takes at least 2.5 s, and the lease 5 s.
+	# A round takes at least 2.5 s, and the heartbeat's timeout 5 s.
 	for _ in 1 2 3; do read -r _ <&4; done
 	# Had sampling gone on, this would keep the session, and with it 6 MiB of the leak.
 	"$pcmalloc" set "$leaker" profile:on >/dev/null

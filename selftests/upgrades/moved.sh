@@ -131,7 +131,7 @@ settings_that_it_lacks_change_nothing() {
 	expect_match "$(pcmalloc config --pid "$pid")" '^cache_sweep: 1s '
 }
 
-profile_takes_a_lease_and_finds_the_leak() {
+profile_starts_sampling_and_finds_the_leak() {
 	start_moved profile_rate:1
 	pcmalloc profile --seconds 30 "$pid" >stacks &
 	command=$!
@@ -144,4 +144,4 @@ profile_takes_a_lease_and_finds_the_leak() {
 }
 
 run_tests stats_agree_with_the_library explain_finds_the_blocks trim_is_heard settings_cross_by_name \
-	settings_that_it_lacks_change_nothing profile_takes_a_lease_and_finds_the_leak
+	settings_that_it_lacks_change_nothing profile_starts_sampling_and_finds_the_leak

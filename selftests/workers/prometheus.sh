@@ -68,7 +68,10 @@ bad_labels_are_refused() {
 	for name in '' 1a a-b __a; do
 		refused 'bad label name' --prometheus --label "$name=b"
 	done
-	for name in pid name mode helper size; do
+	start 1 1 1
+	pcmalloc stats --tree "$master" --prometheus --all | grep -o '[a-z_]*="' | tr -d '="' | sort -u >taken
+	expect_match "$(xargs <taken)" 'arena .*mode name pid size'
+	for name in $(xargs <taken); do
 		refused 'already have' --prometheus --label "$name=b"
 	done
 	for value in '\0377' 'a\0303' '\0355\0240\0200' '\0364\0220\0200\0200'; do

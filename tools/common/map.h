@@ -33,4 +33,19 @@ static inline void **map_slot(void **map, char *key)
 	return &(*found)->value;
 }
 
+static inline void map_free_entry(void *pointer)
+{
+	struct map_entry *entry = pointer;
+
+	free(entry->key);
+	free(entry->value);
+	free(entry);
+}
+
+/* Frees the values too. */
+static inline void map_free(void *map)
+{
+	tdestroy(map, map_free_entry);
+}
+
 #endif

@@ -18,33 +18,14 @@ char *format(const char *pattern, ...)
 	return text;
 }
 
-/* @separator and @suffix stand around the unit's letter. */
-static struct size_text scale(int64_t bytes, u64 first_in_gib, const char *separator,
-			      const char *suffix)
-{
-	u64 amount = bytes < 0 ? -(u64)bytes : (u64)bytes;
-	unsigned int shift = amount ? ilog2(amount) / 10 * 10 : 0;
-	struct size_text size;
-
-	if (shift == 30 && amount < first_in_gib)
-		shift = 20;
-	if (shift)
-		snprintf(size.text, sizeof(size.text), "%.1f%s%c%s",
-			 (double)bytes / (double)(1UL << shift), separator, " KMGTPE"[shift / 10],
-			 suffix);
-	else
-		snprintf(size.text, sizeof(size.text), "%d%s", (int)bytes, *suffix ? " bytes" : "");
-	return size;
-}
-
 struct size_text format_size(int64_t bytes)
 {
-	return scale(bytes, 10 * GiB, " ", "iB");
+	return size_text(bytes < 0, bytes < 0 ? -(u64)bytes : (u64)bytes, SIZE_IN_SENTENCE);
 }
 
 struct size_text format_size_word(int64_t bytes)
 {
-	return scale(bytes, GiB, "", "");
+	return size_text(bytes < 0, bytes < 0 ? -(u64)bytes : (u64)bytes, SIZE_AS_WORD);
 }
 
 /* Not mbrtowc(): glibc before 2.35 may have no UTF-8 locale installed. */

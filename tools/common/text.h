@@ -6,16 +6,12 @@
 #include <stdio.h>
 #include <wchar.h>
 
-#include "base/compiler.h"
+#include "base/size_text.h"
 
-/* Formats into new memory, which lasts until exit. */
+/* Formats into new memory, which the caller may free. */
 char *__printf(1, 2) format(const char *pattern, ...);
 
-struct size_text {
-	char text[24];
-};
-
-/* For a sentence: "12 bytes", "1.5 MiB". It stays in MiB up to 10 GiB, as the library does. */
+/* For a sentence: "12 bytes", "1.5 MiB". */
 struct size_text format_size(int64_t bytes);
 /* One word, so that sort -h and awk can take a table apart: "12", "1.5M". */
 struct size_text format_size_word(int64_t bytes);

@@ -9,7 +9,7 @@
 #include "control/limit.h"
 #include "control/mailbox.h"
 #include "profile/dump.h"
-#include "profile/lease.h"
+#include "profile/sampler.h"
 #include "stats/anchor.h"
 
 #define MIN_PERIOD_MS 10
@@ -40,7 +40,7 @@ static u64 sweep_if_due(u64 now)
 	return caches_in_use ? period - (now - last_sweep) : HOUSEKEEPING_IDLE;
 }
 
-/* A command that is killed leaves its lease behind, or the gates closed and no doorbell rung. */
+/* A command that is killed leaves its heartbeat behind, or the gates closed and no doorbell rung. */
 static void tidy_after_commands(u64 now)
 {
 	static u64 last_look;
@@ -48,7 +48,7 @@ static void tidy_after_commands(u64 now)
 	if (now - last_look < TIDY_PERIOD_MS)
 		return;
 	last_look = now;
-	if (lease_lapse(now) ||
+	if (sampler_expire_heartbeat(now) ||
 	    (!READ_ONCE(gates.malloc_limit) && !READ_ONCE(gates.sampling_limit)))
 		WRITE_ONCE(mailbox.doorbell, 1);
 }

@@ -63,7 +63,7 @@ void mailbox_serve(void)
 	if (os_in_hook || process_is_vfork_child() ||
 	    !__atomic_exchange_n(&mailbox.doorbell, 0, __ATOMIC_SEQ_CST))
 		return;
-	/* The lease may have begun or ended. */
+	/* The profiler's heartbeat may have begun or ended. */
 	sampler_configure();
 	gates_update();
 	for (size_t i = 0; i < option_count; i++)

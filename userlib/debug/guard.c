@@ -10,7 +10,7 @@
 #include "base/lock.h"
 #include "base/meta.h"
 #include "base/os.h"
-#include "debug/evidence.h"
+#include "debug/red_zone.h"
 #include "debug/guard.h"
 #include "debug/guard_fault.h"
 #include "debug/guard_pace.h"
@@ -19,11 +19,11 @@
 
 /* Overflows are far more common than underflows: one block in this many starts at its guard. */
 #define AT_START_ONE_IN 8
-/* A stack's innermost frames, which tell one place of allocation from another. */
+/* A stack's innermost frames, which tell one call site from another. */
 #define SITE_DEPTH 8
-/* Once the pool is half full, a place may have one live block, and one for each so much room. */
+/* Once the pool is half full, a call site may have one live block, and one per so much room. */
 #define ROOM_PER_SITE_BLOCK (GUARD_LIVE_BYTES / 8)
-/* A few long buffers from a server's start would otherwise fill the pool for good. */
+/* Kept for blocks of one page, or a few long buffers would fill the pool for good. */
 #define ROOM_FOR_SHORT_BLOCKS (GUARD_LIVE_BYTES / 4)
 /* The reserve's nth block is granted n times this long after the one before: all in 87 minutes. */
 #define RESERVE_STEP_NS 10000000
@@ -33,7 +33,7 @@ _Static_assert(GUARD_POOL_BYTES <= CHUNK_BYTES, "the pool has one header");
 struct guard_pool guard_pool;
 struct guard_counts guard_counts[NR_GUARD_COUNTS];
 
-/* Guards the counts, the rest here, and the table but for its records. After a fork, at worst one record stays busy. */
+/* For the counts, the variables below, and the table but for its records. A fork may leave one busy. */
 static struct lock pool_lock;
 static size_t live_bytes, next_page, next_record;
 static bool halted;
@@ -73,7 +73,7 @@ static u32 site_of(const struct trace *trace, size_t size)
 	return (u32)(trace_hash(trace, SITE_DEPTH) + 2UL * ilog2(size)) | 1;
 }
 
-/* Blocks that live for ever would fill the pool, and then nothing new would be guarded. */
+/* Whether @site has its share of live blocks. Without shares, lasting blocks would fill the pool. */
 static bool site_is_crowding(u32 site)
 {
 	size_t blocks = 0;
@@ -204,8 +204,8 @@ static char *place_block(const struct guard_record *record, size_t size, size_t 
 	alignment = max_size(alignment, size <= SMALL_MIN ? SMALL_MIN : _Alignof(max_align_t));
 	if (sampler_random(AT_START_ONE_IN))
 		block = end - round_up(size, alignment);
-	slack_fill(start, block);
-	slack_fill(block + size, end);
+	red_zone_fill(start, block);
+	red_zone_fill(block + size, end);
 	return block;
 }
 
@@ -312,14 +312,14 @@ size_t guard_size(const void *block)
 	return live_record(block)->size;
 }
 
-static void check_slack(const struct guard_record *record)
+static void check_red_zones(const struct guard_record *record)
 {
 	const char *start = open_start(record), *end = start + open_bytes(record);
-	const char *written = slack_find_write(record->block + record->size, end);
+	const char *written = red_zone_find_write(record->block + record->size, end);
 
 	if (written)
 		abort_with(BUG_OVERFLOW, written, record);
-	written = slack_find_write(start, record->block);
+	written = red_zone_find_write(start, record->block);
 	if (written)
 		abort_with(BUG_UNDERFLOW, written, record);
 }
@@ -339,7 +339,7 @@ void guard_free(void *block)
 
 	if (__atomic_exchange_n(&record->state, GUARD_BUSY, __ATOMIC_ACQ_REL) != GUARD_LIVE)
 		abort_with(BUG_DOUBLE_FREE, block, record);
-	check_slack(record);
+	check_red_zones(record);
 	trace_take(&record->freed);
 	/* Pages that cannot be closed are never used again. */
 	if (close_pages(record))

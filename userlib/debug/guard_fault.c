@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Our handler is installed with the mask and flags of the program's action, so the kernel sets the
- * scene as the program asked. It reports a fault in the pool, and then passes on every signal.
+ * Our handler is installed with the mask and flags of the program's action, so the kernel chooses the
+ * stack and blocks signals as the program asked. It reports a fault in the pool, and then passes on every signal.
  *
  * The program can replace it at any time. api/signals.c sees most such calls; the others are
  * noticed when the next block is guarded. Such a program may have kept our handler, to call or
@@ -45,7 +45,7 @@ static void handle(size_t entry, int number, siginfo_t *info, void *context);
 FOR_EACH_ENTRY(DEFINE_ENTRY)
 
 static handler_fn *const entries[] = { FOR_EACH_ENTRY(NAME_ENTRY) };
-/* What each leads to. None is reused: with more actions than this, faults go unreported. */
+/* The program's action behind each entry point. None is reused: with more actions than this, faults go unreported. */
 static struct action covered[ARRAY_SIZE(entries)];
 static size_t entries_used;
 

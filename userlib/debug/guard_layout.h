@@ -4,26 +4,19 @@
 #define DEBUG_GUARD_LAYOUT_H
 
 #include "arena/size_class.h"
+#include "debug/trace.h"
 
-/* Only addresses: enough that a freed block's pages outlast its record. */
+/* The pool is only address space, and so large that a freed block's pages outlast its record. */
 #define GUARD_POOL_BYTES (32 * MiB)
 #define GUARD_POOL_PAGES (GUARD_POOL_BYTES >> PAGE_SHIFT)
-/* The pages of live blocks. With the records, this keeps guarding under 4 MiB. */
+/* The pages of live blocks. With the reserve and the records, guarding takes at most 8 MiB. */
 #define GUARD_LIVE_BYTES (3 * MiB)
 /* More blocks of one page, handed out slowly, for call sites that free only some of theirs. */
 #define GUARD_RESERVE_BYTES (4 * MiB)
-/* A quarter more than can be live, so that at least so many freed blocks are remembered. */
+/* 256 more records than blocks can be live, so that at least 256 freed blocks are remembered. */
 #define GUARD_BASE_RECORDS 1024
 #define GUARD_RECORDS (GUARD_BASE_RECORDS + GUARD_RESERVE_BYTES / PAGE_BYTES)
 #define GUARD_SITE_SLOTS 8191
-#define TRACE_DEPTH 24
-
-/* Who did something to a block. */
-struct trace {
-	u32 thread; /* 0 if unknown */
-	u32 depth;
-	u64 frames[TRACE_DEPTH]; /* return addresses, innermost first */
-};
 
 enum guard_state {
 	GUARD_UNUSED,

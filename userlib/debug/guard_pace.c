@@ -15,14 +15,14 @@
 
 /* Guarding gets one part in this many of one CPU's time. */
 #define TIME_SHARE 100
-/* A program that works in bursts may use what it has saved in this much time. */
+/* The most debt, which lets a program that works in bursts use the share of its quiet time. */
 #define DEBT_MAX (200 * NS_PER_MS)
-/* Anything longer was preempted or stopped. */
+/* The most that one call is charged: a longer one was preempted or stopped. */
 #define COST_MAX NS_PER_MS
-/* Paid by the program, out of sight of our clock. */
+/* The page fault on a guarded block's first use, which comes too late to be timed. */
 #define FAULT_COST_NS 1000
 
-/* A mark costs a look at the clock, which is nothing once in this time. */
+/* Marks aim to be this far apart, so that reading the clock at each costs next to nothing. */
 #define MARK_PERIOD NS_PER_MS
 #define SPACING_MIN 16
 #define SPACING_MAX (64 * MiB)

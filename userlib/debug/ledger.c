@@ -6,13 +6,13 @@
  */
 #include "base/lock.h"
 #include "base/meta.h"
-#include "debug/evidence.h"
+#include "debug/red_zone.h"
 #include "debug/ledger.h"
 #include "debug/report_bug.h"
+#include "profile/samples.h"
 
 #define BLOCK_BUCKETS (1UL << 20)
 #define TRACE_BUCKETS (1UL << 14)
-#define SLAB_BYTES (256 * KiB)
 /* Past this, blocks from new stacks have no stack in their reports. */
 #define TRACES_BYTES_MAX (256 * MiB)
 
@@ -39,24 +39,10 @@ static struct tables {
 	struct kept_trace *traces[TRACE_BUCKETS];
 } * tables;
 
-/* For all changes. Each takes effect by its last store, so a fork needs no repair. */
+/* Held for every change to the tables. Each takes effect by its last store, so a fork needs no repair. */
 static struct lock ledger_lock;
-static struct slab {
-	size_t used;
-	char space[SLAB_BYTES - sizeof(size_t)];
-} * slab;
 static size_t traces_bytes;
 static u64 frees;
-
-static void *carve(size_t size)
-{
-	if (!slab || slab->used + size > sizeof(slab->space))
-		slab = meta_alloc(sizeof(*slab));
-	if (!slab)
-		return NULL;
-	slab->used += size;
-	return slab->space + slab->used - size;
-}
 
 static struct event keep(const struct trace *trace)
 {
@@ -67,7 +53,7 @@ static struct event keep(const struct trace *trace)
 	while (kept && (kept->trace.depth != trace->depth ||
 			memcmp(kept->trace.frames, trace->frames, trace->depth * sizeof(u64)) != 0))
 		kept = kept->next;
-	if (!kept && traces_bytes < TRACES_BYTES_MAX && (kept = carve(sizeof(*kept)))) {
+	if (!kept && traces_bytes < TRACES_BYTES_MAX && (kept = bump_alloc(sizeof(*kept)))) {
 		traces_bytes += sizeof(*kept);
 		*kept = (struct kept_trace){ *bucket, *trace };
 		store_release(*bucket, kept);
@@ -108,7 +94,7 @@ static struct entry *find_vacant(const void *block)
 
 	while (entry && !entry->freed_order)
 		entry = entry->next;
-	if (!entry && (entry = carve(sizeof(*entry)))) {
+	if (!entry && (entry = bump_alloc(sizeof(*entry)))) {
 		entry->next = *bucket;
 		store_release(*bucket, entry);
 	}
@@ -122,7 +108,7 @@ void ledger_open(char *block, size_t size, size_t usable)
 
 	if (!tables)
 		return;
-	slack_fill(block + size, block + usable);
+	red_zone_fill(block + size, block + usable);
 	trace_take(&trace);
 	lock(&ledger_lock, RANK_GUARD);
 	entry = find(block) ?: find_vacant(block);
@@ -168,7 +154,7 @@ void ledger_close(const char *block, size_t usable)
 
 	if (!entry)
 		return;
-	written = slack_find_write(block + entry->size, block + usable);
+	written = red_zone_find_write(block + entry->size, block + usable);
 	if (written)
 		abort_with(BUG_OVERFLOW, written, entry);
 	trace_take(&trace);
@@ -185,7 +171,7 @@ void ledger_reopen(char *block, size_t usable)
 	lock(&ledger_lock, RANK_GUARD);
 	entry = find(block);
 	if (entry) {
-		slack_fill(block + entry->size, block + usable);
+		red_zone_fill(block + entry->size, block + usable);
 		entry->freed.thread = 0;
 		store_release(entry->freed_order, 0);
 	}

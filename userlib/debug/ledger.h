@@ -5,7 +5,7 @@
 
 #include "base/compiler.h"
 
-/* The least slack after a block. */
+/* The least red zone after a block. */
 #define RED_ZONE_BYTES 16
 
 /* At start-up: has arena/ tell us of the misuse that it finds. */
@@ -20,7 +20,7 @@ size_t ledger_size(const void *block, size_t usable);
 /* For a live block that is about to be freed or resized. Reports an overflow, and aborts. */
 void ledger_close(const char *block, size_t usable);
 
-/* Takes that back. */
+/* Undoes ledger_close(), after a resize that failed. */
 void ledger_reopen(char *block, size_t usable);
 
 #endif

@@ -8,11 +8,10 @@
 
 #include "base/os.h"
 #include "base/report.h"
-#include "debug/evidence.h"
 #include "debug/report_bug.h"
 #include "profile/objects.h"
 
-/* The other thread may be stuck in its write, or gone with a fork. */
+/* The wait for another report is bounded: its thread may be stuck in its write, or gone with a fork. */
 #define TURN_WAIT_MS 3000
 #define LINE_BYTES 1024
 

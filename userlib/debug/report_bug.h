@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The evidence of a memory bug, and its report on stderr, which `pcmalloc explain` reads. */
+/* The report of a memory bug on stderr, which `pcmalloc explain` reads. */
 #ifndef DEBUG_REPORT_BUG_H
 #define DEBUG_REPORT_BUG_H
 

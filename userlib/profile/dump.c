@@ -26,7 +26,7 @@
 #define LEAK_STACKS 5
 #define LEAK_FRAMES 8
 
-#define for_each_trace(stack) \
+#define for_each_stack(stack) \
 	for ((stack) = load_acquire(profile_table.newest); (stack); (stack) = (stack)->older)
 
 /* Small, because it lives on the stack of whichever thread allocates. */
@@ -74,14 +74,14 @@ static void put_stacks(struct output *out)
 	struct profile_counts live = { 0 }, allocated = { 0 };
 	const struct profile_stack *stack;
 
-	for_each_trace(stack) {
+	for_each_stack(stack) {
 		profile_counts_add(&live, profile_counts_read(&stack->live));
 		profile_counts_add(&allocated, profile_counts_read(&stack->allocated));
 	}
 	put(out, DUMP_TITLE);
 	put_counts(out, live, allocated);
 	put(out, DUMP_KIND "\n");
-	for_each_trace(stack) {
+	for_each_stack(stack) {
 		live = profile_counts_read(&stack->live);
 		allocated = profile_counts_read(&stack->allocated);
 		if (!allocated.bytes && !live.bytes)
@@ -245,7 +245,7 @@ void profile_report_leaks(void)
 
 	if (!option(profile_leaks))
 		return;
-	for_each_trace(stack) {
+	for_each_stack(stack) {
 		const struct profile_stack *candidate = stack;
 
 		profile_counts_add(&total, profile_counts_read(&stack->live));

@@ -15,7 +15,6 @@
 #include <time.h>
 
 #include "profile/dump.h"
-#include "profile/lease.h"
 #include "profile/sampler.h"
 #include "profile/samples.h"
 #include "profile/unwind.h"
@@ -89,7 +88,7 @@ static void seed_random(void)
 			__atomic_add_fetch(&restarts, 1, __ATOMIC_RELAXED);
 }
 
-/* Takes what the fast path has counted off both distances. */
+/* Subtracts the bytes that the fast path has allocated from the distances to both marks. */
 static void read_countdown(void)
 {
 	size_t passed = less(thread.counted_from, sampler_countdown);
@@ -122,7 +121,7 @@ static size_t pass_marks(size_t size)
 {
 	size_t weight = 0;
 
-	/* Certain to cover a mark, such a block can stand for just itself. */
+	/* A block of two strata is always sampled, so its weight is its exact size. */
 	if (size >= 2 * (size_t)thread.rate)
 		return size;
 	for (; thread.to_profile_mark < size; draw_next_mark())
@@ -131,7 +130,7 @@ static size_t pass_marks(size_t size)
 	return weight;
 }
 
-/* Racing threads may lose an update of the debt, which only lets an extra sample through. */
+/* Drops samples that come too fast. A lost update of paid_off_at only lets one more through. */
 static size_t thin_out(size_t weight)
 {
 	u64 now = now_us();
@@ -210,13 +209,28 @@ void sampler_record(const void *block, size_t size, size_t weight, size_t carrie
 
 void sampler_configure(void)
 {
-	bool wanted = sampler_wanted(&options) || lease_held();
+	bool wanted = sampler_wanted(&options) || READ_ONCE(profile_table.heartbeat);
 
 	if (wanted && (__atomic_exchange_n(&profile_table.restart, false, __ATOMIC_RELAXED) ||
 		       !sampler_profiling()))
 		samples_start_session();
 	WRITE_ONCE(sampler_profiles, wanted);
 	WRITE_ONCE(sampler_running, wanted || option(guard));
+}
+
+/* Only the process's own clock is used: the command's may be in another time namespace. */
+bool sampler_expire_heartbeat(u64 now_ms)
+{
+	static u64 seen, seen_at;
+	u64 beat = READ_ONCE(profile_table.heartbeat);
+
+	if (beat != seen) {
+		seen = beat;
+		seen_at = now_ms;
+	}
+	return beat && now_ms - seen_at >= HEARTBEAT_TIMEOUT_MS &&
+	       __atomic_compare_exchange_n(&profile_table.heartbeat, &beat, 0, false,
+					   __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
 void sampler_resume(void)

@@ -17,6 +17,8 @@
 #include "options/options.h"
 
 #define SAMPLER_DEFAULT_RATE (128 * KiB)
+/* Long enough for a command on a swamped machine to get its turn. */
+#define HEARTBEAT_TIMEOUT_MS 5000
 
 extern __hidden bool sampler_running, sampler_profiles;
 /* Bytes before the next mark of either kind. A smaller size needs only sampler_pass(). */
@@ -60,6 +62,8 @@ u64 sampler_clock(clockid_t clock);
 
 /* Follows the options, at start-up and after they change. */
 void sampler_configure(void);
+/* Clears a heartbeat that has stopped, and returns true if it did. One thread at a time. */
+bool sampler_expire_heartbeat(u64 now_ms);
 /* Called before the option "profile" is turned on, it keeps the samples of the last session. */
 void sampler_resume(void);
 

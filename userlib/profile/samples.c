@@ -28,8 +28,7 @@ struct profile_table profile_table;
 static struct segment *segment;
 static size_t stack_bytes;
 
-/* Zeroed memory that is never freed. */
-static void *carve(size_t size)
+void *bump_alloc(size_t size)
 {
 	for (;;) {
 		struct segment *current = load_acquire(segment), *fresh;
@@ -83,7 +82,7 @@ static struct profile_stack *intern_stack(struct profile_buckets *tables, const 
 	if (depth &&
 	    __atomic_add_fetch(&stack_bytes, size, __ATOMIC_RELAXED) > PROFILE_STACKS_BYTES_MAX)
 		return NULL;
-	stack = carve(size);
+	stack = bump_alloc(size);
 	if (!stack)
 		return NULL;
 	stack->depth = depth;
@@ -106,7 +105,7 @@ static struct profile_block *claim_sample(struct profile_buckets *tables, const 
 		if (!READ_ONCE(sample->block) && compare_and_swap(sample->block, &vacant, block))
 			return sample;
 	}
-	sample = carve(sizeof(*sample));
+	sample = bump_alloc(sizeof(*sample));
 	if (!sample)
 		return NULL;
 	sample->block = block;

@@ -7,6 +7,9 @@
 
 extern __hidden struct profile_table profile_table;
 
+/* A small record: zeroed, never freed, and taken without a lock. NULL if there is no memory. */
+void *bump_alloc(size_t size);
+
 /* Zeroes every count. Blocks sampled before no longer count when freed. */
 void samples_start_session(void);
 

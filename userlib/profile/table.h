@@ -49,9 +49,12 @@ struct profile_table {
 	struct profile_stack *newest;
 	u64 session; /* how often sampling was switched on; each time, counts restart at zero */
 	int64_t live_bytes;
-	/* The command's: "on" is to start a session even if the last "off" was never heard. */
-	bool restart;
-	u64 lease; /* the command's too, or 0; see lease.h */
+	bool restart; /* the command sets it to start a session even if sampling never stopped */
+	/*
+	 * The process samples while some "pcmalloc profile" keeps changing this, and 0 means none does.
+	 * An option would stay on if the command were killed, and in a child of fork.
+	 */
+	u64 heartbeat;
 	struct profile_buckets *buckets; /* NULL until the first sample */
 };
 

@@ -172,7 +172,7 @@ struct layout_absent {
 	FIELD(FIELD_PROFILE_NEWEST, struct profile_table, newest)                          \
 	FIELD(FIELD_PROFILE_SESSION, struct profile_table, session)                        \
 	FIELD(FIELD_PROFILE_RESTART, struct profile_table, restart)                        \
-	FIELD(FIELD_PROFILE_LEASE, struct profile_table, lease)                            \
+	FIELD(FIELD_PROFILE_LEASE, struct profile_table, heartbeat)                        \
 	FIELD(FIELD_PROFILE_BUCKETS, struct profile_table, buckets)                        \
 	STRUCT(STRUCT_BUCKETS)                                                             \
 	ARRAY(FIELD_BUCKETS_BLOCKS, struct profile_buckets, samples)                       \

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * A snapshot as text, JSON or Prometheus metrics. But for the caller's labels, only numbers and our
- * own words are printed, so nothing needs escaping, whatever process the snapshot came from.
+ * A snapshot as text, JSON or Prometheus metrics. Only numbers and our own words are printed,
+ * so nothing needs escaping, whatever process the snapshot came from.
  */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/size_text.h"
 #include "stats/residency.h"
 #include "stats/snapshot.h"
 
@@ -16,9 +17,6 @@ struct printer {
 	unsigned int flags;
 	text_writer *write;
 	void *context;
-	/* For metrics, in place of the one snapshot. */
-	const struct labelled_snapshot *labelled;
-	size_t count;
 };
 
 struct column {
@@ -119,31 +117,13 @@ static int group_length(const struct figure *figure)
 	return dot ? (int)(dot - figure->name) : 0;
 }
 
-static bool wants_detail(const struct printer *printer, const struct snapshot *snapshot,
-			 enum detail detail)
+static struct size_text figure_amount(enum figure_type type, u64 value)
 {
-	return snapshot->details &&
-	       (printer->flags & ~snapshot->unknown_details & layouts[detail].flag);
-}
+	struct size_text out;
 
-/* In integers: printing a double would follow the program's locale. */
-struct phrase figure_amount(enum figure_type type, u64 value)
-{
-	unsigned int shift = type == FIGURE_BYTES && value ? ilog2(value) / 10 * 10 : 0;
-	struct phrase out;
-
-	/* Up to 10 GiB in MiB, so that the lines of a summary visibly add up. */
-	if (shift == 30 && value < 10 * GiB)
-		shift = 20;
-	if (shift) {
-		u64 tenths = ((value >> (shift - 10)) * 10 + 512) / 1024;
-
-		snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%" PRIu64 " %ciB", tenths / 10,
-			 tenths % 10, " KMGTPE"[shift / 10]);
-	} else {
-		snprintf(out.text, sizeof(out.text), "%" PRIu64 "%s", value,
-			 type == FIGURE_BYTES ? " B  " : "");
-	}
+	if (type == FIGURE_BYTES)
+		return size_text(false, value, SIZE_IN_COLUMN);
+	snprintf(out.text, sizeof(out.text), "%" PRIu64, value);
 	return out;
 }
 
@@ -363,66 +343,28 @@ static struct metric declare_metric(const struct printer *printer, const char *g
 	return metric;
 }
 
-/* @own is the metric's own label, or empty. The caller's may be of any length. */
-static void print_sample(const struct printer *printer, const struct metric *metric,
-			 const char *labels, const char *own, u64 value)
-{
-	bool braces = *labels || *own;
-
-	print(printer, "%s%s", metric->name, braces ? "{" : "");
-	if (*labels)
-		printer->write(printer->context, labels);
-	print(printer, "%s%s%s %" PRIu64 "\n", *labels && *own ? "," : "", own, braces ? "}" : "",
-	      value);
-}
-
 static void prometheus_summary(const struct printer *printer)
 {
 	for (const struct figure *figure = figures; figure < figures + figure_count; figure++) {
 		int group = figure->type == FIGURE_BYTES ? 0 : group_length(figure);
-		struct metric metric = { "" };
+		u64 value = figure_value(&printer->snapshot->totals, figure);
+		const char *word = figure_word(figure, value);
+		struct metric metric;
 
-		for (size_t i = 0; i < printer->count; i++) {
-			const struct labelled_snapshot *each = &printer->labelled[i];
-			u64 value = figure_value(&each->snapshot->totals, figure);
-			const char *word = figure_word(figure, value);
-			char own[64] = "";
-
-			if (!figure_known(each->snapshot, figure))
-				continue;
-			if (!*metric.name)
-				metric = declare_metric(printer, figure->name, group,
-							member_name(figure), figure->type,
-							figure->help);
-			if (word)
-				snprintf(own, sizeof(own), "%.28s=\"%.24s\"", figure->name, word);
-			print_sample(printer, &metric, each->labels, own, word ? 1 : value);
-		}
-	}
-}
-
-static void prometheus_column(const struct printer *printer, const struct metric *metric,
-			      enum detail detail, size_t column)
-{
-	for (size_t i = 0; i < printer->count; i++) {
-		const struct details *details = printer->labelled[i].snapshot->details;
-
-		if (!wants_detail(printer, printer->labelled[i].snapshot, detail))
+		if (!figure_known(printer->snapshot, figure))
 			continue;
-		for (size_t row = 0; row < details->count[detail]; row++) {
-			const u64 *cells = details->rows[detail][row];
-			char own[64];
-
-			snprintf(own, sizeof(own), "%s=\"%" PRIu64 "\"",
-				 layouts[detail].columns[0].name, cells[0]);
-			print_sample(printer, metric, printer->labelled[i].labels, own,
-				     cells[column]);
-		}
+		metric = declare_metric(printer, figure->name, group, member_name(figure),
+					figure->type, figure->help);
+		if (word)
+			print(printer, "%s{%s=\"%s\"} 1\n", metric.name, figure->name, word);
+		else
+			print(printer, "%s %" PRIu64 "\n", metric.name, value);
 	}
 }
 
 static void prometheus_detail(const struct printer *printer, enum detail detail)
 {
+	const struct details *details = printer->snapshot->details;
 	const struct detail_layout *layout = &layouts[detail];
 
 	for (size_t i = 1; i < layout->width; i++) {
@@ -433,50 +375,28 @@ static void prometheus_detail(const struct printer *printer, enum detail detail)
 		snprintf(help, sizeof(help), "%s, by %s", column->name, layout->subject);
 		metric = declare_metric(printer, layout->subject, (int)strlen(layout->subject),
 					column->name, column->type, help);
-		prometheus_column(printer, &metric, detail, i);
+		for (size_t row = 0; row < details->count[detail]; row++)
+			print(printer, "%s{%s=\"%" PRIu64 "\"} %" PRIu64 "\n", metric.name,
+			      layout->columns[0].name, details->rows[detail][row][0],
+			      details->rows[detail][row][i]);
 	}
-}
-
-bool metrics_use_label(const char *name)
-{
-	for (const struct figure *figure = figures; figure < figures + figure_count; figure++)
-		if (figure_word(figure, 0) && !strcmp(figure->name, name))
-			return true;
-	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
-		if (!strcmp(layouts[detail].columns[0].name, name))
-			return true;
-	return false;
 }
 
 static void print_with(const struct printer *printer, void (*summary)(const struct printer *),
 		       void (*rows)(const struct printer *, enum detail))
 {
+	const struct snapshot *snapshot = printer->snapshot;
+
 	summary(printer);
-	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
-		if (wants_detail(printer, printer->snapshot, detail))
+	for (enum detail detail = 0; snapshot->details && detail < DETAIL_COUNT; detail++)
+		if (printer->flags & ~snapshot->unknown_details & layouts[detail].flag)
 			rows(printer, detail);
-}
-
-void snapshots_print_metrics(const struct labelled_snapshot *snapshots, size_t count,
-			     unsigned int flags, text_writer *write, void *context)
-{
-	const struct printer printer = { NULL, flags, write, context, snapshots, count };
-
-	prometheus_summary(&printer);
-	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++) {
-		bool wanted = false;
-
-		for (size_t i = 0; i < count; i++)
-			wanted |= wants_detail(&printer, snapshots[i].snapshot, detail);
-		if (wanted)
-			prometheus_detail(&printer, detail);
-	}
 }
 
 void snapshot_print_members(const struct snapshot *snapshot, unsigned int flags, text_writer *write,
 			    void *context)
 {
-	const struct printer printer = { snapshot, flags, write, .context = context };
+	const struct printer printer = { snapshot, flags, write, context };
 
 	print_with(&printer, json_summary, json_detail);
 }
@@ -484,15 +404,14 @@ void snapshot_print_members(const struct snapshot *snapshot, unsigned int flags,
 void snapshot_print(const struct snapshot *snapshot, unsigned int flags, text_writer *write,
 		    void *context)
 {
-	const struct printer printer = { snapshot, flags, write, .context = context };
+	const struct printer printer = { snapshot, flags, write, context };
 
 	if (flags & PCMALLOC_STATS_JSON) {
 		write(context, "{");
 		snapshot_print_members(snapshot, flags, write, context);
 		write(context, "}\n");
 	} else if (flags & PCMALLOC_STATS_PROMETHEUS) {
-		snapshots_print_metrics(&(struct labelled_snapshot){ snapshot, "" }, 1, flags,
-					write, context);
+		print_with(&printer, prometheus_summary, prometheus_detail);
 	} else {
 		print_with(&printer, text_summary, text_detail);
 	}

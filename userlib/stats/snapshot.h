@@ -112,22 +112,4 @@ void snapshot_print(const struct snapshot *snapshot, unsigned int flags, text_wr
 void snapshot_print_members(const struct snapshot *snapshot, unsigned int flags, text_writer *write,
 			    void *context);
 
-struct labelled_snapshot {
-	const struct snapshot *snapshot;
-	const char *labels; /* as they stand between the braces; may be empty */
-};
-
-/* Prometheus wants all the samples of a metric together. */
-void snapshots_print_metrics(const struct labelled_snapshot *snapshots, size_t count,
-			     unsigned int flags, text_writer *write, void *context);
-/* Whether some metric has a label of its own with this name. */
-bool metrics_use_label(const char *name);
-
-struct phrase {
-	char text[24];
-};
-
-/* Bytes get a unit of three letters, so that a column of them lines up. */
-struct phrase figure_amount(enum figure_type type, u64 value);
-
 #endif

@@ -25,7 +25,7 @@ bool profile_read_table(const struct target *target, struct profile_table *table
 		.newest = (void *)target_get(target, copy, FIELD_PROFILE_NEWEST),
 		.session = target_get(target, copy, FIELD_PROFILE_SESSION),
 		.restart = target_get(target, copy, FIELD_PROFILE_RESTART),
-		.lease = target_get(target, copy, FIELD_PROFILE_LEASE),
+		.heartbeat = target_get(target, copy, FIELD_PROFILE_LEASE),
 	};
 	record_free(copy);
 	return true;

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Keeps running processes sampling, and takes snapshots of them. This is the command's side of
- * profile/lease.h. It renews a lease with the time of day, by which other commands can tell that
- * the holder is still there.
+ * Keeps running processes sampling, and takes snapshots of them. The heartbeat that it writes into
+ * their profile tables is the time of day, by which another command can tell that this one is alive.
  */
 #include <signal.h>
 #include <time.h>
@@ -16,17 +15,17 @@
 
 #define DEFAULT_DURATION_MS 10000
 #define DEFAULT_GROWTH_DURATION_MS 60000
-#define RENEWAL_MS 100
-/* A holder that has missed this many renewals is taken for dead. */
-#define SILENCE_US (10L * RENEWAL_MS * 1000)
+#define HEARTBEAT_MS 100
+/* A command that has missed this many heartbeats is taken for dead. */
+#define SILENCE_US (10L * HEARTBEAT_MS * 1000)
 /* Snapshots are this fraction of the time so far apart, so there are enough whenever it ends. */
 #define SNAPSHOT_DIVISOR 30
 
 struct watch {
 	struct target *target;
 	struct origin *origin;
-	u64 lease; /* as we last wrote it */
-	u64 rival; /* as another command last did */
+	u64 heartbeat; /* as we last wrote it */
+	u64 other_heartbeat; /* as another command last did */
 };
 
 static u64 time_of_day_us(void)
@@ -37,15 +36,15 @@ static u64 time_of_day_us(void)
 	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-static bool is_fresh(u64 lease)
+static bool is_fresh(u64 heartbeat)
 {
-	return time_of_day_us() - lease + SILENCE_US < 2 * SILENCE_US;
+	return time_of_day_us() - heartbeat + SILENCE_US < 2 * SILENCE_US;
 }
 
-static bool write_lease(const struct target *target, u64 lease)
+static bool write_heartbeat(const struct target *target, u64 heartbeat)
 {
 	return target_require(target, "sampling", FIELD_PROFILE_LEASE) &&
-	       target_write_number(target, target->profile, FIELD_PROFILE_LEASE, lease);
+	       target_write_number(target, target->profile, FIELD_PROFILE_LEASE, heartbeat);
 }
 
 static bool ask_for_restart(const struct target *target)
@@ -55,8 +54,8 @@ static bool ask_for_restart(const struct target *target)
 }
 
 /* @refresh is target_refresh() or target_begin_writes(). */
-static bool look(struct watch *watch, struct profile_table *table,
-		 bool (*refresh)(struct target *target))
+static bool read_table(struct watch *watch, struct profile_table *table,
+		       bool (*refresh)(struct target *target))
 {
 	const struct target *target = watch->target;
 
@@ -71,42 +70,42 @@ static bool look(struct watch *watch, struct profile_table *table,
 	}
 	if (!refresh(watch->target) || !profile_read_table(target, table))
 		return false;
-	if (table->lease && table->lease != watch->lease)
-		watch->rival = table->lease;
+	if (table->heartbeat && table->heartbeat != watch->heartbeat)
+		watch->other_heartbeat = table->heartbeat;
 	return true;
 }
 
-static void extend_lease(struct watch *watch, u64 found)
+static void extend_heartbeat(struct watch *watch, u64 found)
 {
 	const struct target *target = watch->target;
 
-	if (watch->lease && !found && !is_fresh(watch->lease))
+	if (watch->heartbeat && !found && !is_fresh(watch->heartbeat))
 		warn_line(
 			"process %d (%s) stopped sampling while this command was held up, and starts again",
 			target->pid, target->name);
-	if (!watch->lease && !sampler_wanted(&target->asked) && !is_fresh(found))
+	if (!watch->heartbeat && !sampler_wanted(&target->asked) && !is_fresh(found))
 		ask_for_restart(target);
-	watch->lease = time_of_day_us();
-	if (write_lease(target, watch->lease) && !is_fresh(found))
+	watch->heartbeat = time_of_day_us();
+	if (write_heartbeat(target, watch->heartbeat) && !is_fresh(found))
 		target_ring(target);
 }
 
-static void renew(struct watch *watch)
+static void send_heartbeat(struct watch *watch)
 {
 	struct profile_table table;
 
-	if (look(watch, &table, target_begin_writes))
-		extend_lease(watch, table.lease);
+	if (read_table(watch, &table, target_begin_writes))
+		extend_heartbeat(watch, table.heartbeat);
 	target_end_writes(watch->target);
 }
 
-/* While another command is about, the lease is left to it, or to lapse. */
-static void release(struct watch *watch)
+/* While another command is sampling, the heartbeat is left for it to end. */
+static void end_heartbeat(struct watch *watch)
 {
 	struct profile_table table;
 
-	if (watch->lease && look(watch, &table, target_begin_writes) && !is_fresh(watch->rival) &&
-	    write_lease(watch->target, 0))
+	if (watch->heartbeat && read_table(watch, &table, target_begin_writes) &&
+	    !is_fresh(watch->other_heartbeat) && write_heartbeat(watch->target, 0))
 		target_ring(watch->target);
 	target_end_writes(watch->target);
 }
@@ -138,7 +137,7 @@ static void take_snapshot(struct profile *profile, struct watch *watch)
 	struct profile_table table;
 	struct moment *moment;
 
-	if (!look(watch, &table, target_refresh))
+	if (!read_table(watch, &table, target_refresh))
 		return;
 	moment = profile_start_snapshot(origin, now_ms());
 	if (profile->kind == PROFILE_GROWTH)
@@ -164,41 +163,42 @@ static u64 default_duration(const struct profile *profile, const struct selectio
 	return 0;
 }
 
-static void note_rivals(const struct watch *watches, size_t count)
+static void note_other_commands(const struct watch *watches, size_t count)
 {
 	size_t shared = 0;
 
 	for (size_t i = 0; i < count; i++)
-		shared += is_fresh(watches[i].rival) && !sampler_wanted(&watches[i].target->asked);
+		shared += is_fresh(watches[i].other_heartbeat) &&
+			  !sampler_wanted(&watches[i].target->asked);
 	if (shared)
 		warn_line(
 			"another command is sampling already, so the profile counts from its start");
 }
 
 /* Returns how many processes are left. */
-static size_t renew_all(struct watch *watches, size_t count)
+static size_t send_heartbeats(struct watch *watches, size_t count)
 {
 	size_t alive = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		renew(&watches[i]);
+		send_heartbeat(&watches[i]);
 		alive += !target_failed(watches[i].target);
 	}
 	return alive;
 }
 
-/* Reading many large profiles can take longer than a lease lasts. */
+/* Reading many large profiles can take longer than the heartbeat's timeout. */
 static void take_snapshots(struct profile *profile, struct watch *watches, size_t count)
 {
-	u64 renewed_at = now_ms();
+	u64 sent_at = now_ms();
 
 	for (size_t i = 0; i < count; i++) {
-		/* Without a lease of its own, it can read only what is being sampled anyway. */
-		if (watches[i].lease || sampler_wanted(&watches[i].target->asked))
+		/* Without a heartbeat from us, only a process that samples by itself has a profile. */
+		if (watches[i].heartbeat || sampler_wanted(&watches[i].target->asked))
 			take_snapshot(profile, &watches[i]);
-		if (watches[i].lease && now_ms() - renewed_at >= RENEWAL_MS) {
-			renew_all(watches, count);
-			renewed_at = now_ms();
+		if (watches[i].heartbeat && now_ms() - sent_at >= HEARTBEAT_MS) {
+			send_heartbeats(watches, count);
+			sent_at = now_ms();
 		}
 	}
 }
@@ -212,15 +212,15 @@ static u64 keep_sampling(struct profile *profile, struct watch *watches, size_t 
 
 	if (!duration)
 		return 0;
-	for (u64 passed = 0; passed < duration && renew_all(watches, count);
+	for (u64 passed = 0; passed < duration && send_heartbeats(watches, count);
 	     passed = now_ms() - start) {
-		u64 pause_ms = min_size(duration - passed, RENEWAL_MS);
+		u64 pause_ms = min_size(duration - passed, HEARTBEAT_MS);
 		struct timespec pause = { .tv_nsec = (long)pause_ms * 1000000 };
 
 		if (!begun && profile->kind == PROFILE_CHURN)
 			take_snapshots(profile, watches, count);
 		else if (!begun)
-			note_rivals(watches, count);
+			note_other_commands(watches, count);
 		begun = true;
 		if (profile->kind == PROFILE_GROWTH && passed >= snapshot_at) {
 			take_snapshots(profile, watches, count);
@@ -265,7 +265,7 @@ void profile_watch(struct profile *profile, struct selection *selection, u64 dur
 	profile->duration_ms = keep_sampling(profile, watches, count, duration_ms, &signals);
 	take_snapshots(profile, watches, count);
 	for (size_t i = 0; i < count; i++) {
-		release(&watches[i]);
+		end_heartbeat(&watches[i]);
 		watches[i].origin->dropped = target_failed(watches[i].target);
 	}
 	sigprocmask(SIG_SETMASK, &before, NULL);

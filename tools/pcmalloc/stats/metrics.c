@@ -3,6 +3,7 @@
  * pcmalloc stats --prometheus. For one bad label node_exporter drops the whole file, and tells only
  * its own log, so labels are checked here.
  */
+#include "../../common/map.h"
 #include "../commands.h"
 #include "options/value.h"
 #include "stats.h"
@@ -51,6 +52,19 @@ void stats_add_label(struct stats_request *request, const char *text)
 	*append(request->labels, request->label_count) = label;
 }
 
+/* Whether one of the library's metrics has a label of this name. */
+static bool metrics_use_label(const char *name)
+{
+	static const char *const taken[] = {
+		"mode", "lazy_source", "helper", "size", "arena", "id"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
+		if (!strcmp(taken[i], name))
+			return true;
+	return false;
+}
+
 void stats_check_labels(const struct stats_request *request)
 {
 	for (size_t i = 0; i < request->label_count; i++) {
@@ -63,6 +77,21 @@ void stats_check_labels(const struct stats_request *request)
 			if (!strcmp(request->labels[earlier].name, name))
 				fail_usage("the label '%s' is given twice", name);
 	}
+}
+
+static FILE *open_text(char **text, size_t *length)
+{
+	FILE *out = open_memstream(text, length);
+
+	if (!out)
+		fail(EXIT_FAILURE, "out of memory");
+	return out;
+}
+
+static void close_text(FILE *out)
+{
+	if (ferror(out) || fclose(out))
+		fail(EXIT_FAILURE, "out of memory");
 }
 
 static void put_label(FILE *out, const char *name, const char *value)
@@ -81,69 +110,129 @@ static char *labels_of(const struct stats_request *request, const struct reading
 {
 	char *text = NULL;
 	size_t length;
-	FILE *out = open_memstream(&text, &length);
+	FILE *out = open_text(&text, &length);
 
-	if (!out)
-		fail(EXIT_FAILURE, "out of memory");
 	if (!request->single) {
 		fprintf(out, "pid=\"%d\"", reading->pid);
 		put_label(out, "name", reading->target->name);
 	}
 	for (size_t i = 0; i < request->label_count; i++)
 		put_label(out, request->labels[i].name, request->labels[i].value);
-	if (fclose(out) || !text)
-		fail(EXIT_FAILURE, "out of memory");
+	close_text(out);
 	return text;
 }
 
-static void print_gauge(const struct readings *readings, const struct labelled_snapshot *labelled,
-			enum gauge gauge, const char *name, const char *help)
+/* Prometheus wants all the samples of a metric together, so each gathers its lines until the end. */
+struct family {
+	FILE *out;
+	char *text;
+	size_t length;
+};
+
+struct exposition {
+	void *by_name;
+	struct family **families; /* in the order of their first lines */
+	size_t count;
+};
+
+static void write_to_file(void *out, const char *text)
 {
-	printf("# HELP %s %s\n# TYPE %s gauge\n", name, help, name);
-	for (size_t i = 0; i < readings->count; i++)
-		if (!readings->list[i].unknown[gauge])
-			printf("%s{%s} %lu\n", name, labelled[i].labels,
-			       readings->list[i].gauges[gauge]);
+	fputs(text, out);
 }
 
-static void print_guard_counter(const struct readings *readings,
-				const struct labelled_snapshot *labelled,
-				enum guard_outcome outcome)
+static void put_metric(FILE *out, const char *name, const char *type, const char *help, u64 value)
 {
-	char *name = format("pcmalloc_guard_%s_total", guard_outcome_words[outcome].key);
-	bool declared = false;
+	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n%s %lu\n", name, help, name, type, name, value);
+}
 
-	for (size_t i = 0; i < readings->count; i++) {
-		if (!readings->list[i].guarding.known)
-			continue;
-		if (!declared)
-			printf("# HELP %s blocks picked for guarding that %s\n# TYPE %s counter\n",
-			       name, guard_outcome_words[outcome].reason, name);
-		declared = true;
-		printf(*labelled[i].labels ? "%s{%s} %lu\n" : "%s%s %lu\n", name,
-		       labelled[i].labels, readings->list[i].guarding.total[outcome]);
+static void put_guarding(FILE *out, const struct guarding *guarding)
+{
+	for (size_t i = 0; guarding->known && i < NR_GUARD_OUTCOMES; i++) {
+		char *name = format("pcmalloc_guard_%s_total", guard_outcome_words[i].key);
+		char *help =
+			format("blocks picked for guarding that %s", guard_outcome_words[i].reason);
+
+		put_metric(out, name, "counter", help, guarding->total[i]);
+		free(name);
+		free(help);
 	}
-	free(name);
+}
+
+/* Without the request's labels. For one bare PID and no guarding, it is what the library prints. */
+static char *metrics_of(const struct stats_request *request, const struct reading *reading)
+{
+	char *text = NULL;
+	size_t length;
+	FILE *out = open_text(&text, &length);
+
+	snapshot_print(&reading->snapshot, request->flags, write_to_file, out);
+	if ((!request->single || request->label_count) && target_is_process(reading->target) &&
+	    !reading->unknown[GAUGE_RSS])
+		put_metric(out, "pcmalloc_process_rss_bytes", "gauge",
+			   "the whole process in RAM, heap or not", reading->gauges[GAUGE_RSS]);
+	if (!request->single && !reading->unknown[GAUGE_PSS])
+		put_metric(out, "pcmalloc_heap_pss_bytes", "gauge",
+			   "resident, with each shared page divided among its sharers",
+			   reading->gauges[GAUGE_PSS]);
+	put_guarding(out, &reading->guarding);
+	close_text(out);
+	return text;
+}
+
+/* @line is "NAME VALUE" or "NAME{LABEL} VALUE". */
+static void put_sample(FILE *out, const char *line, const char *labels)
+{
+	int length = (int)strcspn(line, "{ ");
+	bool has_own = line[length] == '{';
+
+	if (*labels)
+		fprintf(out, "%.*s{%s%s%s\n", length, line, labels, has_own ? "," : "}",
+			line + length + has_own);
+	else
+		fprintf(out, "%s\n", line);
+}
+
+/* Each metric in @text starts with its HELP line. */
+static void gather(struct exposition *all, char *text, const char *labels)
+{
+	struct family *family = NULL;
+	bool is_new = false;
+
+	for (char *line; (line = strsep(&text, "\n")) && *line;) {
+		if (!family || !strncmp(line, "# HELP ", strlen("# HELP "))) {
+			void **known = map_slot(&all->by_name, format("%s", line));
+
+			is_new = !*known;
+			family = *known = *known ?: zeroed_array(1, sizeof(*family));
+			if (is_new) {
+				family->out = open_text(&family->text, &family->length);
+				*append(all->families, all->count) = family;
+			}
+		}
+		if (*line != '#')
+			put_sample(family->out, line, labels);
+		else if (is_new)
+			fprintf(family->out, "%s\n", line);
+	}
 }
 
 void stats_print_metrics(const struct stats_request *request, const struct readings *readings)
 {
-	struct labelled_snapshot *labelled = resize_array(NULL, readings->count, sizeof(*labelled));
+	struct exposition all = { 0 };
 
-	for (size_t i = 0; i < readings->count; i++)
-		labelled[i] = (struct labelled_snapshot){ &readings->list[i].snapshot,
-							  labels_of(request, &readings->list[i]) };
-	snapshots_print_metrics(labelled, readings->count, request->flags, write_to_stdout, NULL);
-	/* With no labels and no guarding, the metrics are those that the library prints. */
-	if ((!request->single || request->label_count) && target_is_process(readings->list->target))
-		print_gauge(readings, labelled, GAUGE_RSS, "pcmalloc_process_rss_bytes",
-			    "the whole process in RAM, heap or not");
-	if (!request->single)
-		print_gauge(readings, labelled, GAUGE_PSS, "pcmalloc_heap_pss_bytes",
-			    "resident, with each shared page divided among its sharers");
-	for (enum guard_outcome outcome = 0; outcome < NR_GUARD_OUTCOMES; outcome++)
-		print_guard_counter(readings, labelled, outcome);
-	for (size_t i = 0; i < readings->count; i++)
-		free((char *)labelled[i].labels);
-	free(labelled);
+	for (size_t i = 0; i < readings->count; i++) {
+		char *labels = labels_of(request, &readings->list[i]);
+		char *text = metrics_of(request, &readings->list[i]);
+
+		gather(&all, text, labels);
+		free(text);
+		free(labels);
+	}
+	for (size_t i = 0; i < all.count; i++) {
+		close_text(all.families[i]->out);
+		fputs(all.families[i]->text, stdout);
+		free(all.families[i]->text);
+	}
+	free(all.families);
+	map_free(all.by_name);
 }

@@ -23,6 +23,10 @@ void table_print_head(FILE *out, const struct table *table);
 void table_print_row(FILE *out, const struct table *table, const struct reading *reading);
 void table_print_total(FILE *out, const struct table *table, const struct readings *readings);
 
+struct phrase {
+	char text[32];
+};
+
 /* As format_size(), with a sign; or "0". */
 struct phrase change_in_words(long bytes);
 /* The time of day, as "14:03:59". */

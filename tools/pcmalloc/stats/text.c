@@ -10,7 +10,7 @@
 
 static void print_part(const char *name, u64 bytes, const char *help)
 {
-	printf("  %-12s %11s  %s\n", name, figure_amount(FIGURE_BYTES, bytes).text, help);
+	printf("  %-12s %11s  %s\n", name, size_text(false, bytes, SIZE_IN_COLUMN).text, help);
 }
 
 static void print_footprint(const struct stats_request *request, const struct reading *reading)

@@ -105,7 +105,7 @@ bool target_corrupt(const struct target *target, const char *why);
 /* These leave a request with a running process. Bad @settings end the command. */
 bool target_ask_set(struct target *target, const char *settings);
 bool target_ask_trim(struct target *target);
-/* Has it look at its mailbox, and at the lease on sampling. This is a write. */
+/* Has it look at its mailbox, and at the profiler's heartbeat. This is a write. */
 bool target_ring(const struct target *target);
 /* True once it has acted on every request; false if it has yet to after @wait_ms, or has failed. */
 bool target_await(struct target *target, u64 wait_ms);
