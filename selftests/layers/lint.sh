@@ -49,5 +49,41 @@ writing_a_lower_variable() {
 	expect_refused arena/a.c 'extern int count; void a(void) {\ncount = 1;\n}' 'writes count of base'
 }
 
-run_tests calling_and_reading_downwards including_upwards calling_upwards_through_a_weak_symbol \
+# tools_with FILE TEXT STATUS [COMPLAINT]
+tools_with() {
+	need_source
+	need cc
+	mkdir -p pcmalloc/stats pcmalloc/target common
+	echo 'void print(void) {}' >pcmalloc/stats/print.c
+	echo 'void format(void) {}' >common/text.c
+	touch pcmalloc/stats/print.h pcmalloc/commands.h common/text.h
+	printf '%b\n' "$2" >"$1"
+	find . -name '*.c' -exec sh -c 'cc -c -o "${0%.c}.o" "$0"' {} ';'
+	status=0
+	output=$("$SOURCE/scripts/layers" --tools . .) || status=$?
+	expect_equal "$status ${output##*: }" "$3 ${4:-}"
+}
+
+tools_using_those_below() {
+	tools_with pcmalloc/target/a.c \
+		'#include "../commands.h"\n#include "../../common/text.h"\nvoid format(void), *a = format;' 0
+}
+
+tools_including_upwards() {
+	tools_with pcmalloc/target/a.c '#include "../stats/print.h"\nint a;' 1 'pcmalloc/target may not include pcmalloc/stats'
+	rm pcmalloc/target/a.c
+	tools_with common/a.c '#include "../pcmalloc/commands.h"\nint a;' 1 'common may not include pcmalloc'
+}
+
+tools_calling_upwards() {
+	tools_with pcmalloc/a.c 'void print(void), *a = print;' 1 'may not use print of pcmalloc/stats'
+}
+
+an_empty_tree_does_not_pass() {
+	need_source
+	! "$SOURCE/scripts/layers" . . || fail "nothing was checked"
+}
+
+run_tests tools_using_those_below tools_including_upwards tools_calling_upwards an_empty_tree_does_not_pass \
+	calling_and_reading_downwards including_upwards calling_upwards_through_a_weak_symbol \
 	calling_the_leaf_beside writing_a_lower_variable
