@@ -18,8 +18,8 @@
 #define FREE "is [0-9]+ bytes? into a [a-z]+ block .*, which is free|is in no block"
 
 static sem_t go, locked;
-static char *small_in_parcel, *large_deferred;
-static size_t parcel_class;
+static char *small_in_backlog, *large_deferred;
+static size_t backlog_class;
 
 static void expect_in_use(char *block, const char *kind, const char *rest)
 {
@@ -49,7 +49,7 @@ static const char *kind_of(char *block)
 {
 	size_t size = pcmalloc_usable_size(block);
 
-	return size <= 32 * KiB ? "small" : size <= 256 * KiB ? "(medium|large)" : "large";
+	return size <= 32 * KiB ? "small" : size <= 2 * MiB ? "(medium|large)" : "large";
 }
 
 static void churn(char **blocks)
@@ -86,17 +86,39 @@ static void explicit_heap(enum pcmalloc_source source)
 	expect_freed(pcmalloc_heap_malloc(heap, 100), "small", "free in an explicit heap");
 }
 
-static void between_blocks(void)
+static void beside_a_coloured_block(size_t size, const char *kind)
 {
 	char *block;
 
 	do
-		block = pcmalloc_malloc(300 * KiB);
+		block = pcmalloc_malloc(size);
 	while (!((uintptr_t)block % PAGE_BYTES));
-	expect(block - 1, "is 1 byte before a large block of 307200 bytes at %p, which is in use$",
+	expect_in_use(block, kind, "in use$");
+	expect(block - 1, "is 1 byte before a %s block of %zu bytes at %p, which is in use$", kind,
+	       size, block);
+	expect(block + size + 2, "is 2 bytes after a %s block of %zu bytes at %p", kind, size,
 	       block);
-	expect(block + 300 * KiB + 2, "is 2 bytes after a large block of 307200 bytes at %p",
-	       block);
+}
+
+/* A size gets a class of its own once the heap has grown by enough of it. */
+static void exact_class_for(size_t size, size_t exact, const char *kind)
+{
+	char *block = NULL;
+
+	for (size_t bytes = 0; pcmalloc_usable_size(block) != exact; bytes += size) {
+		if (bytes > 64 * MiB)
+			abort();
+		block = pcmalloc_malloc(size);
+	}
+	expect_in_use(block, kind, "in use$");
+}
+
+static void between_blocks(void)
+{
+	char *block;
+
+	beside_a_coloured_block(3 * MiB, "large");
+	beside_a_coloured_block(31 * MiB, "huge");
 	for_each_class(class) {
 		const struct size_class *shape = &size_classes[class];
 
@@ -139,8 +161,8 @@ static void cached_block(size_t size, const char *kind)
 static void *stall(void *arg)
 {
 	sem_wait(&go);
-	lock(&chunk_of(small_in_parcel)->arena->bins[parcel_class].lock, RANK_BIN);
-	lock(&chunk_of(large_deferred)->arena->pages.lock, RANK_PAGES);
+	lock(&arena_of(small_in_backlog)->bins[backlog_class].lock, RANK_BIN);
+	lock(&arena_of(large_deferred)->pages.lock, RANK_PAGES);
 	sem_post(&locked);
 	for (;;)
 		pause();
@@ -151,42 +173,44 @@ static void free_past_stalled_locks(void)
 {
 	struct run *run = run_of(large_deferred);
 
-	expect_block((uintptr_t)small_in_parcel, pcmalloc_usable_size(small_in_parcel), 0, "small",
-		     "free, on its way");
+	expect_block((uintptr_t)small_in_backlog, pcmalloc_usable_size(small_in_backlog), 0,
+		     "small", "free, on its way");
 	expect_block((uintptr_t)large_deferred, pcmalloc_usable_size(large_deferred), 0, "large",
 		     "free, on its way");
 	sem_post(&go);
 	sem_wait(&locked);
-	bin_free(parcel_class, (void *[]){ small_in_parcel }, 1);
-	if (!large_mark_freed(run) || !page_heap_defer(&chunk_of(run)->arena->pages, run))
+	bin_free(backlog_class, (void *[]){ small_in_backlog }, 1);
+	if (!large_mark_freed(run) || !page_heap_defer(chunk_of(run)->heap, &run, 1))
 		abort();
 }
 
 static void every_kind(void)
 {
 	static char *blocks[BLOCKS];
-	char *spare = pcmalloc_malloc(32 * MiB), *pages = pcmalloc_malloc(MiB);
+	char *huge = pcmalloc_malloc(32 * MiB), *pages = pcmalloc_malloc(3 * MiB);
 	pthread_t thread;
 
 	pthread_create(&thread, NULL, stall, NULL);
 	churn(blocks);
 	explicit_heap(PCMALLOC_SOURCE_ANONYMOUS);
 	explicit_heap(PCMALLOC_SOURCE_FILE);
+	exact_class_for(1040, 1040, "small");
+	exact_class_for(33000, 33024, "medium");
 	between_blocks();
-	expect_in_use(pcmalloc_malloc(31 * MiB), "huge", "in use$");
 	expect_in_use(pcmalloc_malloc(40 * KiB), "medium", "in use$");
-	small_in_parcel = pcmalloc_malloc(200);
-	parcel_class = size_to_class(200);
-	large_deferred = pcmalloc_malloc(MiB);
+	small_in_backlog = pcmalloc_malloc(200);
+	backlog_class = size_to_class(200);
+	large_deferred = pcmalloc_malloc(3 * MiB);
 
 	free_half(blocks);
 	expect(pages + 5000, "is in no block, but in [0-9]+ bytes of free pages");
 	pcmalloc_free(pages);
-	expect(spare + 5000, "is in no block, but in .* kept from a freed huge block");
-	pcmalloc_free(spare);
+	expect(huge + 5000, "is not in the heap");
+	pcmalloc_free(huge);
 	cached_block(48, "small");
 	cached_block(64 * KiB, "medium");
-	not_blocks(small_in_parcel);
+	cached_block(33000, "medium");
+	not_blocks(small_in_backlog);
 	free_past_stalled_locks();
 }
 

@@ -52,6 +52,25 @@ rounding_by_alignment() {
 	is_without rounding
 }
 
+an_exact_class_has_a_row() {
+	start
+	order hold 33000 3000
+	pcmalloc stats --json --classes "$pid" >classes
+	jq -e '(.classes[] | select(.size == 33024) | .allocated) > 0.8 * .bytes.allocated and
+		([.classes[].allocated] | add) == .bytes.allocated' classes >/dev/null || fail "$(cat classes)"
+}
+
+# Each class of the caches has a row of its own, which a finding names exactly.
+held_in_long_blocks() {
+	start
+	order hold 655360 80
+	expect_first held 50
+	expect_match "$(first cause)" 'blocks of 655360 bytes'
+	order hold 3000000 40
+	expect_first held
+	expect_match "$(first cause)" 'blocks of up to 4.0 MiB'
+}
+
 fragmentation() {
 	start
 	order hold 256 200000
@@ -224,4 +243,5 @@ run_test a_core_agrees fragmentation 42.7 'blocks of 256 bytes' 'hold 256 200000
 run_test a_core_agrees not_malloc 48 'It is 4[0-9.]+ MiB in 1[2-4] thread stacks' 'sleepers 12 4'
 run_tests a_healthy_process_gets_one_line untouched_blocks_are_not_blamed held rounding \
 	rounding_by_alignment fragmentation no_helper free_pages cached padding fallback lock_waits limit \
+	an_exact_class_has_a_row held_in_long_blocks \
 	the_largest_comes_first a_tree_names_the_process guarding_tells_what_it_passes_over

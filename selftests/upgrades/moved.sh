@@ -133,14 +133,7 @@ settings_that_it_lacks_change_nothing() {
 
 profile_starts_sampling_and_finds_the_leak() {
 	start_moved profile_rate:1
-	pcmalloc profile --seconds 30 "$pid" >stacks &
-	command=$!
-	until order leak && pcmalloc profile --seconds 0.01 "$pid" 2>&1 | grep -q leak_here; do
-		kill -0 "$command" || fail "no sample: $(cat stacks)"
-	done
-	kill "$command"
-	wait "$command"
-	expect_match "$(cat stacks)" leak_here
+	expect_profile_of_leak
 }
 
 run_tests stats_agree_with_the_library explain_finds_the_blocks trim_is_heard settings_cross_by_name \

@@ -39,3 +39,15 @@ refused() {
 	expect_match "$(cat out)" "$pattern"
 	expect_equal "$status" "$code"
 }
+
+# The command starts the sampling, and finds what the subject leaks meanwhile.
+expect_profile_of_leak() {
+	pcmalloc profile --seconds 30 "$pid" >stacks &
+	command=$!
+	until order leak && pcmalloc profile --seconds 0.01 "$pid" 2>&1 | grep -q leak_here; do
+		kill -0 "$command" || fail "no sample: $(cat stacks)"
+	done
+	kill "$command"
+	wait "$command"
+	expect_match "$(cat stacks)" leak_here
+}

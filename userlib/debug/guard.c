@@ -70,7 +70,9 @@ static size_t open_bytes(const struct guard_record *record)
 /* One stack that allocates very different sizes, as an interpreter's does, counts as several. */
 static u32 site_of(const struct trace *trace, size_t size)
 {
-	return (u32)(trace_hash(trace, SITE_DEPTH) + 2UL * ilog2(size)) | 1;
+	u64 hash = stack_hash(trace->frames, min_size(trace->depth, SITE_DEPTH));
+
+	return (u32)(hash + 2UL * ilog2(size)) | 1;
 }
 
 /* Whether @site has its share of live blocks. Without shares, lasting blocks would fill the pool. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Two hash tables, of blocks and of traces, apart from the heap so that no overflow reaches them.
+ * A hash table of blocks, apart from the heap so that no overflow reaches it.
  * Nothing is ever unlinked, so readers need no lock. A freed block's entry stays until another
  * block of its bucket needs it.
  */
@@ -12,17 +12,9 @@
 #include "profile/samples.h"
 
 #define BLOCK_BUCKETS (1UL << 20)
-#define TRACE_BUCKETS (1UL << 14)
-/* Past this, blocks from new stacks have no stack in their reports. */
-#define TRACES_BYTES_MAX (256 * MiB)
-
-struct kept_trace {
-	struct kept_trace *next;
-	struct trace trace; /* with no thread */
-};
 
 struct event {
-	const struct kept_trace *kept;
+	const struct profile_stack *stack; /* NULL once the table of stacks is full */
 	u32 thread; /* 0 if it has not happened */
 };
 
@@ -34,31 +26,15 @@ struct entry {
 	u64 freed_order; /* 0 while live */
 };
 
-static struct tables {
-	struct entry *blocks[BLOCK_BUCKETS];
-	struct kept_trace *traces[TRACE_BUCKETS];
-} * tables;
+static struct entry **buckets;
 
-/* Held for every change to the tables. Each takes effect by its last store, so a fork needs no repair. */
+/* Held for every change to the table. Each takes effect by its last store, so a fork needs no repair. */
 static struct lock ledger_lock;
-static size_t traces_bytes;
 static u64 frees;
 
 static struct event keep(const struct trace *trace)
 {
-	struct kept_trace **bucket =
-		&tables->traces[trace_hash(trace, TRACE_DEPTH) % TRACE_BUCKETS];
-	struct kept_trace *kept = *bucket;
-
-	while (kept && (kept->trace.depth != trace->depth ||
-			memcmp(kept->trace.frames, trace->frames, trace->depth * sizeof(u64)) != 0))
-		kept = kept->next;
-	if (!kept && traces_bytes < TRACES_BYTES_MAX && (kept = bump_alloc(sizeof(*kept)))) {
-		traces_bytes += sizeof(*kept);
-		*kept = (struct kept_trace){ *bucket, *trace };
-		store_release(*bucket, kept);
-	}
-	return (struct event){ kept, trace->thread };
+	return (struct event){ samples_intern_stack(trace->frames, trace->depth), trace->thread };
 }
 
 /* Neighbours get buckets side by side, so that a small heap touches few pages of the table. */
@@ -66,12 +42,12 @@ static struct entry **bucket_of(const void *block)
 {
 	uintptr_t address = (uintptr_t)block;
 
-	return &tables->blocks[(address / RED_ZONE_BYTES + address / CHUNK_BYTES) % BLOCK_BUCKETS];
+	return &buckets[(address / RED_ZONE_BYTES + address / CHUNK_BYTES) % BLOCK_BUCKETS];
 }
 
 static struct entry *find(const void *block)
 {
-	struct entry *entry = tables ? load_acquire(*bucket_of(block)) : NULL;
+	struct entry *entry = buckets ? load_acquire(*bucket_of(block)) : NULL;
 
 	while (entry && READ_ONCE(entry->block) != block)
 		entry = entry->next;
@@ -106,7 +82,7 @@ void ledger_open(char *block, size_t size, size_t usable)
 	struct entry *entry;
 	struct trace trace;
 
-	if (!tables)
+	if (!buckets)
 		return;
 	red_zone_fill(block + size, block + usable);
 	trace_take(&trace);
@@ -131,9 +107,11 @@ size_t ledger_size(const void *block, size_t usable)
 
 static struct trace recall(struct event event)
 {
-	struct trace trace = event.kept ? event.kept->trace : (struct trace){ 0 };
+	struct trace trace = { .thread = event.thread,
+			       .depth = event.stack ? event.stack->depth : 0 };
 
-	trace.thread = event.thread;
+	for (size_t i = 0; i < trace.depth; i++)
+		trace.frames[i] = event.stack->frames[i];
 	return trace;
 }
 
@@ -183,9 +161,8 @@ static const struct entry *find_around(const char *address)
 {
 	const struct entry *latest = NULL;
 
-	for (size_t i = 0; tables && i < BLOCK_BUCKETS; i++) {
-		for (struct entry *entry = load_acquire(tables->blocks[i]); entry;
-		     entry = entry->next) {
+	for (size_t i = 0; buckets && i < BLOCK_BUCKETS; i++) {
+		for (struct entry *entry = load_acquire(buckets[i]); entry; entry = entry->next) {
 			if ((uintptr_t)address - (uintptr_t)entry->block >=
 			    entry->size + RED_ZONE_BYTES)
 				continue;
@@ -213,6 +190,6 @@ static void explain_misuse(enum misuse misuse, const void *address)
 
 void ledger_init(void)
 {
-	tables = meta_alloc(sizeof(*tables));
+	buckets = meta_alloc(BLOCK_BUCKETS * sizeof(void *));
 	poison_set_explainer(explain_misuse);
 }

@@ -8,7 +8,7 @@
 /* The least red zone after a block. */
 #define RED_ZONE_BYTES 16
 
-/* At start-up: has arena/ tell us of the misuse that it finds. */
+/* At start-up: has pages/ tell us of the misuse that it finds. */
 void ledger_init(void);
 
 /* Enters a new block, of whose @usable bytes the program has @size. Out of memory, leaves it out. */

@@ -20,14 +20,4 @@ static inline void trace_take(struct trace *trace)
 	trace->thread = raw_syscall(SYS_gettid);
 }
 
-/* Of at most @depth frames. */
-static inline u64 trace_hash(const struct trace *trace, size_t depth)
-{
-	u64 hash = 0;
-
-	for (size_t i = 0; i < min_size(depth, trace->depth); i++)
-		hash = (hash + trace->frames[i]) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
-}
-
 #endif

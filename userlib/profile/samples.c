@@ -8,6 +8,7 @@
 
 #include "base/meta.h"
 #include "profile/samples.h"
+#include "profile/unwind.h"
 #include "profile/usdt.h"
 
 /* All of a segment counts as metadata, written or not, so it is small. */
@@ -65,16 +66,15 @@ static size_t bucket_of(u64 key)
 }
 
 /* Two threads may both add the same stack. Readers sum the twins like any other pair. */
-static struct profile_stack *intern_stack(struct profile_buckets *tables, const u64 *frames,
-					  size_t depth)
+struct profile_stack *samples_intern_stack(const u64 *frames, size_t depth)
 {
+	struct profile_buckets *tables = get_buckets();
 	size_t size = profile_stack_size(depth);
 	struct profile_stack **bucket, *stack;
-	u64 key = 0;
 
-	for (size_t i = 0; i < depth; i++)
-		key = (key ^ key >> 32) * GOLDEN_RATIO + frames[i];
-	bucket = &tables->stacks[bucket_of(key)];
+	if (!tables)
+		return NULL;
+	bucket = &tables->stacks[bucket_of(stack_hash(frames, depth))];
 	for (stack = load_acquire(*bucket); stack; stack = stack->same_bucket)
 		if (stack->depth == depth && !memcmp(stack->frames, frames, depth * sizeof(u64)))
 			return stack;
@@ -94,9 +94,9 @@ static struct profile_stack *intern_stack(struct profile_buckets *tables, const 
 	return stack;
 }
 
-static struct profile_block *claim_sample(struct profile_buckets *tables, const void *block)
+static struct profile_block *claim_sample(const void *block)
 {
-	struct profile_block **bucket = &tables->samples[bucket_of((uintptr_t)block)];
+	struct profile_block **bucket = &get_buckets()->samples[bucket_of((uintptr_t)block)];
 	struct profile_block *sample;
 
 	for (sample = load_acquire(*bucket); sample; sample = sample->same_bucket) {
@@ -144,14 +144,10 @@ void samples_start_session(void)
 void samples_add(const void *block, struct profile_counts allocated, struct profile_counts live,
 		 const u64 *frames, size_t depth)
 {
-	struct profile_buckets *tables = get_buckets();
-	struct profile_stack *stack;
-	struct profile_block *sample;
+	struct profile_stack *stack =
+		samples_intern_stack(frames, depth) ?: samples_intern_stack(frames, 0);
+	struct profile_block *sample = stack ? claim_sample(block) : NULL;
 
-	if (!tables)
-		return;
-	stack = intern_stack(tables, frames, depth) ?: intern_stack(tables, frames, 0);
-	sample = stack ? claim_sample(tables, block) : NULL;
 	if (!sample)
 		return;
 	sample->stack = stack;

@@ -10,6 +10,9 @@ extern __hidden struct profile_table profile_table;
 /* A small record: zeroed, never freed, and taken without a lock. NULL if there is no memory. */
 void *bump_alloc(size_t size);
 
+/* The lasting record of a stack, for check:on too. NULL once stacks have taken all their memory. */
+struct profile_stack *samples_intern_stack(const u64 *frames, size_t depth);
+
 /* Zeroes every count. Blocks sampled before no longer count when freed. */
 void samples_start_session(void);
 

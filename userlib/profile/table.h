@@ -55,7 +55,7 @@ struct profile_table {
 	 * An option would stay on if the command were killed, and in a child of fork.
 	 */
 	u64 heartbeat;
-	struct profile_buckets *buckets; /* NULL until the first sample */
+	struct profile_buckets *buckets; /* NULL until the first stack is recorded */
 };
 
 static inline size_t profile_stack_size(size_t depth)

@@ -11,8 +11,6 @@
 
 #define ARENAS_MAX 65536
 #define DIRECTORY_TRIES 16
-/* Longer blocks have too many sizes for a row each, and share one for each power of two. */
-#define EXACT_ROW_MAX (256 * KiB)
 
 struct collector {
 	const struct layout_entry *layout;
@@ -125,13 +123,16 @@ static void add_row(struct collector *collector, enum detail detail, const u64 r
 	}
 }
 
-/* A medium, large or huge block, with the bytes that its run has beyond @size. */
+/*
+ * A block that has a run or a mapping to itself, with the @extra bytes of that. Beyond the last
+ * class there are too many sizes for a row each, so they share one for each power of two.
+ */
 static void list_big_block(struct collector *collector, u64 size, u64 extra, bool cached)
 {
-	u64 row[DETAIL_COLUMNS] = { [CLASS_COLUMN_FRAGMENTED] = extra };
+	u64 row[DETAIL_COLUMNS] = { size, size, cached ? size : 0, extra };
 
-	row[CLASS_COLUMN_SIZE] = size <= EXACT_ROW_MAX ? size : 2UL << ilog2(size - 1);
-	row[cached ? CLASS_COLUMN_CACHED : CLASS_COLUMN_ALLOCATED] = size;
+	if (size > of_class(collector, collector->classes - 1, FIELD_CLASS_BYTES))
+		row[CLASS_COLUMN_SIZE] = 2UL << ilog2((size - 1) | 1);
 	add_row(collector, DETAIL_CLASSES, row);
 }
 
@@ -199,15 +200,16 @@ static void add_bins(struct collector *collector, struct record arena)
 
 	for (size_t class = 1; class < bins; class ++) {
 		struct record bin = element(collector, arena, FIELD_ARENA_BINS, class);
-		struct class_sums *sums = &collector->view->classes[class];
+		u64 size = of_class(collector, class, FIELD_CLASS_BYTES);
 		u64 discarded = get_pages(collector, bin, FIELD_BIN_HOLLOW_PAGES);
-		u64 given_out = get(collector, bin, FIELD_BIN_BLOCKS_OUT) *
-				of_class(collector, class, FIELD_CLASS_BYTES);
+		u64 given_out = get(collector, bin, FIELD_BIN_BLOCKS_OUT) * size;
+		u64 in_runs = get_pages(collector, bin, FIELD_BIN_RUNS) *
+			      of_class(collector, class, FIELD_CLASS_RUN_PAGES);
 
-		sums->given_out += given_out;
-		sums->in_runs += less(get_pages(collector, bin, FIELD_BIN_RUNS) *
-					      of_class(collector, class, FIELD_CLASS_RUN_PAGES),
-				      discarded);
+		if (in_runs)
+			add_row(collector, DETAIL_CLASSES,
+				(u64[DETAIL_COLUMNS]){ size, given_out, 0,
+						       less(in_runs, discarded + given_out) });
 		collector->usage.small += given_out;
 		collector->usage.active = less(collector->usage.active, discarded);
 		add_locks(collector, &collector->snapshot->totals.bin_lock,
@@ -287,12 +289,15 @@ static void add_cache(struct collector *collector, u64 address, struct record ca
 
 	for (size_t class = 1; class < stacks; class ++) {
 		struct record stack = element(collector, cache, FIELD_CACHE_STACKS, class);
-		u64 blocks, bytes;
+		u64 block_size = of_class(collector, class, FIELD_CLASS_BYTES), blocks, bytes;
 
 		bottom = get(collector, stack, FIELD_STACK_BOTTOM);
 		blocks = less(get(collector, stack, FIELD_STACK_TOP), bottom);
-		bytes = blocks ? blocks * of_class(collector, class, FIELD_CLASS_BYTES) : 0;
-		collector->view->classes[class].cached += bytes;
+		bytes = blocks * block_size;
+		/* A cached block of a class without a bin is listed with its run. */
+		if (blocks && class < collector->layout[FIELD_ARENA_BINS].count)
+			add_row(collector, DETAIL_CLASSES,
+				(u64[DETAIL_COLUMNS]){ block_size, 0, bytes });
 		row[CPU_COLUMN_CACHED] += bytes;
 		snapshot->cached_blocks += blocks;
 	}
@@ -444,19 +449,14 @@ static bool read_extents(struct collector *collector)
 	return readable;
 }
 
-static void list_classes(struct collector *collector)
+/* Until now, the classes' rows count cached blocks as allocated too. */
+static void deduct_cached(struct details *details)
 {
-	for (size_t class = 1; class < collector->classes; class ++) {
-		const struct class_sums *sums = &collector->view->classes[class];
+	for (size_t i = 0; i < details->count[DETAIL_CLASSES]; i++) {
+		u64 *row = details->rows[DETAIL_CLASSES][i];
 
-		if (!sums->in_runs)
-			continue;
-		add_row(collector, DETAIL_CLASSES,
-			(u64[DETAIL_COLUMNS]){
-				[CLASS_COLUMN_SIZE] = of_class(collector, class, FIELD_CLASS_BYTES),
-				[CLASS_COLUMN_ALLOCATED] = less(sums->given_out, sums->cached),
-				[CLASS_COLUMN_CACHED] = sums->cached,
-				[CLASS_COLUMN_FRAGMENTED] = less(sums->in_runs, sums->given_out) });
+		row[CLASS_COLUMN_ALLOCATED] =
+			less(row[CLASS_COLUMN_ALLOCATED], row[CLASS_COLUMN_CACHED]);
 	}
 }
 
@@ -485,6 +485,9 @@ const char *collect(const struct layout_entry *layout, struct heap_view *view,
 		.budget = view->max_mapped,
 	};
 
+	*snapshot = (struct snapshot){ .details = snapshot->details };
+	if (snapshot->details)
+		memset(snapshot->details->count, 0, sizeof(snapshot->details->count));
 	if (!read_globals(&collector))
 		return "it leads to unmapped memory";
 	if (!read_arenas(&collector))
@@ -493,7 +496,8 @@ const char *collect(const struct layout_entry *layout, struct heap_view *view,
 		return "the list of caches is unreadable";
 	if (!read_extents(&collector))
 		return "the chunk directory is unreadable";
-	list_classes(&collector);
+	if (snapshot->details)
+		deduct_cached(snapshot->details);
 	set_totals(snapshot, &collector.usage);
 	return NULL;
 }

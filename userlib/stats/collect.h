@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Adds up a heap's counters without a lock. The same code serves the process itself and the
- * pcmalloc command, so it reaches memory only through a view and a layout, and trusts nothing that it finds.
+ * pcmalloc command, so it reaches memory only through a view and a layout, and trusts nothing
+ * that it finds.
  */
 #ifndef STATS_COLLECT_H
 #define STATS_COLLECT_H
 
-#include "arena/arena.h"
-#include "pages/directory.h"
 #include "cache/cache.h"
+#include "pages/page.h"
 #include "stats/layout.h"
 #include "stats/snapshot.h"
 
@@ -22,25 +22,18 @@ enum view_slot {
 /* No fetch is larger. */
 #define VIEW_FETCH_MAX (256 * MiB)
 
-/* Bytes, of one size class. */
-struct class_sums {
-	u64 given_out, cached;
-	u64 in_runs; /* but for their hollow pages */
-};
-
 struct heap_view {
 	/* The memory, or a copy that lasts until @slot is used again. NULL if it is not mapped. */
 	const void *(*fetch)(struct heap_view *view, enum view_slot slot, const void *address,
 			     size_t size);
 	/* If set, is told of the heap's pages; then again of the @lazy ones among them. */
 	void (*measure)(struct heap_view *view, const void *start, size_t size, bool lazy);
-	struct class_sums *classes; /* zeroed, and as many as the layout has size classes */
 	size_t page_size;
 	u64 max_mapped; /* a larger heap cannot be real; this bounds the work */
 };
 
 /*
- * Fills a zeroed snapshot, except for what the kernel must tell. Returns NULL, or what is wrong
+ * Fills a snapshot afresh, except for what the kernel must tell. Returns NULL, or what is wrong
  * with the heap. A remote reader has no RCU protection, and should then try again.
  */
 const char *collect(const struct layout_entry *layout, struct heap_view *view,

@@ -50,7 +50,7 @@ const struct figure figures[] = {
 	{ FIGURE("helper", helper, FIGURE_HELPER),
 	  .help = "whether the helper thread runs, or why not" },
 	{ FIGURE("retention.credit", credit, FIGURE_BYTES),
-	  .help = "dirty pages allowed beyond dirty_ratio, for refaults" },
+	  .help = "free pages allowed beyond dirty_ratio, as the peak recurs" },
 	LOCK(cache_lock, "caches"),
 	LOCK(bin_lock, "bins"),
 	LOCK(page_lock, "page heaps"),

@@ -5,14 +5,18 @@
  * name, so structures may change freely, and it does without what a library does not describe.
  *
  * The names are therefore a format. Add entries, or drop them, but never change what one means:
- * a field that changes its unit takes a new name.
+ * a field that changes its unit takes a new name. So some keep the words of release 1.1.0: a
+ * PARCEL is a batch in a backlog, HOLLOW pages are discarded ones, and the LEASE is the heartbeat.
  */
 #ifndef STATS_LAYOUT_H
 #define STATS_LAYOUT_H
 
 #include "base/compiler.h"
 
-/* For the fields that only an earlier release has, which the command still reads. */
+/*
+ * For the fields that only an earlier release has. As a FIELD, one reads as zero to the command of
+ * any release. As an ARRAY it has no element, and so is not described.
+ */
 struct layout_absent {
 	char none[0];
 };
@@ -77,12 +81,12 @@ struct layout_absent {
 	FIELD(FIELD_ARENA_DIRTY_PAGES, struct arena, pages.counts.kept[STAGE_DIRTY])       \
 	FIELD(FIELD_ARENA_LAZY_PAGES, struct arena, pages.counts.kept[STAGE_LAZY])         \
 	FIELD(FIELD_ARENA_CREDIT_PAGES, struct arena, credit)                              \
-	ARRAY(FIELD_ARENA_ADVANCE_PAGES, struct layout_absent, none)                       \
+	FIELD(FIELD_ARENA_ADVANCE_PAGES, struct layout_absent, none)                       \
 	FIELD(FIELD_ARENA_RESIDENT_RUNS, struct arena, pages.resident_runs)                \
 	FIELD(FIELD_ARENA_HUGE_BYTES, struct arena, pages.huge_bytes)                      \
 	FIELD(FIELD_ARENA_HUGE_BLOCKS, struct arena, pages.huge_blocks)                    \
 	FIELD(FIELD_ARENA_PAGE_LOCK, struct arena, pages.lock.counts)                      \
-	ARRAY(FIELD_ARENA_SPARES, struct layout_absent, none)                              \
+	FIELD(FIELD_ARENA_SPARES, struct layout_absent, none)                              \
 	ARRAY(FIELD_ARENA_BINS, struct arena, bins)                                        \
 	FIELD(FIELD_ARENA_CACHED, struct arena, cached)                                    \
 	VALUE(VALUE_ARENA_BYTES, sizeof(struct arena))                                     \
@@ -93,8 +97,8 @@ struct layout_absent {
 	FIELD(FIELD_PARCEL_COUNT, struct batch, count)                                     \
 	ARRAY(FIELD_PARCEL_BLOCKS, struct batch, items)                                    \
 	STRUCT(STRUCT_SPARE)                                                               \
-	ARRAY(FIELD_SPARE_START, struct layout_absent, none)                               \
-	ARRAY(FIELD_SPARE_PAGES, struct layout_absent, none)                               \
+	FIELD(FIELD_SPARE_START, struct layout_absent, none)                               \
+	FIELD(FIELD_SPARE_PAGES, struct layout_absent, none)                               \
 	STRUCT(STRUCT_BIN)                                                                 \
 	FIELD(FIELD_BIN_BLOCKS_OUT, struct bin, blocks_out)                                \
 	FIELD(FIELD_BIN_RUNS, struct bin, runs)                                            \
@@ -120,7 +124,8 @@ struct layout_absent {
 	FIELD(FIELD_EXTENT_BASE, struct extent, base)                                      \
 	FIELD(FIELD_EXTENT_HUGE_BYTES, struct extent, huge_size)                           \
 	FIELD(FIELD_EXTENT_COLOUR, struct extent, colour)                                  \
-	FIELD(FIELD_EXTENT_ARENA, struct extent, heap)                                     \
+	FIELD(FIELD_EXTENT_HEAP, struct extent, heap)                                      \
+	ARRAY(FIELD_EXTENT_ARENA, struct layout_absent, none)                              \
 	STRUCT(STRUCT_CHUNK)                                                               \
 	FIELD(FIELD_CHUNK_MAPPED_PAGES, struct chunk, mapped_pages)                        \
 	FIELD(FIELD_CHUNK_RUNS_TOUCHED, struct chunk, runs_touched)                        \

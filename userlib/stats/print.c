@@ -144,78 +144,33 @@ static char sum_sign(const struct figure *figure)
 	}
 }
 
-/* The three bits of one kind of lock. */
-#define LOCK_BITS(kind) (7 * FIGURE_BIT(kind))
-#define LOCK_ROW(kind)                                              \
-	{                                                           \
-#kind, &totals->kind##_lock, LOCK_BITS(kind##_lock) \
-	}
-
 static void text_locks(const struct printer *printer)
 {
-	const struct pcmalloc_stats *totals = &printer->snapshot->totals;
-	const struct {
-		const char *kind;
-		const struct pcmalloc_lock_stats *counts;
-		u64 bits;
-	} locks[] = { LOCK_ROW(cache), LOCK_ROW(bin), LOCK_ROW(page), LOCK_ROW(directory),
-		      LOCK_ROW(other) };
-	bool begun = false;
+	const char *before = "locks taken/collided/slept:";
 
-	for (size_t i = 0; i < ARRAY_SIZE(locks); i++) {
-		if (printer->snapshot->unknown & locks[i].bits)
+	/* Each kind of lock has three figures in a row, such as "bin_lock.taken". */
+	for (const struct figure *taken = figures; taken < figures + figure_count; taken++) {
+		const struct pcmalloc_stats *totals = &printer->snapshot->totals;
+
+		if (strcmp(member_name(taken), "taken") != 0 ||
+		    (printer->snapshot->unknown & 7 * FIGURE_BIT_AT(taken->offset)))
 			continue;
-		print(printer, "%s %s %" PRIu64 "/%" PRIu64 "/%" PRIu64,
-		      begun ? "," : "locks taken/collided/slept:", locks[i].kind,
-		      locks[i].counts->taken, locks[i].counts->collided, locks[i].counts->slept);
-		begun = true;
+		print(printer, "%s %.*s %" PRIu64 "/%" PRIu64 "/%" PRIu64, before,
+		      (int)strcspn(taken->name, "_"), taken->name, figure_value(totals, taken),
+		      figure_value(totals, taken + 1), figure_value(totals, taken + 2));
+		before = ",";
 	}
-	if (begun)
+	if (*before == ',')
 		print(printer, "\n");
 }
 
-struct labelled {
-	const char *label;
-	size_t offset;
-	enum figure_type type;
-};
-
-#define LABELLED(label, field, type)                                \
-	{                                                           \
-		label, offsetof(struct pcmalloc_stats, field), type \
-	}
-
-/* "label: value, label: value", of those that are known. */
-static void text_line(const struct printer *printer, const struct labelled *items, size_t count)
-{
-	bool begun = false;
-
-	for (size_t i = 0; i < count; i++) {
-		const struct figure figure = { .offset = items[i].offset };
-
-		if (!figure_known(printer->snapshot, &figure))
-			continue;
-		print(printer, "%s%s: %s", begun ? ", " : "", items[i].label,
-		      figure_amount(items[i].type,
-				    figure_value(&printer->snapshot->totals, &figure))
-			      .text);
-		begun = true;
-	}
-	if (begun)
-		print(printer, "\n");
-}
+/* "label: value" and then @after. A figure that is not known has "?" for its value. */
+#define TEXT_FIGURE(label, field, type, after) \
+	print(printer, label ": %s" after,     \
+	      snapshot_knows(snapshot, field) ? figure_amount(type, totals->field).text : "?")
 
 static void text_summary(const struct printer *printer)
 {
-	const struct labelled space[] = { LABELLED("mapped", mapped, FIGURE_BYTES),
-					  LABELLED("arenas", arenas, FIGURE_GAUGE) };
-	const struct labelled caches[] = { LABELLED("caches", caches, FIGURE_GAUGE),
-					   LABELLED("refills", refills, FIGURE_COUNTER),
-					   LABELLED("flushes", flushes, FIGURE_COUNTER),
-					   LABELLED("restarts", restarts, FIGURE_COUNTER) };
-	const struct labelled threads[] = { LABELLED("attached threads", attached, FIGURE_GAUGE),
-					    LABELLED("switches", switches, FIGURE_GAUGE),
-					    LABELLED("migrations", migrations, FIGURE_GAUGE) };
 	const struct snapshot *snapshot = printer->snapshot;
 	const struct pcmalloc_stats *totals = &snapshot->totals;
 
@@ -226,13 +181,15 @@ static void text_summary(const struct printer *printer)
 			print(printer, "%c %-12s %11s  %s\n", sum_sign(figure), member_name(figure),
 			      figure_amount(FIGURE_BYTES, figure_value(totals, figure)).text,
 			      figure->help);
-	text_line(printer, space, ARRAY_SIZE(space));
+	TEXT_FIGURE("mapped", mapped, FIGURE_BYTES, ", ");
+	TEXT_FIGURE("arenas", arenas, FIGURE_GAUGE, "\n");
 	if (snapshot_knows(snapshot, helper))
 		print(printer, "helper thread: %s (%s)\n", helper_text(totals->helper)->word,
 		      helper_text(totals->helper)->reason);
 	/* An unknown figure is zero. */
 	if (totals->credit)
-		print(printer, "credit: %s of dirty pages beyond dirty_ratio, earned by refaults\n",
+		print(printer,
+		      "credit: %s of free pages beyond dirty_ratio, since the peak recurs\n",
 		      figure_amount(FIGURE_BYTES, totals->credit).text);
 	if (totals->limit)
 		print(printer, "limit: %s\n", figure_amount(FIGURE_BYTES, totals->limit).text);
@@ -244,11 +201,19 @@ static void text_summary(const struct printer *printer)
 	else if (!totals->lazy && snapshot_knows(snapshot, lazy))
 		print(printer, "lazily freed: none (source: %s)\n",
 		      residency_source_name(totals->lazy_source));
-	text_line(printer, caches, ARRAY_SIZE(caches));
+	TEXT_FIGURE("caches", caches, FIGURE_GAUGE, ", ");
+	TEXT_FIGURE("refills", refills, FIGURE_COUNTER, ", ");
+	TEXT_FIGURE("flushes", flushes, FIGURE_COUNTER, ", ");
+	TEXT_FIGURE("restarts", restarts, FIGURE_COUNTER, "\n");
 	text_locks(printer);
 	/* Only the module counts switches and migrations. */
-	if (totals->switches || totals->attached)
-		text_line(printer, threads, totals->switches ? ARRAY_SIZE(threads) : 1);
+	if (totals->switches)
+		print(printer,
+		      "attached threads: %" PRIu64 ", switches: %" PRIu64 ", migrations: %" PRIu64
+		      "\n",
+		      totals->attached, totals->switches, totals->migrations);
+	else if (totals->attached)
+		print(printer, "attached threads: %" PRIu64 "\n", totals->attached);
 	if (!snapshot_knows(snapshot, lazy_source))
 		print(printer, "left out: what a core does not record, such as resident bytes\n");
 	else if (snapshot->unknown)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <string.h>
 
 #include "base/os.h"
+#include "base/rcu.h"
 #include "base/subprocess.h"
 #include "stats/anchor.h"
 #include "stats/collect.h"
@@ -29,39 +29,23 @@ static void measure(struct heap_view *view, const void *start, size_t size, bool
 	*(lazy ? &own->lazy_held : &own->resident) += residency_count(&own->residency, start, size);
 }
 
-static struct own_view new_view(struct class_sums *classes)
+static void collect_own(struct snapshot *snapshot, bool ask_kernel)
 {
-	return (struct own_view){
-		.view = { .fetch = fetch_in_place,
-			  .classes = classes,
-			  .page_size = os_page_size,
-			  .max_mapped = UINT64_MAX },
-	};
+	struct own_view own = { .view = { .fetch = fetch_in_place,
+					  .measure = ask_kernel ? measure : NULL,
+					  .page_size = os_page_size,
+					  .max_mapped = UINT64_MAX } };
+
+	if (ask_kernel)
+		residency_open(&own.residency);
+	collect(anchor.layout, &own.view, snapshot);
+	collect_residency(snapshot, own.resident, own.lazy_held, own.residency.source);
 }
 
 /* In a subprocess. The thread that waits for it holds the RCU read section. */
 static void collect_and_measure(void *snapshot)
 {
-	struct class_sums classes[NR_STACKS] = { 0 };
-	struct own_view own = new_view(classes);
-
-	own.view.measure = measure;
-	residency_open(&own.residency);
-	collect(anchor.layout, &own.view, snapshot);
-	collect_residency(snapshot, own.resident, own.lazy_held, own.residency.source);
-}
-
-/* Starts afresh, since a subprocess that was killed may have filled in a part. */
-static void collect_and_estimate(struct snapshot *snapshot)
-{
-	struct class_sums classes[NR_STACKS] = { 0 };
-	struct own_view own = new_view(classes);
-
-	*snapshot = (struct snapshot){ .details = snapshot->details };
-	if (snapshot->details)
-		memset(snapshot->details->count, 0, sizeof(snapshot->details->count));
-	collect(anchor.layout, &own.view, snapshot);
-	collect_residency(snapshot, 0, 0, RESIDENCY_NONE);
+	collect_own(snapshot, true);
 }
 
 void stats_take(struct snapshot *snapshot, bool ask_kernel)
@@ -72,7 +56,7 @@ void stats_take(struct snapshot *snapshot, bool ask_kernel)
 
 	rcu_read_begin(&section);
 	if (!ask_kernel || !subprocess_run(collect_and_measure, snapshot, true))
-		collect_and_estimate(snapshot);
+		collect_own(snapshot, false);
 	rcu_read_end(&section);
 	threads_total(&threads);
 	snapshot_set_threads(snapshot, &threads);

@@ -148,7 +148,7 @@ static void explain_address(const struct target *target, u64 address)
 		printf("in no block, but in %lu bytes at %#lx that are kept from a freed huge block\n",
 		       finding.size, finding.start);
 	else if (finding.place == PLACE_RUN_END)
-		printf("in no block, but in the %lu unused bytes at %#lx that follow a run of small ones\n",
+		printf("in no block, but in the %lu unused bytes at %#lx that end a run of blocks\n",
 		       finding.size, finding.start);
 	else if (finding.place == PLACE_GUARD_POOL)
 		printf("in the pool of guarded blocks, where none is remembered\n");

@@ -26,7 +26,7 @@ enum block_state {
 	BLOCK_IN_USE,
 	BLOCK_FREE,
 	BLOCK_CACHED,
-	BLOCK_ON_ITS_WAY, /* in a parcel, or deferred */
+	BLOCK_ON_ITS_WAY, /* in a lock's backlog */
 	BLOCK_CHANGING,
 };
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Finds the block in a chunk, and whether it is free. A run's bitmap counts a block as in use while
- * it waits in a cache or a parcel, so those are searched too.
+ * it waits in a cache or in a lock's backlog, so those are searched too.
  */
 #include "../commands.h"
 #include "address_search.h"
@@ -80,7 +80,9 @@ static void find_small(struct search *search, u64 chunk, u64 arena, u64 run)
 	if (search_claim(search, PLACE_RUN_END, finding->start + used, finding->size - used))
 		return;
 	index = (search->address - finding->start) / size;
-	search_claim(search, PLACE_SMALL, finding->start + index * size, size);
+	search_claim(search,
+		     size > search_value(search, VALUE_SMALL_MAX) ? PLACE_MEDIUM : PLACE_SMALL,
+		     finding->start + index * size, size);
 	if (is_free_in_run(search, chunk, run, index))
 		finding->state = BLOCK_FREE;
 	else if (is_cached(search, class))

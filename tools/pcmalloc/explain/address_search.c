@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Finds the part of the heap that has an address: a chunk, a huge block, a spare or a record. */
+/* Finds the part of the heap that has an address: a chunk, a huge block or a record. */
 #include "../commands.h"
 #include "address_search.h"
 
@@ -74,18 +74,24 @@ static bool search_extent(struct search *search, struct record extent)
 {
 	u64 base = search_field(search, extent, FIELD_EXTENT_BASE);
 	u64 huge_size = search_field(search, extent, FIELD_EXTENT_HUGE_BYTES);
-	u64 arena = search_field(search, extent, FIELD_EXTENT_ARENA);
-	u64 colour = search_field(search, extent, FIELD_EXTENT_COLOUR);
+	/* Release 1.1.0 has no colours. Its command knows none, and is stopped by the new name. */
+	bool coloured = !target_knows(search->target, FIELD_EXTENT_ARENA);
+	u64 arena = search_field(search, extent, coloured ? FIELD_EXTENT_HEAP : FIELD_EXTENT_ARENA);
+	u64 colour = coloured ? search_field(search, extent, FIELD_EXTENT_COLOUR) : 0;
+	u64 page_bytes = search_value(search, VALUE_PAGE_BYTES);
+	u64 bytes = huge_size ? huge_size + (colour ? page_bytes : 0) :
+				search_value(search, VALUE_CHUNK_BYTES);
 
 	/* A slot that is vacant, or was removed, holds no page's address. */
-	if (base < search_value(search, VALUE_PAGE_BYTES) ||
-	    search->address - base - colour >=
-		    (huge_size ?: search_value(search, VALUE_CHUNK_BYTES)))
+	if (base < page_bytes || search->address - base >= bytes)
 		return false;
-	if (huge_size && search_claim(search, PLACE_HUGE, base + colour, huge_size))
+	if (huge_size && search_claim(search, PLACE_HUGE, base, bytes)) {
+		search->finding->start += colour;
+		search->finding->size = huge_size;
 		search_samples(search);
-	else if (!search_chunk(search, base, arena))
+	} else if (!search_chunk(search, base, arena)) {
 		return false;
+	}
 	note_arena(search, arena);
 	return true;
 }
@@ -106,6 +112,7 @@ static bool search_directory(struct search *search)
 	return found;
 }
 
+/* Release 1.1.0 keeps freed huge blocks mapped. */
 static bool search_spares(struct search *search, u64 arena)
 {
 	const struct layout_entry *array = search_entry(search, FIELD_ARENA_SPARES);

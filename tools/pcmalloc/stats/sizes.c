@@ -38,6 +38,8 @@ static void match_class(const struct target *target, struct record classes, stru
 			row->is_bound = false;
 		if (!size || size != row->size)
 			continue;
+		row->shares_runs |= class_field(target, classes, VARIABLE_SIZE_CLASSES, class,
+						FIELD_CLASS_RUN_BLOCKS) != 0;
 		samples = class_field(target, rounding, VARIABLE_ROUNDING, class,
 				      FIELD_ROUNDING_SAMPLES);
 		unused = class_field(target, rounding, VARIABLE_ROUNDING, class,
@@ -68,8 +70,7 @@ struct sizes sizes_read(const struct reading *reading)
 		if (row->asked)
 			row->bytes[SIZE_ROUNDING] = cells[CLASS_COLUMN_ALLOCATED] / row->size *
 						    (row->size - row->asked);
-		/* A longer block has a run to itself, so no free block lies beside it. */
-		if (row->size <= target_value(target, VALUE_SMALL_MAX))
+		if (row->shares_runs)
 			row->bytes[SIZE_FRAGMENTED] = cells[CLASS_COLUMN_FRAGMENTED];
 		for (enum size_column column = 0; column < SIZE_COLUMNS; column++)
 			sizes.bytes[column] += row->bytes[column];

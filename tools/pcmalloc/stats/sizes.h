@@ -15,6 +15,7 @@ enum size_column {
 struct size_row {
 	u64 size;
 	bool is_bound; /* the row has blocks of up to that size, from half of it */
+	bool shares_runs; /* else each block has a run to itself, and no free one beside it */
 	u64 asked; /* the mean request, or 0 if unknown */
 	u64 next_smaller; /* size class, or 0 */
 	u64 bytes[SIZE_COLUMNS];

@@ -90,12 +90,8 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 		.ranges = ranges,
 		.pagemap = pages ? open_proc(target, "pagemap") : -1,
 	};
-	size_t classes = target->layout[VARIABLE_SIZE_CLASSES].count + 1;
 	const char *error;
 
-	*snapshot = (struct snapshot){ .details = snapshot->details };
-	if (snapshot->details)
-		memset(snapshot->details->count, 0, sizeof(snapshot->details->count));
 	if (ranges)
 		ranges->count = 0;
 	if (remote.pagemap >= 0 || ranges)
@@ -103,14 +99,12 @@ static const char *try_snapshot(const struct target *target, struct snapshot *sn
 	if (remote.pagemap >= 0)
 		remote.source = RESIDENCY_PAGEMAP;
 	remote.allowance = remote.view.max_mapped / READ_SHARE;
-	remote.view.classes = zeroed_array(classes, sizeof(struct class_sums));
 	error = collect(target->layout, &remote.view, snapshot);
 	collect_residency(snapshot, remote.resident, remote.lazy_held, remote.source);
 	/* A core does not tell which pages were resident. */
 	for (size_t i = 0; i < figure_count && !target_is_process(target); i++)
 		snapshot->unknown |= (u64)figures[i].from_kernel << figures[i].offset / sizeof(u64);
 	forget_undescribed(snapshot, target->layout);
-	free(remote.view.classes);
 	for (enum view_slot slot = 0; slot < VIEW_SLOTS; slot++)
 		free(remote.copies[slot]);
 	if (remote.pagemap >= 0)
