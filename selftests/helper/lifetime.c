@@ -164,6 +164,36 @@ TEST(a_child_of_any_thread_starts_afresh, .timeout = 20)
 	run_threads(1, fork_and_return);
 }
 
+/* As CRIU 3.17 does to a process that it restores. */
+static void forget_wipe_on_fork(void)
+{
+	FILE *smaps = fopen("/proc/self/smaps", "r");
+	uintptr_t start = 0, end = 0;
+	char line[512], *rest;
+	int found = 0;
+
+	while (smaps && fgets(line, sizeof(line), smaps)) {
+		uintptr_t address = strtoul(line, &rest, 16);
+
+		if (*rest == '-') {
+			start = address;
+			end = strtoul(rest + 1, NULL, 16);
+		} else if (!strncmp(line, "VmFlags:", 8) && strstr(line, " wf")) {
+			found += !madvise((void *)start, end - start, MADV_KEEPONFORK);
+		}
+	}
+	if (!found)
+		skip("no mapping has MADV_WIPEONFORK");
+	fclose(smaps);
+}
+
+TEST(also_after_a_restore, .timeout = 20)
+{
+	keep_a_thread();
+	forget_wipe_on_fork();
+	run_threads(1, fork_and_return);
+}
+
 static void exit_handler(void)
 {
 	char frame[512 * KiB];

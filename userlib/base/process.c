@@ -160,6 +160,11 @@ void process_rely_on_fork_handlers(void)
 
 void process_before_fork(void)
 {
+	u32 *word = load_acquire(process_generation_word);
+
+	/* CRIU before 2025 restores the page without this advice. */
+	if (word != &not_mapped && word != &unwiped.generation)
+		os_advise(word, sizeof(*word), MADV_WIPEONFORK);
 	/* A mark left by an earlier vfork() would make the child take itself for its parent. */
 	process_is_vfork_child();
 	count_forks(1);
