@@ -78,7 +78,7 @@ unpack() {
 	fi
 	for package in "$1"/*.deb; do
 		dpkg-deb --fsys-tarfile "$package" |
-			tar -C "$1" -x --exclude='*.ko*' --exclude=usr/share/{doc,locale,man}
+			tar -C "$1" -x --exclude=usr/share/{doc,locale,man}
 		rm "$package"
 	done
 }
@@ -136,6 +136,11 @@ fetch_kernel() {
 	unpack "$1" "$2$suite" "${image%%$'\n'*}" "$headers" \
 		"$(grep -om1 'linux-headers-.*-common$' <<<"$needs")"
 	unpack "$1" "$(dpkg --print-architecture)$suite" "$(grep -om1 'linux-kbuild-.*' <<<"$needs")"
+	# CRIU does not start without nftables.
+	mkdir "$1/nftables"
+	find "$1" -path '*/modules/*' -regextype egrep \
+		-regex '.*/(crc32c_generic|libcrc32c|nfnetlink|nf_tables)\.ko.*' -exec mv -t "$1/nftables" {} +
+	rm -rf "$1"/{,usr/}lib/modules/*/kernel
 	[[ ! $suite ]] || fetch_system "$1/system" "$NEWER_SUITE" binutils libelf1t64 \
 		"$(grep -om1 'gcc-[0-9]*' <<<"$needs")-${4//_/-}"
 	# The headers expect to be installed, and to have pahole.
