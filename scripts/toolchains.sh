@@ -18,14 +18,15 @@ fetch_conda() {
 		die "could not fetch ${*:2}"
 }
 
-# fetch_debian DIRECTORY ARCH PACKAGE...: with their licences, and in DIRECTORY/sources their origin.
+# fetch_debian DIRECTORY ARCH[@SUITE] PACKAGE...: with their licences, and in DIRECTORY/sources their
+# origin.
 fetch_debian() {
-	local package
+	local from=${2/#${2%@*}/${DEBIAN_ARCH[${2%@*}]}} package
 
 	say "fetching ${*:3} for $2"
 	mkdir -p "$1"
-	if ! (cd "$1" && private_apt "${DEBIAN_ARCH[$2]}" apt-get download "${@:3}" >&2); then
-		rm -f "$cache/apt-${DEBIAN_ARCH[$2]}/updated"
+	if ! (cd "$1" && private_apt "$from" apt-get download "${@:3}" >&2); then
+		rm -f "$cache/apt-$from/updated"
 		die "could not download ${*:3}"
 	fi
 	for package in "$1"/*.deb; do
@@ -54,7 +55,7 @@ fetch_liburcu() {
 		die "could not download the source of liburcu: $(cat "$1/apt/log")"
 	rm -r "$1/apt"
 	dpkg-source -q --no-check -x "$1"/*.dsc "$1/tree"
-	sed -E 's/#undef (CONFIG_RCU_(SMP|TLS|HAVE_CLOCK_GETTIME))$/#define \1 1/' \
+	sed -E 's/#undef (CONFIG_RCU_(SMP|TLS|HAVE_CLOCK_GETTIME|EMIT_LEGACY_MB))$/#define \1 1/' \
 		"$1/tree/include/urcu/config.h.in" >"$1/tree/include/urcu/config.h"
 }
 
@@ -121,19 +122,23 @@ need_toolchain() {
 	cached "$tools" make_toolchain "$1" "$2"
 }
 
-# copy_libc ROOT LIBC: the loader and the libraries into ROOT/lib. LIBC may also be "host".
+# copy_libc ROOT LIBC: the loader and the libraries into ROOT/lib. LIBC may also be "host", or
+# "musl-trixie" for Debian 13's.
 copy_libc() {
 	local from=/usr/lib/$HOST_ARCH-linux-gnu
 
 	mkdir -p "$1/lib" "$1/usr"
 	ln -s lib "$1/lib64"
 	ln -s ../lib "$1/usr/lib"
-	if [[ $2 != host ]]; then
+	if [[ $2 == musl-trixie ]]; then
+		sysroot=$cache/$2-$HOST_ARCH
+		cached "$sysroot" fetch_debian "$HOST_ARCH@trixie" musl
+	elif [[ $2 != host ]]; then
 		need_libc "$HOST_ARCH" "$2"
 		from=$sysroot/lib64
 	fi
-	if [[ $2 == musl ]]; then
-		cp "$sysroot/lib/$HOST_ARCH-linux-musl/libc.so" "$1/lib/ld-musl-$HOST_ARCH.so.1"
+	if [[ $2 == musl* ]]; then
+		cp "$(find "$sysroot" -type f -name libc.so)" "$1/lib/ld-musl-$HOST_ARCH.so.1"
 	else
 		cp -L "$from"/{ld-linux*.so.?,libc.so.6,libm.so.6,libpthread.so.0,libdl.so.2,librt.so.1} "$1/lib"
 	fi
