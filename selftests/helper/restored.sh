@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# A threaded program goes on after CRIU has checkpointed and restored it: scripts/vm-suite criu
+# A threaded program goes on after CRIU has checkpointed and restored it: scripts/vm-suite containers
 # shellcheck disable=SC2317 # tests are called by name
 . "$(dirname "$0")/../lib/harness.sh"
 

@@ -5,6 +5,8 @@
  * but in groups, as the entries of one table or connection would: no allocator can free a page
  * that still holds a live block.
  */
+#include <pcmalloc.h>
+
 #include "load.h"
 
 #define THREADS 4
@@ -32,4 +34,12 @@ static void *shift(void *unused)
 TEST(shift, .timeout = 600)
 {
 	run_threads(THREADS, shift);
+}
+
+TEST(sees_96_mib)
+{
+	u64 limit;
+
+	keep_a_thread();
+	await(!pcmalloc_ctl("bytes.limit", &limit, NULL) && limit == 96 * MiB);
 }
