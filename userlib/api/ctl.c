@@ -20,7 +20,7 @@ static int control_option(const struct option_info *info, uint64_t *value, const
 		return EPERM;
 	if (!option_parse_value(info, span_of(text), &setting))
 		return EINVAL;
-	option_change(&setting);
+	option_change(info, setting.value);
 	return 0;
 }
 

@@ -36,7 +36,7 @@ __export int mallopt(int parameter, int value)
 	ensure_initialized();
 	arenas.value = min_size(value, arenas.info->max);
 	if (parameter == M_ARENA_MAX && value > 0)
-		options_set(&arenas);
+		option_store(&options, &arenas);
 	else if (parameter == M_TRIM_THRESHOLD || parameter == M_TOP_PAD)
 		keep_pages(parameter, (size_t)value);
 	else if (parameter == M_MMAP_MAX)

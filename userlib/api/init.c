@@ -3,8 +3,6 @@
 #include <pthread.h>
 
 #include "api/init.h"
-#include "api/spawn.h"
-#include "api/stats.h"
 #include "arena/arena.h"
 #include "arena/exact_class.h"
 #include "arena/purge.h"
@@ -22,8 +20,6 @@
 #include "stats/anchor.h"
 #include "threads/slots.h"
 
-#pragma weak option_load_foreign
-
 bool initialized;
 
 /* Nothing called here may allocate, or take a lock of libc's. */
@@ -35,11 +31,11 @@ void init_slow(void)
 	lock(&init_lock, RANK_INIT);
 	if (!initialized) {
 		os_init();
-		options_load(option_load_foreign);
+		options_load(load_jemalloc_options);
 		cpu_init();
 		size_classes_init();
 		/* jemalloc's clients count on nallocx(), and "check" on a block's class. */
-		if (!option_load_foreign && !option(check))
+		if (!is_jemalloc_library() && !option(check))
 			exact_classes_enable();
 		arenas_init(option(dss) ? &dss_source : &anonymous_source);
 		caches_init();

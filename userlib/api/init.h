@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Start-up. */
+/* Start-up and exit. */
 #ifndef API_INIT_H
 #define API_INIT_H
 
@@ -9,9 +9,15 @@ extern __hidden bool initialized;
 
 void init_slow(void);
 
-/* A library that has a further source of settings defines this. */
+/* For the constructor and the destructor: these call the loader, or allocate. */
+void spawn_init(void);
+__cold void stats_prepare_for_exit(void);
+__cold void stats_print_at_exit(void);
+
+/* Reads MALLOC_CONF. Only libpcmalloc-jemalloc.so defines it. */
 struct option_loader;
-__hidden void option_load_foreign(struct option_loader *loader);
+__hidden __attribute__((weak)) void load_jemalloc_options(struct option_loader *loader);
+#define is_jemalloc_library() (load_jemalloc_options != NULL)
 
 /* The first call may come before any constructor, and from inside libc or the loader. */
 static inline void ensure_initialized(void)

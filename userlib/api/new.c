@@ -72,86 +72,6 @@ static __noinline void *new_or_throw(size_t size, size_t alignment)
 	return block;
 }
 
-static __cacheline_aligned void *own_new(size_t size)
-{
-	void *block;
-
-	return fast_alloc(size, &block) ? block : new_or_throw(size, 0);
-}
-
-static void *own_new_aligned(size_t size, size_t alignment)
-{
-	void *block;
-
-	return fast_aligned(size, alignment, &block) ? block : new_or_throw(size, alignment);
-}
-
-static __cacheline_aligned void own_delete(void *block)
-{
-	fast_free(block);
-}
-
-static void own_delete_aligned(void *block, size_t alignment __maybe_unused)
-{
-	fast_free(block);
-}
-
-/*
- * A program may replace any of the operators, and the standard has the other forms call the
- * replacement. So these names are bound by the linker or the loader, never to the code here.
- */
-#define OPERATOR(own, name, mangled) \
-	__typeof__(own)(name) __asm__(mangled) __export __attribute__((weak, alias(#own)))
-
-OPERATOR(own_new, op_new, "_Znwm");
-OPERATOR(own_new_aligned, op_new_aligned, "_ZnwmSt11align_val_t");
-OPERATOR(own_delete, op_delete, "_ZdlPv");
-OPERATOR(own_delete_aligned, op_delete_aligned, "_ZdlPvSt11align_val_t");
-
-static void *own_new_array(size_t size)
-{
-	return op_new(size);
-}
-
-static void *own_new_array_aligned(size_t size, size_t alignment)
-{
-	return op_new_aligned(size, alignment);
-}
-
-static void own_delete_array(void *block)
-{
-	op_delete(block);
-}
-
-static void own_delete_array_aligned(void *block, size_t alignment)
-{
-	op_delete_aligned(block, alignment);
-}
-
-OPERATOR(own_new_array, op_new_array, "_Znam");
-OPERATOR(own_new_array_aligned, op_new_array_aligned, "_ZnamSt11align_val_t");
-OPERATOR(own_delete_array, op_delete_array, "_ZdaPv");
-OPERATOR(own_delete_array_aligned, op_delete_array_aligned, "_ZdaPvSt11align_val_t");
-
-/* A nothrow delete has one more argument, which nothing reads. */
-OPERATOR(own_delete_array, op_delete_nothrow, "_ZdlPvRKSt9nothrow_t");
-OPERATOR(own_delete_array_aligned, op_delete_aligned_nothrow,
-	 "_ZdlPvSt11align_val_tRKSt9nothrow_t");
-
-static void own_delete_array_nothrow(void *block)
-{
-	op_delete_array(block);
-}
-
-static void own_delete_array_aligned_nothrow(void *block, size_t alignment)
-{
-	op_delete_array_aligned(block, alignment);
-}
-
-OPERATOR(own_delete_array_nothrow, op_delete_array_nothrow, "_ZdaPvRKSt9nothrow_t");
-OPERATOR(own_delete_array_aligned_nothrow, op_delete_array_aligned_nothrow,
-	 "_ZdaPvSt11align_val_tRKSt9nothrow_t");
-
 /* Hidden from the optimiser, which may take an alias for equal to its target. */
 static __always_inline bool same_function(const void *bound, const void *own)
 {
@@ -159,9 +79,79 @@ static __always_inline bool same_function(const void *bound, const void *own)
 	return likely(bound == own);
 }
 
+/*
+ * A program may replace any of the operators, and the standard has the other forms call the
+ * replacement. So each form has two names: own_FORM is the code here, and op_FORM is whichever
+ * definition the linker or the loader binds.
+ */
+#define ALIAS(own, name, mangled) \
+	__typeof__(own)(name) __asm__(mangled) __export __attribute__((weak, alias(#own)))
+#define OPERATOR(mangled, type, form, ...)     \
+	static type own_##form(__VA_ARGS__);   \
+	ALIAS(own_##form, op_##form, mangled); \
+	static type own_##form(__VA_ARGS__)
 #define not_replaced(form) same_function(op_##form, own_##form)
 
-static __cacheline_aligned void own_delete_sized(void *block, size_t size)
+OPERATOR("_Znwm", __cacheline_aligned void *, new, size_t size)
+{
+	void *block;
+
+	return fast_alloc(size, &block) ? block : new_or_throw(size, 0);
+}
+
+OPERATOR("_ZnwmSt11align_val_t", void *, new_aligned, size_t size, size_t alignment)
+{
+	void *block;
+
+	return fast_aligned(size, alignment, &block) ? block : new_or_throw(size, alignment);
+}
+
+OPERATOR("_Znam", void *, new_array, size_t size)
+{
+	return op_new(size);
+}
+
+OPERATOR("_ZnamSt11align_val_t", void *, new_array_aligned, size_t size, size_t alignment)
+{
+	return op_new_aligned(size, alignment);
+}
+
+OPERATOR("_ZdlPv", __cacheline_aligned void, delete, void *block)
+{
+	fast_free(block);
+}
+
+OPERATOR("_ZdlPvSt11align_val_t", void, delete_aligned, void *block, size_t unused __maybe_unused)
+{
+	fast_free(block);
+}
+
+OPERATOR("_ZdaPv", void, delete_array, void *block)
+{
+	op_delete(block);
+}
+
+OPERATOR("_ZdaPvSt11align_val_t", void, delete_array_aligned, void *block, size_t alignment)
+{
+	op_delete_aligned(block, alignment);
+}
+
+/* A nothrow delete has one more argument, which nothing reads. */
+ALIAS(own_delete_array, op_delete_nothrow, "_ZdlPvRKSt9nothrow_t");
+ALIAS(own_delete_array_aligned, op_delete_aligned_nothrow, "_ZdlPvSt11align_val_tRKSt9nothrow_t");
+
+OPERATOR("_ZdaPvRKSt9nothrow_t", void, delete_array_nothrow, void *block)
+{
+	op_delete_array(block);
+}
+
+OPERATOR("_ZdaPvSt11align_val_tRKSt9nothrow_t", void, delete_array_aligned_nothrow, void *block,
+	 size_t alignment)
+{
+	op_delete_array_aligned(block, alignment);
+}
+
+OPERATOR("_ZdlPvm", __cacheline_aligned void, delete_sized, void *block, size_t size)
 {
 	if (not_replaced(delete))
 		fast_free_sized(block, size, 0);
@@ -169,7 +159,8 @@ static __cacheline_aligned void own_delete_sized(void *block, size_t size)
 		op_delete(block);
 }
 
-static void own_delete_sized_aligned(void *block, size_t size, size_t alignment)
+OPERATOR("_ZdlPvmSt11align_val_t", void, delete_sized_aligned, void *block, size_t size,
+	 size_t alignment)
 {
 	if (not_replaced(delete_aligned))
 		fast_free_sized(block, size, alignment);
@@ -177,7 +168,7 @@ static void own_delete_sized_aligned(void *block, size_t size, size_t alignment)
 		op_delete_aligned(block, alignment);
 }
 
-static void own_delete_array_sized(void *block, size_t size)
+OPERATOR("_ZdaPvm", void, delete_array_sized, void *block, size_t size)
 {
 	if (not_replaced(delete_array))
 		own_delete_sized(block, size);
@@ -185,7 +176,8 @@ static void own_delete_array_sized(void *block, size_t size)
 		op_delete_array(block);
 }
 
-static void own_delete_array_sized_aligned(void *block, size_t size, size_t alignment)
+OPERATOR("_ZdaPvmSt11align_val_t", void, delete_array_sized_aligned, void *block, size_t size,
+	 size_t alignment)
 {
 	if (not_replaced(delete_array_aligned))
 		own_delete_sized_aligned(block, size, alignment);
@@ -193,23 +185,15 @@ static void own_delete_array_sized_aligned(void *block, size_t size, size_t alig
 		op_delete_array_aligned(block, alignment);
 }
 
-OPERATOR(own_delete_sized, op_delete_sized, "_ZdlPvm");
-OPERATOR(own_delete_sized_aligned, op_delete_sized_aligned, "_ZdlPvmSt11align_val_t");
-OPERATOR(own_delete_array_sized, op_delete_array_sized, "_ZdaPvm");
-OPERATOR(own_delete_array_sized_aligned, op_delete_array_sized_aligned, "_ZdaPvmSt11align_val_t");
-
 #define NEW_NOTHROW "_ZnwmRKSt9nothrow_t"
 #define NEW_ARRAY_NOTHROW "_ZnamRKSt9nothrow_t"
 #define NEW_ALIGNED_NOTHROW "_ZnwmSt11align_val_tRKSt9nothrow_t"
 #define NEW_ARRAY_ALIGNED_NOTHROW "_ZnamSt11align_val_tRKSt9nothrow_t"
 
-enum nothrow_form {
-	PLAIN,
-	ARRAY,
-	ALIGNED,
-	ARRAY_ALIGNED,
-	NR_FORMS
-};
+/* A form of nothrow new is a sum of these. */
+#define ARRAY 1
+#define ALIGNED 2
+#define NR_FORMS 4
 
 static void *runtime_nothrow[NR_FORMS];
 static bool runtime_nothrow_known;
@@ -218,7 +202,7 @@ static bool runtime_nothrow_known;
  * A new_handler or a replacement may throw, and C cannot catch. The runtime's own nothrow operator
  * can, and it calls the throwing one. Where the runtime is static, there is no such operator.
  */
-static void *next_nothrow(enum nothrow_form form)
+static void *next_nothrow(int form)
 {
 	static const char *const names[] = { NEW_NOTHROW, NEW_ARRAY_NOTHROW, NEW_ALIGNED_NOTHROW,
 					     NEW_ARRAY_ALIGNED_NOTHROW };
@@ -227,13 +211,21 @@ static void *next_nothrow(enum nothrow_form form)
 						     runtime_symbol(RTLD_NEXT, names[form]);
 }
 
-/* With a replacement every nothrow call needs them, and must not wait for the loader's lock. */
+/* Whether the throwing operator of this form ends in the code here. */
+static __always_inline bool is_own(int form)
+{
+	if (form & ALIGNED)
+		return not_replaced(new_aligned) &&
+		       (!(form & ARRAY) || not_replaced(new_array_aligned));
+	return not_replaced(new) && (!(form & ARRAY) || not_replaced(new_array));
+}
+
+/* With a replacement, every nothrow call needs the runtime's, and must not take the loader's lock. */
 __attribute__((constructor)) static void find_runtime_nothrow(void)
 {
 	int saved = errno;
 
-	if (not_replaced(new) && not_replaced(new_array) && not_replaced(new_aligned) &&
-	    not_replaced(new_array_aligned))
+	if (is_own(ARRAY) && is_own(ARRAY | ALIGNED))
 		return;
 	for (int form = 0; form < NR_FORMS; form++)
 		runtime_nothrow[form] = next_nothrow(form);
@@ -242,60 +234,44 @@ __attribute__((constructor)) static void find_runtime_nothrow(void)
 	errno = saved;
 }
 
-static void *new_nothrow(size_t size, const void *tag, bool own, enum nothrow_form form,
-			 void *(*throwing)(size_t))
+static __always_inline void *new_nothrow(int form, size_t size, size_t alignment, const void *tag)
 {
-	void *(*next)(size_t, const void *);
-	void *block;
+	void *block, *next;
 
-	if (own && (fast_alloc(size, &block) || (block = try_new(size, 0)) || !new_handler()))
+	if (is_own(form) &&
+	    ((form & ALIGNED ? fast_aligned(size, alignment, &block) : fast_alloc(size, &block)) ||
+	     (block = try_new(size, alignment)) || !new_handler()))
 		return block;
 	next = next_nothrow(form);
+	if (next && form & ALIGNED)
+		return ((void *(*)(size_t, size_t, const void *))next)(size, alignment, tag);
 	if (next)
-		return next(size, tag);
-	return own ? NULL : throwing(size);
+		return ((void *(*)(size_t, const void *))next)(size, tag);
+	if (is_own(form))
+		return NULL;
+	if (form & ALIGNED)
+		return (form & ARRAY ? op_new_array_aligned : op_new_aligned)(size, alignment);
+	return (form & ARRAY ? op_new_array : op_new)(size);
 }
 
-static void *new_aligned_nothrow(size_t size, size_t alignment, const void *tag, bool own,
-				 enum nothrow_form form, void *(*throwing)(size_t, size_t))
+OPERATOR(NEW_NOTHROW, void *, new_nothrow, size_t size, const void *tag)
 {
-	void *(*next)(size_t, size_t, const void *);
-	void *block;
-
-	if (own && (fast_aligned(size, alignment, &block) || (block = try_new(size, alignment)) ||
-		    !new_handler()))
-		return block;
-	next = next_nothrow(form);
-	if (next)
-		return next(size, alignment, tag);
-	return own ? NULL : throwing(size, alignment);
+	return new_nothrow(0, size, 0, tag);
 }
 
-static void *own_new_nothrow(size_t size, const void *tag)
+OPERATOR(NEW_ARRAY_NOTHROW, void *, new_array_nothrow, size_t size, const void *tag)
 {
-	return new_nothrow(size, tag, not_replaced(new), PLAIN, op_new);
+	return new_nothrow(ARRAY, size, 0, tag);
 }
 
-static void *own_new_array_nothrow(size_t size, const void *tag)
+OPERATOR(NEW_ALIGNED_NOTHROW, void *, new_aligned_nothrow, size_t size, size_t alignment,
+	 const void *tag)
 {
-	return new_nothrow(size, tag, not_replaced(new_array) && not_replaced(new), ARRAY,
-			   op_new_array);
+	return new_nothrow(ALIGNED, size, alignment, tag);
 }
 
-static void *own_new_aligned_nothrow(size_t size, size_t alignment, const void *tag)
+OPERATOR(NEW_ARRAY_ALIGNED_NOTHROW, void *, new_array_aligned_nothrow, size_t size,
+	 size_t alignment, const void *tag)
 {
-	return new_aligned_nothrow(size, alignment, tag, not_replaced(new_aligned), ALIGNED,
-				   op_new_aligned);
+	return new_nothrow(ARRAY | ALIGNED, size, alignment, tag);
 }
-
-static void *own_new_array_aligned_nothrow(size_t size, size_t alignment, const void *tag)
-{
-	return new_aligned_nothrow(size, alignment, tag,
-				   not_replaced(new_array_aligned) && not_replaced(new_aligned),
-				   ARRAY_ALIGNED, op_new_array_aligned);
-}
-
-OPERATOR(own_new_nothrow, op_new_nothrow, NEW_NOTHROW);
-OPERATOR(own_new_array_nothrow, op_new_array_nothrow, NEW_ARRAY_NOTHROW);
-OPERATOR(own_new_aligned_nothrow, op_new_aligned_nothrow, NEW_ALIGNED_NOTHROW);
-OPERATOR(own_new_array_aligned_nothrow, op_new_array_aligned_nothrow, NEW_ARRAY_ALIGNED_NOTHROW);

@@ -12,7 +12,7 @@
 /* A longer block moves piece by piece, so that the two copies are never resident at once. */
 #define MOVE_PIECE (2 * MiB)
 
-/* Only the gain is weighed: a buffer that grows in many steps would look like a flood. */
+/* Samples only the gain, or a buffer that grows in many steps would count in full at each. */
 static void record_resize(void *block, size_t old_size, size_t weight)
 {
 	size_t size = block_find(block).size, gain = 0;
@@ -41,7 +41,7 @@ static void fill_gain(char *block, size_t old_size, bool zero)
 		memset(block + old_size, POISON_NEW, less(info.size, old_size));
 }
 
-/* Without copying, or not at all. */
+/* Resizes a large or huge block without copying it, or returns NULL. */
 static void *resize_big(void *block, const struct block_info *old, size_t size, bool zero,
 			bool may_move)
 {
@@ -49,7 +49,7 @@ static void *resize_big(void *block, const struct block_info *old, size_t size, 
 
 	if (old->class || size > MAX_SIZE)
 		return NULL;
-	/* Before the address can pass to another block. If no resizing follows, a sample is lost. */
+	/* The sample goes before another block can get the address. A failure below loses it. */
 	weight = forget_sample(block, old);
 	block = block_resize(block, old, size, may_move);
 	if (!block)
@@ -117,7 +117,7 @@ static void *realloc_without_copy(void *block, const struct block_info *old,
 	return resize_big(block, old, size, request->zero, request->alignment <= CHUNK_BYTES);
 }
 
-/* From the back, so that the old block can shrink as it goes. */
+/* Copies from the back, so that the old block can shrink as it goes. */
 static void move_contents(char *to, char *from, const struct block_info *old, size_t size)
 {
 	while (size >= 2 * MOVE_PIECE && !old->class) {
@@ -128,15 +128,7 @@ static void move_contents(char *to, char *from, const struct block_info *old, si
 	memcpy(to, from, size);
 }
 
-/* When there is no memory for another block. */
-static void *keep_or_fail(void *block, size_t old_size, const struct request *request)
-{
-	if (request->size <= old_size && !request->alignment && !request->arena)
-		return block;
-	return out_of_memory(request->size);
-}
-
-/* Without a copy, which at every small step would make growth quadratic; or NULL. */
+/* Resizes a block and moves its red zone, or returns NULL. Copying would make growth quadratic. */
 static void *resize_checked(char *block, size_t old_size, const struct request *request)
 {
 	struct block_info old = general_find(block);
@@ -156,22 +148,22 @@ static void *resize_checked(char *block, size_t old_size, const struct request *
 	return resized;
 }
 
-static __noinline void *reallocate_watched(void *block, const struct request *request)
+/* These two return NULL if there is no memory for another block. */
+static __noinline void *reallocate_watched(void *block, struct request request)
 {
 	size_t old_size = general_usable_size(block);
-	struct request moved = *request;
 	void *result = NULL;
 
-	if (!guard_owns(block) && request->size <= MAX_SIZE)
-		result = resize_checked(block, old_size, request);
+	if (!guard_owns(block) && request.size <= MAX_SIZE)
+		result = resize_checked(block, old_size, &request);
 	if (result)
 		return result;
-	moved.growing = request->size > old_size;
-	result = general_try_alloc(&moved);
-	if (!result)
-		return keep_or_fail(block, old_size, request);
-	memcpy(result, block, min_size(old_size, request->size));
-	general_free(block);
+	request.growing = request.size > old_size;
+	result = general_try_alloc(&request);
+	if (result) {
+		memcpy(result, block, min_size(old_size, request.size));
+		general_free(block);
+	}
 	return result;
 }
 
@@ -186,7 +178,7 @@ static void *reallocate_plain(void *block, const struct request *request)
 	if (!moved.arena && !old.arena->cached)
 		moved.arena = old.arena;
 	moved.growing = request->size > old.size;
-	/* How the block has been used so far shows how its successor will be. */
+	/* How densely the old block was written predicts whether the new one should get huge pages. */
 	if (moved.growing && request->size >= STEP_BYTES && !old.class &&
 	    thp_is_possible(&old.arena->pages))
 		density_sample(DENSITY_LONG, block, PAGES(old.size), PAGES(old.size));
@@ -197,17 +189,24 @@ static void *reallocate_plain(void *block, const struct request *request)
 		moved.size = request->size;
 		result = general_try_alloc(&moved);
 	}
-	if (!result)
-		return keep_or_fail(block, old.size, request);
-	move_contents(result, block, &old, min_size(old.size, request->size));
-	general_free(block);
+	if (result) {
+		move_contents(result, block, &old, min_size(old.size, request->size));
+		general_free(block);
+	}
 	return result;
 }
 
 static void *reallocate(void *block, const struct request *request)
 {
-	return is_watched(block) ? reallocate_watched(block, request) :
-				   reallocate_plain(block, request);
+	void *result = is_watched(block) ? reallocate_watched(block, *request) :
+					   reallocate_plain(block, request);
+
+	if (result)
+		return result;
+	/* Shrinking does not fail: the block stays as it is. */
+	if (request->size <= general_usable_size(block) && !request->alignment && !request->arena)
+		return block;
+	return out_of_memory(request->size);
 }
 
 /* Hooks hear of the free first: afterwards, another thread may already have the address. */

@@ -6,7 +6,6 @@
 #include <search.h>
 
 #include "api/init.h"
-#include "api/spawn.h"
 #include "pages/chunk.h"
 #include "control/thread_tracker.h"
 

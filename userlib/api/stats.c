@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "api/init.h"
-#include "api/stats.h"
 #include "base/syscall.h"
 #include "stats/self.h"
 

@@ -15,16 +15,14 @@
 #include "profile/hooks.h"
 #include "profile/samples.h"
 
-#pragma weak option_load_foreign
-
 /*
- * Never 0, which as a usable size means no block. And jemalloc's programs may use all that
- * nallocx() promises, without asking about the block.
+ * The usable size of a watched block. It is never 0, which would mean no block. jemalloc's clients
+ * may use all that nallocx() promises, so they get the rounded size.
  */
 static inline size_t watched_size_for(const struct request *request)
 {
-	return option_load_foreign ? block_rounded_size(request->size, request->alignment) :
-				     max_size(request->size, 1);
+	return is_jemalloc_library() ? block_rounded_size(request->size, request->alignment) :
+				       max_size(request->size, 1);
 }
 
 static inline bool wants_red_zone(const struct request *request)
@@ -32,13 +30,13 @@ static inline bool wants_red_zone(const struct request *request)
 	return option(check) && !request->arena;
 }
 
-/* A long block that is growing would be copied at every step. */
+/* A guarded block cannot grow in place, so a long one that grows would be copied at every step. */
 static inline bool may_be_guarded(const struct request *request)
 {
 	return !request->arena && !(request->growing && request->size > SMALL_MAX);
 }
 
-/* For a guarded, large or huge block. A small one, had for lack of pages, is left out. */
+/* A sampled block is small only if pages ran out. free() would miss it, so it is not recorded. */
 static inline void record_sample(void *block, size_t size, size_t weight, size_t carried)
 {
 	if (!is_huge(block) && !guard_owns(block)) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A clock that costs no system call. libc's clock_gettime() may be another preload's, which
- * allocates, so this finds the kernel's own in the vDSO.
+ * Time, without libc: its clock_gettime() may be another preload's, which allocates. The coarse
+ * clock, which must cost no system call, is the kernel's own function in the vDSO.
  */
 #include <elf.h>
 #include <sys/auxv.h>
@@ -41,14 +41,31 @@ void os_find_clock(void)
 	}
 }
 
-/* The coarse clock reads no cycle counter, which a sandbox may have forbidden. */
-u64 os_coarse_ms(void)
+static u64 read_clock_ms(clockid_t clock, bool in_vdso)
 {
 	struct timespec now = { 0 };
 
-	if (vdso_clock_gettime)
-		vdso_clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	if (in_vdso)
+		vdso_clock_gettime(clock, &now);
 	else
-		raw_syscall(SYS_clock_gettime, CLOCK_MONOTONIC_COARSE, &now);
+		raw_syscall(SYS_clock_gettime, clock, &now);
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* The coarse clock reads no cycle counter, which a sandbox may have forbidden. */
+u64 os_coarse_ms(void)
+{
+	return read_clock_ms(CLOCK_MONOTONIC_COARSE, vdso_clock_gettime);
+}
+
+u64 os_now_ms(void)
+{
+	return read_clock_ms(CLOCK_MONOTONIC, false);
+}
+
+void os_sleep_ms(u64 duration)
+{
+	struct timespec span = { (time_t)(duration / 1000), (long)(duration % 1000 * 1000000) };
+
+	raw_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &span, NULL);
 }

@@ -42,6 +42,12 @@ typedef uint64_t u64;
 #define WRITE_ONCE(x, value) __atomic_store_n(&(x), (value), __ATOMIC_RELAXED)
 #define load_acquire(x) __atomic_load_n(&(x), __ATOMIC_ACQUIRE)
 #define store_release(x, value) __atomic_store_n(&(x), (value), __ATOMIC_RELEASE)
+/* Stores @value if @x equals *@seen, and otherwise updates *@seen. Sequentially consistent. */
+#define try_cmpxchg(x, seen, value)                                                 \
+	__atomic_compare_exchange_n(&(x), (seen), (value), false, __ATOMIC_SEQ_CST, \
+				    __ATOMIC_SEQ_CST)
+/* The same, for a caller that has no use for what it found. */
+#define replace_if(x, old, value) try_cmpxchg(x, &(__typeof__(x)){ (old) }, value)
 /* Earlier stores come before later ones in what a child of fork() inherits. */
 #define order_for_fork() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 /* For a counter that is written under a lock and read without it. */

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include <linux/futex.h>
-#include <time.h>
-
+#include "base/futex.h"
 #include "base/lock.h"
 #include "base/os.h"
-#include "base/syscall.h"
 
 /* A few microseconds: longer than any holder that is running needs. */
 #define SPINS 200
 /* A preempted holder is not back much sooner. */
-#define POLL_NS 500000
+#define POLL_US 500
 
 struct lock_counts directory_lock_counts, other_lock_counts;
 
@@ -27,7 +24,7 @@ static bool spin(struct lock *mutex, u32 stamp)
 	for (int i = 0; i < SPINS; i++) {
 		u32 seen = READ_ONCE(mutex->word);
 
-		if (!seen && lock_replace(mutex, &seen, stamp))
+		if (!seen && try_cmpxchg(mutex->word, &seen, stamp))
 			return true;
 		cpu_relax();
 	}
@@ -58,14 +55,12 @@ enum lock_outcome lock_contended(struct lock *mutex, struct lock_counts *counts,
 
 enum lock_outcome lock_by_polling(struct lock *mutex, enum lock_rank rank)
 {
-	const struct timespec nap = { .tv_nsec = POLL_NS };
 	struct lock_counts *counts = lock_counts_of(mutex, rank);
 	enum lock_outcome outcome;
 
 	while (!(outcome = lock_or_give_up(mutex, rank, false))) {
 		counter_add_racy(counts->slept, 1);
-		raw_syscall(SYS_futex, &mutex->word, FUTEX_WAIT_PRIVATE,
-			    process_generation() << 1 | LOCK_STALLED, &nap);
+		wait_on(&mutex->word, process_generation() << 1 | LOCK_STALLED, POLL_US);
 	}
 	return outcome;
 }

@@ -91,12 +91,6 @@ bool lock_rank_held(enum lock_rank rank);
 #define assert_locked(mutex, rank) \
 	ASSERT(lock_rank_held(rank) && (process_never_threaded() || READ_ONCE((mutex)->word)))
 
-static inline bool lock_replace(struct lock *mutex, u32 *seen, u32 word)
-{
-	return __atomic_compare_exchange_n(&mutex->word, seen, word, false, __ATOMIC_SEQ_CST,
-					   __ATOMIC_SEQ_CST);
-}
-
 static inline enum lock_outcome lock_attempt(struct lock *mutex)
 {
 	u32 stamp, seen = 0;
@@ -104,9 +98,9 @@ static inline enum lock_outcome lock_attempt(struct lock *mutex)
 	if (process_never_threaded())
 		return LOCK_TAKEN;
 	stamp = process_generation() << 1;
-	if (likely(lock_replace(mutex, &seen, stamp)))
+	if (likely(try_cmpxchg(mutex->word, &seen, stamp)))
 		return LOCK_TAKEN;
-	if ((seen & ~LOCK_STALLED) != stamp && lock_replace(mutex, &seen, stamp))
+	if ((seen & ~LOCK_STALLED) != stamp && try_cmpxchg(mutex->word, &seen, stamp))
 		return LOCK_ORPHANED;
 	return LOCK_BUSY;
 }
@@ -185,7 +179,7 @@ static __always_inline bool quick_trylock(struct lock *mutex, enum lock_rank ran
 
 	if (!process_never_threaded()) {
 		stamp = READ_ONCE(*load_acquire(process_generation_word)) << 1;
-		if (unlikely(!stamp || !lock_replace(mutex, &seen, stamp)))
+		if (unlikely(!stamp || !try_cmpxchg(mutex->word, &seen, stamp)))
 			return false;
 	}
 	return lock_counted(mutex, rank, LOCK_TAKEN);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <linux/futex.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/os.h"
@@ -249,29 +248,9 @@ bool os_discards_are_real(void)
 	return real;
 }
 
-u64 os_now_us(void)
-{
-	struct timespec now = { 0 };
-
-	raw_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
 size_t os_peak_rss(void)
 {
 	struct rusage usage = { 0 };
 
 	return raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage) ? 0 : usage.ru_maxrss * KiB;
-}
-
-u64 os_now_ms(void)
-{
-	return os_now_us() / 1000;
-}
-
-void os_sleep_ms(u64 duration)
-{
-	struct timespec span = { (time_t)(duration / 1000), (long)(duration % 1000 * 1000000) };
-
-	raw_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &span, NULL);
 }

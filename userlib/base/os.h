@@ -7,10 +7,6 @@
 
 #include "base/compiler.h"
 
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
-
 extern __hidden size_t os_page_size;
 
 void os_init(void);
@@ -51,7 +47,6 @@ bool os_discards_are_real(void);
 /* Of the process, in bytes, or 0 if the kernel will not say. */
 size_t os_peak_rss(void);
 
-u64 os_now_us(void);
 u64 os_now_ms(void);
 /* Up to 10 ms behind that, but with no system call once os_find_clock() has run. */
 u64 os_coarse_ms(void);

@@ -46,8 +46,7 @@ static u32 *map_generation_word(void)
 		word = page;
 		*word = 1;
 	}
-	if (__atomic_compare_exchange_n(&process_generation_word, &installed, word, false,
-					__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+	if (try_cmpxchg(process_generation_word, &installed, word))
 		installed = word;
 	if (page && installed != page)
 		os_unmap(page, sizeof(u32));
@@ -63,8 +62,7 @@ static u32 generation_by_pid(void)
 	while ((u32)known != pid) {
 		u64 next = round_down(known, ONE_GENERATION) + ONE_GENERATION + pid;
 
-		if (__atomic_compare_exchange_n(&identity, &known, next, false, __ATOMIC_RELAXED,
-						__ATOMIC_RELAXED))
+		if (try_cmpxchg(identity, &known, next))
 			known = next;
 	}
 	return known / ONE_GENERATION;
@@ -72,11 +70,10 @@ static u32 generation_by_pid(void)
 
 static u32 find_unwiped_generation(void)
 {
-	union unwiped unknown = { 0 }, known = { .generation = generation_by_pid() };
+	union unwiped known = { .generation = generation_by_pid() };
 
 	if (!process_never_threaded())
-		__atomic_compare_exchange_n(&unwiped.both, &unknown.both, known.both, false,
-					    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+		replace_if(unwiped.both, 0, known.both);
 	return known.generation;
 }
 
@@ -93,7 +90,7 @@ u32 process_find_generation(void)
 		return seen;
 	fresh = 1 +
 		__atomic_add_fetch(&identity, ONE_GENERATION, __ATOMIC_RELAXED) / ONE_GENERATION;
-	__atomic_compare_exchange_n(word, &seen, fresh, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	try_cmpxchg(*word, &seen, fresh);
 	return seen ?: fresh;
 }
 
@@ -149,8 +146,7 @@ static void count_forks(int change)
 
 	do {
 		new.forks = old.forks + change;
-	} while (!__atomic_compare_exchange_n(&unwiped.both, &old.both, new.both, false,
-					      __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));
+	} while (!try_cmpxchg(unwiped.both, &old.both, new.both));
 }
 
 void process_rely_on_fork_handlers(void)

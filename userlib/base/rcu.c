@@ -43,9 +43,7 @@ static u64 users_add_unless(long change, u64 unless)
 		/* Without threads there is no generation, and the only user is the caller. */
 		if (old >> 32 != generation)
 			before = generation << 32 | ((u32)old ? USERS_NO_LIBURCU : 0);
-	} while (!__atomic_compare_exchange_n(&liburcu_users, &old,
-					      before & unless ? before : before + change, false,
-					      __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));
+	} while (!try_cmpxchg(liburcu_users, &old, before & unless ? before : before + change));
 	return before;
 }
 
@@ -68,8 +66,7 @@ static void give_way_to_forks(void)
 static void defer(struct rcu_retiree *retiree)
 {
 	retiree->next = READ_ONCE(retired);
-	while (!__atomic_compare_exchange_n(&retired, &retiree->next, retiree, false,
-					    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+	while (!try_cmpxchg(retired, &retiree->next, retiree))
 		;
 }
 

@@ -12,11 +12,11 @@
 
 #include "arena/purge.h"
 #include "base/cpu.h"
+#include "base/futex.h"
 #include "base/os.h"
 #include "base/rcu.h"
 #include "control/helper.h"
 #include "control/housekeeping.h"
-#include "control/wait.h"
 
 /* The helper's stack, not counting the program's TLS, which libc takes out of every stack. */
 #define STACK_BYTES (256 * KiB)
@@ -69,9 +69,7 @@ static u32 get_state(void)
 
 static bool move_state(u32 from, u32 to)
 {
-	return get_state() == from &&
-	       __atomic_compare_exchange_n(&state, &from, to, false, __ATOMIC_ACQ_REL,
-					   __ATOMIC_ACQUIRE);
+	return get_state() == from && replace_if(state, from, to);
 }
 
 bool helper_started(void)
@@ -269,11 +267,8 @@ static bool call_is_done(void)
 
 void helper_repeat_call(long number, long a, long b, long c)
 {
-	typeof(call.state) none = CALL_NONE;
-
 	if (helper_started() && !thread_is_real_time() &&
-	    __atomic_compare_exchange_n(&call.state, &none, CALL_TAKEN, false, __ATOMIC_ACQUIRE,
-					__ATOMIC_RELAXED)) {
+	    replace_if(call.state, CALL_NONE, CALL_TAKEN)) {
 		call.number = number;
 		call.a = a;
 		call.b = b;

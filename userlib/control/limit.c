@@ -5,11 +5,11 @@
  */
 #include "arena/purge.h"
 #include "arena/usage.h"
+#include "base/futex.h"
 #include "base/os.h"
 #include "control/cgroup.h"
 #include "control/housekeeping.h"
 #include "control/limit.h"
-#include "control/wait.h"
 #include "stats/anchor.h"
 
 #define CHECK_PERIOD_MS 500

@@ -14,11 +14,11 @@
 struct mailbox mailbox;
 
 /* This may run inside malloc, so it starts no thread. A helper that is unwanted ends itself. */
-static void apply_setting(const struct option_setting *setting)
+static void apply_setting(const struct option_info *info, u64 value)
 {
 	u64 old_budget = option(cache_budget);
 
-	options_set(setting);
+	option_store(&options, &(struct option_setting){ .info = info, .value = value });
 	if (option(cache_budget) < old_budget)
 		caches_drain();
 	limit_configure();
@@ -29,31 +29,25 @@ static void apply_setting(const struct option_setting *setting)
 		helper_wake();
 }
 
-void option_change(const struct option_setting *setting)
+void option_change(const struct option_info *info, u64 value)
 {
-	apply_setting(setting);
-	if (setting->info->offset == offsetof(struct options, purge_thread))
+	apply_setting(info, value);
+	if (info->offset == offsetof(struct options, purge_thread))
 		tracker_apply_option();
-}
-
-static bool move_message(u8 *message, u8 from, u8 to)
-{
-	return __atomic_compare_exchange_n(message, &from, to, false, __ATOMIC_SEQ_CST,
-					   __ATOMIC_RELAXED);
 }
 
 static void serve_setting(size_t index)
 {
-	struct option_setting setting = { .info = &option_table[index] };
+	const struct option_info *info = &option_table[index];
+	u64 value;
 
-	if (!move_message(&mailbox.set[index], MESSAGE_ASKED, MESSAGE_TAKEN))
+	if (!replace_if(mailbox.set[index], MESSAGE_ASKED, MESSAGE_TAKEN))
 		return;
 	/* A second command may be halfway through writing the value. It will ask again. */
-	setting.value = READ_ONCE(mailbox.value[index]);
-	if (setting.info->live &&
-	    (setting.info->type == OPTION_WORD || setting.value <= setting.info->max))
-		apply_setting(&setting);
-	move_message(&mailbox.set[index], MESSAGE_TAKEN, MESSAGE_IDLE);
+	value = READ_ONCE(mailbox.value[index]);
+	if (info->live && (info->type == OPTION_WORD || value <= info->max))
+		apply_setting(info, value);
+	replace_if(mailbox.set[index], MESSAGE_TAKEN, MESSAGE_IDLE);
 }
 
 void mailbox_serve(void)
@@ -63,14 +57,14 @@ void mailbox_serve(void)
 	if (os_in_hook || process_is_vfork_child() ||
 	    !__atomic_exchange_n(&mailbox.doorbell, 0, __ATOMIC_SEQ_CST))
 		return;
-	/* The profiler's heartbeat may have begun or ended. */
+	/* `pcmalloc profile` may have started or stopped sampling. */
 	sampler_configure();
 	gates_update();
 	for (size_t i = 0; i < option_count; i++)
 		serve_setting(i);
-	if (move_message(&mailbox.trim, MESSAGE_ASKED, MESSAGE_TAKEN)) {
+	if (replace_if(mailbox.trim, MESSAGE_ASKED, MESSAGE_TAKEN)) {
 		housekeeping_trim();
-		move_message(&mailbox.trim, MESSAGE_TAKEN, MESSAGE_IDLE);
+		replace_if(mailbox.trim, MESSAGE_TAKEN, MESSAGE_IDLE);
 	}
 	errno = saved;
 }

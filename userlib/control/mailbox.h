@@ -9,7 +9,7 @@
 extern __hidden struct mailbox mailbox;
 
 /* Stores a live option and puts it into effect. Not for use inside malloc. */
-void option_change(const struct option_setting *setting);
+void option_change(const struct option_info *info, u64 value);
 
 __cold void mailbox_serve(void);
 

@@ -6,12 +6,12 @@
  * threads is alone again, and the helper is not the thread that runs exit().
  */
 #include "pages/chunk.h"
+#include "base/futex.h"
 #include "base/list.h"
 #include "base/meta.h"
 #include "base/own_rseq.h"
 #include "control/limit.h"
 #include "control/thread_tracker.h"
-#include "control/wait.h"
 #include "options/options.h"
 #include "stats/anchor.h"
 

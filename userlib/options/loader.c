@@ -115,7 +115,7 @@ void options_load(void (*load_first)(struct option_loader *loader))
 	if (&pcmalloc_conf)
 		option_load_string(&loader, "pcmalloc_conf", pcmalloc_conf);
 	option_load_system(&loader, NULL);
-	options = loader.values;
+	options = options_at_start = loader.values;
 	/* Errors abort only now, so that "abort" may come after the bad setting. */
 	if (loader.errors && options.abort)
 		abort();

@@ -2,14 +2,9 @@
 #include <stdlib.h>
 
 #include "base/report.h"
-#include "options/value.h"
+#include "options/options.h"
 
-struct options options;
-
-void options_set(const struct option_setting *setting)
-{
-	option_store(&options, setting);
-}
+struct options options, options_at_start;
 
 void report_warning(const char *format, ...)
 {

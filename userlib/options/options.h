@@ -63,15 +63,10 @@ struct options {
 	char profile_prefix[OPTION_TEXT_SIZE];
 };
 
-extern __hidden struct options options;
+extern __hidden struct options options, options_at_start;
 
 /* Some options change while the program runs. */
 #define option(name) READ_ONCE(options.name)
-
-struct option_setting;
-
-/* Only stores it; option_change() also puts it into effect. */
-void options_set(const struct option_setting *setting);
 
 /* Like report_note(), then aborts if the option "abort" is on. */
 __printf(1, 2) __cold void report_warning(const char *format, ...);

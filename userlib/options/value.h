@@ -47,6 +47,7 @@ struct option_setting {
 /* Fills @setting if @text is a valid value of @info. */
 bool option_parse_value(const struct option_info *info, struct span text,
 			struct option_setting *setting);
+/* Only stores the value. option_change() also puts it into effect. */
 void option_store(struct options *values, const struct option_setting *setting);
 
 struct option_text {

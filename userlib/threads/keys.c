@@ -15,12 +15,6 @@ __tls struct pcmalloc_slot_values pcmalloc_slot_values;
 /* Odd while the index is in use. One that is past LAST_SEQUENCE is retired. */
 static u32 sequences[PCMALLOC_SLOT_KEYS];
 
-static bool advance(u32 index, u32 sequence)
-{
-	return __atomic_compare_exchange_n(&sequences[index], &sequence, sequence + 1, false,
-					   __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-}
-
 int pcmalloc_slot_key_create(pcmalloc_slot_key_t *key)
 {
 	for (u32 index = 0; index < PCMALLOC_SLOT_KEYS; index++) {
@@ -28,7 +22,7 @@ int pcmalloc_slot_key_create(pcmalloc_slot_key_t *key)
 
 		while ((sequence = READ_ONCE(sequences[index])) % 2 == 0 &&
 		       sequence < LAST_SEQUENCE) {
-			if (advance(index, sequence)) {
+			if (replace_if(sequences[index], sequence, sequence + 1)) {
 				*key = (sequence + 1) * PCMALLOC_SLOT_KEYS + index;
 				return 0;
 			}
@@ -39,7 +33,7 @@ int pcmalloc_slot_key_create(pcmalloc_slot_key_t *key)
 
 int pcmalloc_slot_key_delete(pcmalloc_slot_key_t key)
 {
-	u32 sequence = key / PCMALLOC_SLOT_KEYS;
+	u32 sequence = key / PCMALLOC_SLOT_KEYS, index = key % PCMALLOC_SLOT_KEYS;
 
-	return sequence % 2 && advance(key % PCMALLOC_SLOT_KEYS, sequence) ? 0 : EINVAL;
+	return sequence % 2 && replace_if(sequences[index], sequence, sequence + 1) ? 0 : EINVAL;
 }

@@ -13,13 +13,12 @@
 
 static bool map_block_once(struct plain_record **block)
 {
-	struct plain_record *none = NULL, *fresh;
+	struct plain_record *fresh;
 
 	if (load_acquire(*block))
 		return true;
 	fresh = os_map(BLOCK_BYTES);
-	if (fresh && !__atomic_compare_exchange_n(block, &none, fresh, false, __ATOMIC_ACQ_REL,
-						  __ATOMIC_ACQUIRE))
+	if (fresh && !replace_if(*block, NULL, fresh))
 		os_unmap(fresh, BLOCK_BYTES);
 	return load_acquire(*block);
 }
@@ -42,8 +41,7 @@ static bool claim(struct plain_record *record)
 	pthread_mutexattr_t robust;
 
 	if (sequence % 2 || holder(record) ||
-	    !__atomic_compare_exchange_n(&record->sequence, &sequence, sequence + 1, false,
-					 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+	    !try_cmpxchg(record->sequence, &sequence, sequence + 1))
 		return false;
 	/* Pairs with plain_read(): whoever sees the new tid sees that the sequence has changed. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);

@@ -50,15 +50,13 @@ static bool registry_set_up(void)
 	if (!fresh)
 		return false;
 	fresh->generation = process_generation();
-	if (!__atomic_compare_exchange_n(&registry, &seen, fresh, false, __ATOMIC_ACQ_REL,
-					 __ATOMIC_ACQUIRE))
+	if (!try_cmpxchg(registry, &seen, fresh))
 		os_unmap(fresh, sizeof(*fresh));
 	return true;
 }
 
 static long map_records(long device)
 {
-	const struct pcmalloc_record *none = NULL;
 	struct pcmalloc_abi_info info = { 0 };
 	long result;
 	size_t size;
@@ -68,13 +66,12 @@ static long map_records(long device)
 	result = raw_syscall(SYS_ioctl, device, PCMALLOC_IOC_INFO, &info);
 	if (result)
 		return result;
-	size = info.max_slots * sizeof(*none);
+	size = info.max_slots * sizeof(struct pcmalloc_record);
 	result = raw_syscall(SYS_mmap, NULL, size, PROT_READ, MAP_SHARED, device, 0);
 	if (syscall_failed(result))
 		return result;
 	WRITE_ONCE(registry->record_count, info.max_slots);
-	if (!__atomic_compare_exchange_n(&registry->records, &none, (void *)result, false,
-					 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+	if (!replace_if(registry->records, NULL, (void *)result))
 		raw_syscall(SYS_munmap, result, size);
 	return 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The allocation functions that take flags. */
+/* The allocation functions that jemalloc adds or changes. */
+#include <errno.h>
 #include <string.h>
 
 #include "api/fast.h"
@@ -89,4 +90,15 @@ size_t nallocx(size_t size, int flags)
 
 	ensure_initialized();
 	return size > MAX_SIZE || alignment > MAX_SIZE ? 0 : block_rounded_size(size, alignment);
+}
+
+/* jemalloc refuses an alignment that glibc 2.36 rounds up. The linker gives this libc's name. */
+__export void *jemalloc_aligned_alloc(size_t alignment, size_t size);
+
+void *jemalloc_aligned_alloc(size_t alignment, size_t size)
+{
+	if (is_power_of_2(alignment))
+		return pcmalloc_aligned_alloc(alignment, size);
+	errno = EINVAL;
+	return NULL;
 }

@@ -26,26 +26,16 @@ bool numbered_in_use(size_t number)
 	return !number || numbered_means_all(number) || numbered_heap(number);
 }
 
-static bool claim(size_t number, struct pcmalloc_heap *heap)
-{
-	struct pcmalloc_heap *none = NULL;
-	size_t seen = READ_ONCE(highest);
-
-	if (!__atomic_compare_exchange_n(&heaps[number], &none, heap, false, __ATOMIC_RELEASE,
-					 __ATOMIC_RELAXED))
-		return false;
-	while (seen < number && !__atomic_compare_exchange_n(&highest, &seen, number, false,
-							     __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-		;
-	return true;
-}
-
 size_t numbered_add(struct pcmalloc_heap *heap)
 {
-	for (size_t number = 1; number < ARRAY_SIZE(heaps); number++)
-		if (claim(number, heap))
-			return number;
-	return 0;
+	size_t number = 1, seen = 0;
+
+	while (!replace_if(heaps[number], NULL, heap))
+		if (++number == ARRAY_SIZE(heaps))
+			return 0;
+	while (seen < number && !try_cmpxchg(highest, &seen, number))
+		;
+	return number;
 }
 
 struct pcmalloc_heap *numbered_remove(size_t number)

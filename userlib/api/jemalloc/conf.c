@@ -197,7 +197,7 @@ static void translate(struct translation *translation, const char *source, const
 	}
 }
 
-void option_load_foreign(struct option_loader *loader)
+void load_jemalloc_options(struct option_loader *loader)
 {
 	struct translation translation = { .loader = loader, .switches[PROF_ACTIVE] = true };
 

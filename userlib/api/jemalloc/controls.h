@@ -8,26 +8,25 @@
 struct control_call {
 	const struct control *control;
 	size_t numbers[2]; /* that stood for each '#' */
-	u64 value; /* read, or to be written */
+	u64 value; /* to be written */
 	bool has_value; /* false for a write that was given none */
+	int error; /* an errno, which read() or write() sets if it fails */
 };
 
-/* The functions return 0 or an errno. */
 struct control {
 	const char *name; /* up to two parts may be '#' */
 	size_t size; /* of its C type; 0 for a command, which write() carries out */
-	int (*read)(struct control_call *call);
-	int (*write)(struct control_call *call);
+	u64 (*read)(struct control_call *call);
+	void (*write)(struct control_call *call);
 	size_t argument;
 	bool (*exists)(const size_t *numbers); /* if the name has a '#' */
 	bool reads_after; /* with a write, it gives the value that write() left */
 	bool value_optional; /* write() is called even if none is given, with 0 */
 };
 
-static inline int read_constant(struct control_call *call)
+static inline u64 read_constant(struct control_call *call)
 {
-	call->value = call->control->argument;
-	return 0;
+	return call->control->argument;
 }
 
 #define VALUE(type, reader) .size = sizeof(type), .read = (reader)

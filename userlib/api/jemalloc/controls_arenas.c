@@ -10,60 +10,57 @@
 #include "arena/purge.h"
 #include "cache/cache.h"
 #include "control/housekeeping.h"
+#include "control/mailbox.h"
 #include "pcmalloc.h"
 
-/* For new arenas. Until it is written, a stage has the time that the process started with. */
-static struct {
-	bool written;
-	u64 ms;
-} default_decay[NR_STAGES];
+/* The decay times of new arenas, plus one. Zero stands for the option's value at start-up. */
+static u64 default_decay[NR_STAGES];
 
 static bool arena_exists(const size_t *numbers)
 {
 	return numbers[0] < numbered_count() || numbered_means_all(numbers[0]);
 }
 
-static int read_arena_count(struct control_call *call)
+static u64 read_arena_count(struct control_call *call __maybe_unused)
 {
-	call->value = numbered_count();
-	return 0;
+	return numbered_count();
 }
 
-static int read_initialized(struct control_call *call)
+static u64 read_initialized(struct control_call *call)
 {
-	call->value = numbered_in_use(call->numbers[0]);
-	return 0;
+	return numbered_in_use(call->numbers[0]);
 }
 
-static int read_dss(struct control_call *call)
+static u64 read_dss(struct control_call *call)
 {
-	call->value = (uintptr_t)dss_word(!numbered_heap(call->numbers[0]) && option(dss));
-	return 0;
+	return (uintptr_t)dss_word(!numbered_heap(call->numbers[0]) && option(dss));
 }
 
 static u64 default_decay_ms(enum stage stage)
 {
-	if (load_acquire(default_decay[stage].written))
-		return READ_ONCE(default_decay[stage].ms);
-	return option_value(options_at_start(), decay_option(stage));
+	u64 written = READ_ONCE(default_decay[stage]);
+
+	return written ? written - 1 : option_value(&options_at_start, decay_option(stage));
 }
 
-static int create_arena(struct control_call *call)
+static u64 create_arena(struct control_call *call)
 {
-	struct pcmalloc_heap *heap;
+	struct pcmalloc_heap *heap = NULL;
+	size_t number = 0;
 
-	if (pcmalloc_heap_create(&heap, PCMALLOC_SOURCE_ANONYMOUS, NULL))
-		return EAGAIN;
-	for (int stage = 0; stage < NR_STAGES; stage++)
-		purge_set_decay(heap->arena, stage, default_decay_ms(stage));
-	call->value = numbered_add(heap);
-	if (call->value)
-		return 0;
-	pcmalloc_heap_destroy(heap);
-	return EAGAIN;
+	if (!pcmalloc_heap_create(&heap, PCMALLOC_SOURCE_ANONYMOUS, NULL)) {
+		for (int stage = 0; stage < NR_STAGES; stage++)
+			purge_set_decay(heap->arena, stage, default_decay_ms(stage));
+		number = numbered_add(heap);
+	}
+	if (!number) {
+		pcmalloc_heap_destroy(heap);
+		call->error = EAGAIN;
+	}
+	return number;
 }
 
-static int purge_arena(struct control_call *call)
+static void purge_arena(struct control_call *call)
 {
 	size_t number = call->numbers[0];
 	struct pcmalloc_heap *heap = numbered_heap(number);
@@ -79,62 +76,57 @@ static int purge_arena(struct control_call *call)
 			if (arena->cached)
 				purge_all(arena);
 	}
-	return 0;
 }
 
-static int decay_arenas(struct control_call *call __maybe_unused)
+static void decay_arenas(struct control_call *call __maybe_unused)
 {
 	housekeeping_run();
-	return 0;
 }
 
-static int reset_arena(struct control_call *call)
+static void reset_arena(struct control_call *call)
 {
 	struct pcmalloc_heap *heap = numbered_heap(call->numbers[0]);
 
-	if (!heap)
-		return EFAULT;
-	heap_clear(heap);
-	return 0;
+	if (heap)
+		heap_clear(heap);
+	else
+		call->error = EFAULT;
 }
 
-static int destroy_arena(struct control_call *call)
+static void destroy_arena(struct control_call *call)
 {
 	struct pcmalloc_heap *heap = numbered_remove(call->numbers[0]);
 
 	pcmalloc_heap_destroy(heap);
-	return heap ? 0 : EFAULT;
+	call->error = heap ? 0 : EFAULT;
 }
 
-static int read_default_decay(struct control_call *call)
+static u64 read_default_decay(struct control_call *call)
 {
 	enum stage stage = call->control->argument;
 
-	call->value = decay_to_jemalloc(decay_option(stage), default_decay_ms(stage));
-	return 0;
+	return decay_to_jemalloc(decay_option(stage), default_decay_ms(stage));
 }
 
-static int write_default_decay(struct control_call *call)
+static void write_default_decay(struct control_call *call)
 {
 	enum stage stage = call->control->argument;
 
 	if ((ssize_t)call->value < DECAY_NEVER)
-		return EFAULT;
-	WRITE_ONCE(default_decay[stage].ms, min_size(call->value, decay_option(stage)->max));
-	store_release(default_decay[stage].written, true);
-	return 0;
+		call->error = EFAULT;
+	else
+		WRITE_ONCE(default_decay[stage],
+			   min_size(call->value, decay_option(stage)->max) + 1);
 }
 
-static int read_decay(struct control_call *call)
+static u64 read_decay(struct control_call *call)
 {
 	struct pcmalloc_heap *heap = numbered_heap(call->numbers[0]);
 	enum stage stage = call->control->argument;
 
-	if (!numbered_in_use(call->numbers[0]))
-		return EFAULT;
-	call->value = decay_to_jemalloc(decay_option(stage),
-					purge_decay_ms(heap ? heap->arena : &first_arena, stage));
-	return 0;
+	call->error = numbered_in_use(call->numbers[0]) ? 0 : EFAULT;
+	return decay_to_jemalloc(decay_option(stage),
+				 purge_decay_ms(heap ? heap->arena : &first_arena, stage));
 }
 
 static void set_decay(size_t number, enum stage stage, u64 ms)
@@ -144,30 +136,32 @@ static void set_decay(size_t number, enum stage stage, u64 ms)
 	if (heap)
 		purge_set_decay(heap->arena, stage, ms);
 	else if (!number)
-		change_option(decay_option(stage), ms);
+		option_change(decay_option(stage), ms);
 }
 
-/* As in jemalloc, what is free counts as decayed, unless the new time is "never". */
-static int write_decay(struct control_call *call)
+/* As in jemalloc, setting a decay time purges the free pages at once, unless it is "never". */
+static void write_decay(struct control_call *call)
 {
 	enum stage stage = call->control->argument;
 	u64 ms = min_size(call->value, decay_option(stage)->max);
 	size_t number = call->numbers[0];
 
-	if ((ssize_t)call->value < DECAY_NEVER || !numbered_in_use(number))
-		return EFAULT;
+	if ((ssize_t)call->value < DECAY_NEVER || !numbered_in_use(number)) {
+		call->error = EFAULT;
+		return;
+	}
 	if (numbered_means_all(number))
 		for (size_t each = 0; each < numbered_count(); each++)
 			set_decay(each, stage, ms);
 	else
 		set_decay(number, stage, ms);
-	return (ssize_t)call->value == DECAY_NEVER ? 0 : purge_arena(call);
+	if ((ssize_t)call->value != DECAY_NEVER)
+		purge_arena(call);
 }
 
 /* Caches belong to CPUs, so neither a thread nor a "tcache" holds anything. */
-static int nothing_to_flush(struct control_call *call __maybe_unused)
+static void nothing_to_flush(struct control_call *call __maybe_unused)
 {
-	return 0;
 }
 
 #define PER_ARENA .exists = arena_exists

@@ -5,33 +5,12 @@
 
 #include "api/jemalloc/controls.h"
 #include "api/jemalloc/settings.h"
-#include "base/lock.h"
 #include "control/mailbox.h"
 #include "profile/dump.h"
 #include "profile/sampler.h"
 #include "profile/samples.h"
 
-#define FIELD(name) offsetof(struct options, name)
-
-const struct options *options_at_start(void)
-{
-	static struct options copy;
-	static struct lock copy_lock;
-	static bool copied;
-
-	lock(&copy_lock, RANK_INIT);
-	if (!copied)
-		copy = options;
-	copied = true;
-	unlock(&copy_lock, RANK_INIT);
-	return &copy;
-}
-
-void change_option(const struct option_info *info, u64 value)
-{
-	options_at_start();
-	option_change(&(struct option_setting){ .info = info, .value = value });
-}
+#define OFFSET(name) offsetof(struct options, name)
 
 static const struct option_info *option_at(size_t offset)
 {
@@ -44,7 +23,7 @@ static const struct option_info *option_at(size_t offset)
 
 const struct option_info *decay_option(enum stage stage)
 {
-	return option_at(stage == STAGE_DIRTY ? FIELD(dirty_decay) : FIELD(lazy_decay));
+	return option_at(stage == STAGE_DIRTY ? OFFSET(dirty_decay) : OFFSET(lazy_decay));
 }
 
 static u64 value_for_jemalloc(const struct options *values, size_t offset)
@@ -56,16 +35,16 @@ static u64 value_for_jemalloc(const struct options *values, size_t offset)
 	u64 value = option_value(values, info);
 
 	switch (offset) {
-	case FIELD(dirty_decay):
-	case FIELD(lazy_decay):
+	case OFFSET(dirty_decay):
+	case OFFSET(lazy_decay):
 		return decay_to_jemalloc(info, value);
-	case FIELD(profile_rate):
+	case OFFSET(profile_rate):
 		return ilog2(value ?: SAMPLER_DEFAULT_RATE);
-	case FIELD(dss):
+	case OFFSET(dss):
 		return (uintptr_t)dss_word(value);
-	case FIELD(junk):
+	case OFFSET(junk):
 		return (uintptr_t)(value ? "true" : "false");
-	case FIELD(huge_pages):
+	case OFFSET(huge_pages):
 		return (uintptr_t)thp[value];
 	default:
 		/* To jemalloc, purge_thread:always is one more way of being true. */
@@ -73,54 +52,50 @@ static u64 value_for_jemalloc(const struct options *values, size_t offset)
 	}
 }
 
-static int read_current(struct control_call *call)
+static u64 read_current(struct control_call *call)
 {
-	call->value = value_for_jemalloc(&options, call->control->argument);
-	return 0;
+	return value_for_jemalloc(&options, call->control->argument);
 }
 
-static int read_at_start(struct control_call *call)
+static u64 read_at_start(struct control_call *call)
 {
-	call->value = value_for_jemalloc(options_at_start(), call->control->argument);
-	return 0;
+	return value_for_jemalloc(&options_at_start, call->control->argument);
 }
 
-static int write_switch(struct control_call *call)
+static void write_switch(struct control_call *call)
 {
-	change_option(option_at(call->control->argument), !!call->value);
-	return 0;
+	option_change(option_at(call->control->argument), !!call->value);
 }
 
 /* There is at most one helper, which is within any limit but 0. */
-static int limit_helpers(struct control_call *call)
+static void limit_helpers(struct control_call *call)
 {
-	return call->value ? 0 : EINVAL;
+	call->error = call->value ? 0 : EINVAL;
 }
 
-static int pause_or_resume_profile(struct control_call *call)
+static void pause_or_resume_profile(struct control_call *call)
 {
 	if (call->value)
 		sampler_resume();
-	return write_switch(call);
+	write_switch(call);
 }
 
-static int reset_profile(struct control_call *call)
+static void reset_profile(struct control_call *call)
 {
-	const struct option_info *rate = option_at(FIELD(profile_rate));
+	const struct option_info *rate = option_at(OFFSET(profile_rate));
 
 	if (call->has_value)
-		change_option(rate, min_size(1UL << min_size(call->value, 63), rate->max));
+		option_change(rate, min_size(1UL << min_size(call->value, 63), rate->max));
 	samples_start_session();
-	return 0;
 }
 
-static int dump_profile(struct control_call *call)
+static void dump_profile(struct control_call *call)
 {
-	return profile_dump((const char *)(uintptr_t)call->value) ? EFAULT : 0;
+	call->error = profile_dump((const char *)(uintptr_t)call->value) ? EFAULT : 0;
 }
 
-#define CURRENT(type, field) VALUE(type, read_current), .argument = FIELD(field)
-#define AT_START(type, field) VALUE(type, read_at_start), .argument = FIELD(field)
+#define CURRENT(type, name) VALUE(type, read_current), .argument = OFFSET(name)
+#define AT_START(type, name) VALUE(type, read_at_start), .argument = OFFSET(name)
 
 const struct control setting_controls[] = {
 	{ "version", CONSTANT(char *, "5.3.0-0-pcmalloc-" PCMALLOC_VERSION) },

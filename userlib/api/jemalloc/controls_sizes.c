@@ -6,7 +6,7 @@
 #include "arena/size_class.h"
 #include "base/os.h"
 
-/* Any number of pages is a large size here. Those that jemalloc has stand for them all. */
+/* Here any number of pages is a large size, so "arenas.lextent" lists jemalloc's own sizes. */
 #define LEXTENTS_PER_DOUBLING 4
 #define NR_LEXTENTS (LEXTENTS_PER_DOUBLING * (__builtin_ctzl(MAX_SIZE) - SMALL_SHIFT))
 
@@ -15,27 +15,19 @@ static bool bin_exists(const size_t *numbers)
 	return numbers[0] < NR_BINS;
 }
 
-static const struct size_class *shape_of(const struct control_call *call)
+static u64 read_block_size(struct control_call *call)
 {
-	return &size_classes[SMALLEST_CLASS + call->numbers[0]];
+	return size_classes[SMALLEST_CLASS + call->numbers[0]].size;
 }
 
-static int read_block_size(struct control_call *call)
+static u64 read_run_blocks(struct control_call *call)
 {
-	call->value = shape_of(call)->size;
-	return 0;
+	return size_classes[SMALLEST_CLASS + call->numbers[0]].blocks;
 }
 
-static int read_run_blocks(struct control_call *call)
+static u64 read_run_size(struct control_call *call)
 {
-	call->value = shape_of(call)->blocks;
-	return 0;
-}
-
-static int read_run_size(struct control_call *call)
-{
-	call->value = shape_of(call)->pages * PAGE_BYTES;
-	return 0;
+	return size_classes[SMALLEST_CLASS + call->numbers[0]].pages * PAGE_BYTES;
 }
 
 static bool lextent_exists(const size_t *numbers)
@@ -43,19 +35,17 @@ static bool lextent_exists(const size_t *numbers)
 	return numbers[0] < NR_LEXTENTS;
 }
 
-static int read_lextent_size(struct control_call *call)
+static u64 read_lextent_size(struct control_call *call)
 {
 	size_t base = SMALL_MAX << call->numbers[0] / LEXTENTS_PER_DOUBLING;
 	size_t steps = call->numbers[0] % LEXTENTS_PER_DOUBLING + 1;
 
-	call->value = base + base / LEXTENTS_PER_DOUBLING * steps;
-	return 0;
+	return base + base / LEXTENTS_PER_DOUBLING * steps;
 }
 
-static int read_page_size(struct control_call *call)
+static u64 read_page_size(struct control_call *call __maybe_unused)
 {
-	call->value = os_page_size;
-	return 0;
+	return os_page_size;
 }
 
 const struct control size_controls[] = {

@@ -22,6 +22,11 @@ enum amount {
 	DIRTY,
 	LAZY,
 	RESIDENT,
+	/* These are only in the record of all arenas. */
+	ALLOCATED,
+	METADATA,
+	RESIDENT_WITH_METADATA,
+	RETAINED,
 	NR_AMOUNTS
 };
 
@@ -37,17 +42,7 @@ struct tally {
 	size_t cached_small, cached_large;
 };
 
-enum total {
-	TOTAL_ALLOCATED,
-	TOTAL_ACTIVE,
-	TOTAL_METADATA,
-	TOTAL_RESIDENT,
-	TOTAL_RETAINED,
-	NR_TOTALS
-};
-
 static u64 epoch;
-static size_t totals[NR_TOTALS];
 static struct arena_record of_all, of_automatic;
 /* Made at the first epoch that finds the number in use, and kept. */
 static struct arena_record *of_created[ARENAS_ALL] __sparse;
@@ -124,23 +119,15 @@ static void publish(struct arena_record *record, const struct tally *tally)
 	WRITE_ONCE(record->amounts[RESIDENT], active + usage->dirty + usage->lazy);
 }
 
-static void make_record(struct arena_record **slot)
-{
-	struct arena_record *record = meta_alloc(sizeof(*record)), *none = NULL;
-
-	if (record && !__atomic_compare_exchange_n(slot, &none, record, false, __ATOMIC_RELEASE,
-						   __ATOMIC_RELAXED))
-		meta_free(record, sizeof(*record));
-}
-
 static void publish_created(size_t number)
 {
 	struct pcmalloc_heap *heap = numbered_heap(number);
 	struct arena_record *record;
 	struct tally tally = { 0 };
 
-	if (heap && !load_acquire(of_created[number]))
-		make_record(&of_created[number]);
+	record = heap && !load_acquire(of_created[number]) ? meta_alloc(sizeof(*record)) : NULL;
+	if (record && !replace_if(of_created[number], NULL, record))
+		meta_free(record, sizeof(*record));
 	if (heap)
 		tally_arena(&tally, heap->arena);
 	record = load_acquire(of_created[number]);
@@ -150,20 +137,18 @@ static void publish_created(size_t number)
 
 static void publish_totals(void)
 {
-	const size_t *all = of_all.amounts;
 	struct snapshot snapshot = { 0 };
-	size_t resident;
+	size_t *all = of_all.amounts, resident;
 
 	stats_take(&snapshot, false);
 	resident = READ_ONCE(all[RESIDENT]) + snapshot.totals.metadata;
-	WRITE_ONCE(totals[TOTAL_ALLOCATED], READ_ONCE(all[SMALL]) + READ_ONCE(all[LARGE]));
-	WRITE_ONCE(totals[TOTAL_ACTIVE], READ_ONCE(all[ACTIVE]));
-	WRITE_ONCE(totals[TOTAL_METADATA], snapshot.totals.metadata);
-	WRITE_ONCE(totals[TOTAL_RESIDENT], resident);
-	WRITE_ONCE(totals[TOTAL_RETAINED], less(snapshot.totals.mapped, resident));
+	WRITE_ONCE(all[ALLOCATED], READ_ONCE(all[SMALL]) + READ_ONCE(all[LARGE]));
+	WRITE_ONCE(all[METADATA], snapshot.totals.metadata);
+	WRITE_ONCE(all[RESIDENT_WITH_METADATA], resident);
+	WRITE_ONCE(all[RETAINED], less(snapshot.totals.mapped, resident));
 }
 
-static int advance_epoch(struct control_call *call)
+static void advance_epoch(struct control_call *call)
 {
 	struct tally tally = { 0 };
 
@@ -177,20 +162,19 @@ static int advance_epoch(struct control_call *call)
 	publish(&of_all, &tally);
 	publish_totals();
 	call->value = __atomic_add_fetch(&epoch, 1, __ATOMIC_RELEASE);
-	return 0;
 }
 
-static int read_epoch(struct control_call *call)
+static u64 read_epoch(struct control_call *call)
 {
-	call->value = load_acquire(epoch);
-	return call->value ? 0 : advance_epoch(call);
+	if (!load_acquire(epoch))
+		advance_epoch(call);
+	return load_acquire(epoch);
 }
 
-static int read_total(struct control_call *call)
+static u64 read_total(struct control_call *call)
 {
 	read_epoch(call);
-	call->value = READ_ONCE(totals[call->control->argument]);
-	return 0;
+	return READ_ONCE(of_all.amounts[call->control->argument]);
 }
 
 static bool arena_exists(const size_t *numbers)
@@ -215,29 +199,24 @@ static const struct arena_record *record_of(struct control_call *call)
 	return number ? load_acquire(of_created[number]) ?: &empty : &of_automatic;
 }
 
-static int read_bytes(struct control_call *call)
+static u64 read_bytes(struct control_call *call)
 {
-	call->value = READ_ONCE(record_of(call)->amounts[call->control->argument]);
-	return 0;
+	return READ_ONCE(record_of(call)->amounts[call->control->argument]);
 }
 
-static int read_pages(struct control_call *call)
+static u64 read_pages(struct control_call *call)
 {
-	read_bytes(call);
-	call->value /= os_page_size;
-	return 0;
+	return read_bytes(call) / os_page_size;
 }
 
-static int read_blocks(struct control_call *call)
+static u64 read_blocks(struct control_call *call)
 {
-	call->value = READ_ONCE(record_of(call)->blocks[SMALLEST_CLASS + call->numbers[1]]);
-	return 0;
+	return READ_ONCE(record_of(call)->blocks[SMALLEST_CLASS + call->numbers[1]]);
 }
 
-static int read_runs(struct control_call *call)
+static u64 read_runs(struct control_call *call)
 {
-	call->value = READ_ONCE(record_of(call)->runs[SMALLEST_CLASS + call->numbers[1]]);
-	return 0;
+	return READ_ONCE(record_of(call)->runs[SMALLEST_CLASS + call->numbers[1]]);
 }
 
 #define TOTAL(which) VALUE(size_t, read_total), .argument = (which)
@@ -248,12 +227,12 @@ static int read_runs(struct control_call *call)
 const struct control statistic_controls[] = {
 	{ "epoch", VALUE(u64, read_epoch), .write = advance_epoch, .reads_after = true },
 
-	{ "stats.allocated", TOTAL(TOTAL_ALLOCATED) },
-	{ "stats.active", TOTAL(TOTAL_ACTIVE) },
-	{ "stats.metadata", TOTAL(TOTAL_METADATA) },
-	{ "stats.resident", TOTAL(TOTAL_RESIDENT) },
-	{ "stats.mapped", TOTAL(TOTAL_RESIDENT) },
-	{ "stats.retained", TOTAL(TOTAL_RETAINED) },
+	{ "stats.allocated", TOTAL(ALLOCATED) },
+	{ "stats.active", TOTAL(ACTIVE) },
+	{ "stats.metadata", TOTAL(METADATA) },
+	{ "stats.resident", TOTAL(RESIDENT_WITH_METADATA) },
+	{ "stats.mapped", TOTAL(RESIDENT_WITH_METADATA) },
+	{ "stats.retained", TOTAL(RETAINED) },
 
 	{ "stats.arenas.#.pactive", IN_PAGES(ACTIVE) },
 	{ "stats.arenas.#.pdirty", IN_PAGES(DIRTY) },

@@ -82,12 +82,10 @@ static bool find_by_mib(const size_t *mib, size_t length, struct control_call *c
 	return !part && exists(call);
 }
 
-/* Where a value of @size bytes lies in the call's. */
-static char *low_bytes(struct control_call *call, size_t size)
+/* Where a narrower value of @size bytes lies in @value. */
+static char *low_bytes(u64 *value, size_t size)
 {
-	bool big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
-
-	return (char *)&call->value + (big_endian ? sizeof(call->value) - size : 0);
+	return (char *)value + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof(*value) - size : 0);
 }
 
 static int carry_out(struct control_call *call, void *old, size_t *old_size, const void *new,
@@ -95,8 +93,7 @@ static int carry_out(struct control_call *call, void *old, size_t *old_size, con
 {
 	const struct control *control = call->control;
 	bool reads = old && old_size, writes = new || !control->read;
-	struct control_call change = *call;
-	int error = 0;
+	u64 before = 0;
 
 	ensure_initialized();
 	if ((reads && !control->read) || (new && (!control->write || !control->size)))
@@ -107,18 +104,20 @@ static int carry_out(struct control_call *call, void *old, size_t *old_size, con
 	}
 	if (new ? new_size != control->size : writes && control->size && !control->value_optional)
 		return EINVAL;
-	change.has_value = new;
-	/* First, since @old and @new may be one variable. */
+	call->has_value = new;
+	/* The new value is copied first, since @old and @new may be one variable. */
 	if (new)
-		memcpy(low_bytes(&change, new_size), new, new_size);
+		memcpy(low_bytes(&call->value, new_size), new, new_size);
 	if (reads)
-		error = control->read(call);
-	if (!error && writes)
-		error = control->write(&change);
-	if (!error && reads)
-		memcpy(old, low_bytes(writes && control->reads_after ? &change : call, *old_size),
+		before = control->read(call);
+	if (!call->error && writes)
+		control->write(call);
+	if (!call->error && reads)
+		memcpy(old,
+		       low_bytes(writes && control->reads_after ? &call->value : &before,
+				 *old_size),
 		       *old_size);
-	return error;
+	return call->error;
 }
 
 int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size)

@@ -9,10 +9,6 @@
 /* jemalloc's "never" maps to the longest time that the decay option takes. */
 #define DECAY_NEVER (-1)
 
-/* The options as they were before any mallctl() changed them. */
-const struct options *options_at_start(void);
-void change_option(const struct option_info *info, u64 value);
-
 const struct option_info *decay_option(enum stage stage);
 
 static inline u64 decay_to_jemalloc(const struct option_info *info, u64 ms)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Sleeping on a word. None of this is a cancellation point or changes errno. */
-#ifndef CONTROL_WAIT_H
-#define CONTROL_WAIT_H
+#ifndef BASE_FUTEX_H
+#define BASE_FUTEX_H
 
 #include <limits.h>
 #include <linux/futex.h>
