@@ -236,6 +236,8 @@ TEST(purge_lowers_rss)
 {
 	unsigned int all[] = { 0, MALLCTL_ARENAS_ALL, READ(unsigned int, "arenas.narenas") };
 
+	/* Or jemalloc's decay may get to the pages first. */
+	check_eq(WRITE(ssize_t, "arena.0.dirty_decay_ms", -1), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
 		size_t before;
 

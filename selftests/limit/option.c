@@ -8,43 +8,60 @@
 
 #define HOARD "dirty_ratio:10000,dirty_decay:1h,"
 
-/* Leaves 16 MiB in use and 32 MiB free, in holes too small for the 32 MiB that follow. */
+/*
+ * Leaves 7 MiB in use and 14 MiB free, in holes too small for the 100 MiB that follow. A limit of
+ * 128 MiB allows that many free pages, and is near from 112. An earlier peak, which was never
+ * written, keeps the new pages from pushing the free ones out.
+ */
 static size_t rss_after_growing_past_holes(void)
 {
 	size_t before = rss();
 	void *holes = NULL, *kept = NULL;
 
-	for (size_t i = 0; i < 16 * MiB / (40 * KiB); i++) {
+	free(xmalloc(200 * MiB));
+	for (size_t i = 0; i < 7 * MiB / (40 * KiB); i++) {
 		holes = list_grow(holes, 80 * KiB, 80 * KiB);
 		kept = list_grow(kept, 40 * KiB, 40 * KiB);
 	}
 	list_free(holes);
-	check(rss_above(before) > 44 * MiB, "purged although the limit was far");
-	list_grow(NULL, 32 * MiB, MiB);
+	check(rss_above(before) > 20 * MiB, "purged although the limit was far");
+	list_grow(NULL, 100 * MiB, MiB);
 	return rss_above(before);
+}
+
+static void check_holes_are_purged(void)
+{
+	size_t used = rss_after_growing_past_holes();
+
+	check(used < 113 * MiB, "%zu MiB resident", used / MiB);
 }
 
 TEST(without_a_limit_free_pages_stay, .conf = HOARD "limit:off")
 {
 	size_t used = rss_after_growing_past_holes();
 
-	check(used > 72 * MiB, "only %zu MiB: the other tests prove nothing", used / MiB);
+	check(used > 119 * MiB, "only %zu MiB: the other tests prove nothing", used / MiB);
 }
 
-TEST(near_the_limit_they_go_at_once, .conf = HOARD "limit:64M")
+TEST(near_the_limit_they_go_at_once, .conf = HOARD "limit:128M")
 {
-	size_t used = rss_after_growing_past_holes();
-
-	check(used < 56 * MiB, "%zu MiB resident", used / MiB);
+	check_holes_are_purged();
 }
 
 TEST(the_limit_can_be_set_while_running, .conf = HOARD "limit:off")
 {
-	size_t used;
+	check_eq(pcmalloc_ctl("limit", NULL, "128M"), 0);
+	check_holes_are_purged();
+}
 
-	check_eq(pcmalloc_ctl("limit", NULL, "64M"), 0);
-	used = rss_after_growing_past_holes();
-	check(used < 56 * MiB, "%zu MiB resident", used / MiB);
+TEST(far_from_it_an_eighth_may_stay_free, .conf = HOARD "limit:128M")
+{
+	size_t before = rss(), kept;
+
+	list_grow(NULL, 4 * MiB, MiB);
+	list_free(list_grow(NULL, 60 * MiB, MiB));
+	kept = rss_above(before + 4 * MiB);
+	check(kept > 10 * MiB && kept < 20 * MiB, "%zu MiB are kept", kept / MiB);
 }
 
 static void *exceed(void *unused)
@@ -88,11 +105,9 @@ TEST(untouched_blocks_do_not_count, .conf = HOARD "limit:64M")
 	check(keeps_free_pages(), "purged for memory that is not there");
 }
 
-TEST(a_growing_thread_purges_beside_the_helper_too, .conf = HOARD "limit:64M,purge_thread:always")
+TEST(a_growing_thread_purges_beside_the_helper_too, .conf = HOARD "limit:128M,purge_thread:always")
 {
-	size_t used = rss_after_growing_past_holes();
-
-	check(used < 60 * MiB, "%zu MiB resident", used / MiB);
+	check_holes_are_purged();
 }
 
 /* A made-up cgroup, for a process in a mount namespace of its own. */
