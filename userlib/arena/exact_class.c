@@ -5,7 +5,7 @@
 /* Rounding by less than this share is left alone. With the tails of runs, that wastes under 6%. */
 #define WASTE_SHARE 32
 /* Above this, a medium block's rounding and its page of colour are under 6% too. */
-#define EXACT_MAX (256 * KiB)
+#define EXACT_MAX (160 * KiB)
 /* The lead that a size needs over all other wasteful ones. Few of a random mix ever get it. */
 #define VOTES_TO_WIN 4
 
@@ -30,9 +30,8 @@ static size_t better_size(size_t size)
 		return 0;
 	} else {
 		taken = (large_length(size) + 1) * PAGE_BYTES;
-		/* Blocks side by side then differ in colour. */
-		better = round_up(size, CACHE_LINE) +
-			 (size_to_pages(size + CACHE_LINE) > size_to_pages(size) ? CACHE_LINE : 0);
+		/* An odd number of lines puts each block of a run in another set of the CPU's cache. */
+		better = round_up(size, CACHE_LINE) | CACHE_LINE;
 	}
 	return taken > better && taken - size > size / WASTE_SHARE ? better : 0;
 }

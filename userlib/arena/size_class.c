@@ -8,6 +8,8 @@
 /* Shorter runs empty sooner; longer ones need fewer descriptors and page-heap calls. */
 #define PREFERRED_RUN_PAGES 4
 #define MAX_TAIL_WASTE_SHIFT 6
+/* Runs start on a page, so an exact class above SMALL_MAX has as many colours as a run has blocks. */
+#define COLOURED_RUN_BLOCKS 32
 
 _Static_assert(NR_STACKS <= 256, "tables hold a class in a byte");
 
@@ -19,6 +21,8 @@ void size_class_define(unsigned int class, size_t size)
 {
 	size_t pages = min_size(PREFERRED_RUN_PAGES, size_to_pages(size * RUN_INLINE_BITS));
 
+	if (size > SMALL_MAX)
+		pages = size_to_pages(size * COLOURED_RUN_BLOCKS);
 	while (pages * PAGE_BYTES % size > pages * PAGE_BYTES >> MAX_TAIL_WASTE_SHIFT)
 		pages++;
 	size_classes[class] = (struct size_class){ size, ((1UL << 32) + size - 1) / size, pages,

@@ -49,7 +49,7 @@ static void probe(struct sample *sample, bool final)
 	for (size_t i = 0; i < PROBED_PAGES; i++)
 		sample->written += page_is_written(
 			sample->start + (i * sample->pages + jitter) / PROBED_PAGES * PAGE_BYTES);
-	sample->touched = final || sample->written || page_is_written(sample->start);
+	sample->touched = sample->written || page_is_written(sample->start);
 	if (final || sample->written == PROBED_PAGES)
 		sample->start = NULL;
 }
