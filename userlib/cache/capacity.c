@@ -9,7 +9,8 @@
  * stacks would all start in the same sets of the CPU's cache.
  */
 #define STACK_MAX_BLOCKS 488
-#define STACK_MAX_BYTES (24 * MiB)
+/* A block more than the default budget: a cache yields its share only when that refuses a stack. */
+#define STACK_MAX_BYTES (24 * MiB + MEDIUM_MAX)
 #define STACK_FIRST_BYTES (2 * KiB)
 
 /* A refill hoards no more than this, and twice as much for each earlier one in its streak. */
