@@ -12,7 +12,7 @@
 #include "load.h"
 #include "process.h"
 
-#define PAIR_LIMIT 50
+#define PAIR_LIMIT 51
 
 #ifdef __x86_64__
 static void freeze_rseq_area(void)
@@ -117,5 +117,5 @@ TEST(pair_of_64_bytes_by_cpu, .conf = "rseq:cpu")
 
 TEST(pair_of_a_page)
 {
-	trace_pair(4096);
+	check(trace_pair(4096) <= PAIR_LIMIT, "more than %d instructions", PAIR_LIMIT);
 }

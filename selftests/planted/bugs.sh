@@ -50,13 +50,13 @@ drain_without_the_fence() {
 chunk_unmapped_without_a_grace_period() {
 	expect_caught units/rcu a_reader_keeps_what_it_may_see_and_delays_no_writer \
 		'unmapped under a reader' \
-		userlib/arena/chunk.c 's/rcu_retire(&chunk->retiree, unmap)/unmap(\&chunk->retiree)/'
+		userlib/pages/chunk.c 's/rcu_retire(&chunk->retiree, unmap)/unmap(\&chunk->retiree)/'
 }
 
 reclaiming_by_the_count_of_readers_alone() {
 	expect_caught units/rcu overlapping_readers_reclaim_for_themselves \
 		'nothing was reclaimed while readers overlapped' userlib/base/rcu.c \
-		'/urcu_mb_synchronize_rcu()/d; s/(list, true)/(list, !census_has(CENSUS_READERS))/'
+		'/urcu_mb_synchronize_rcu()/d; s/(list, true)/(list, !users_include(USERS_READERS))/'
 }
 
 grace_period_that_does_not_wait() {
@@ -66,20 +66,20 @@ grace_period_that_does_not_wait() {
 
 deferred_run_lost() {
 	expect_caught units/placement nobody_sleeps_behind_a_stalled_page_heap 'allocated is [1-9]' \
-		userlib/arena/page_heap.c 's/run->link.next = (struct list_node \*)first/run->link.next = NULL/'
+		userlib/pages/page_heap.c '/page_heap_release(heap, runs\[i\]);/s/.*/;/'
 }
 
-parcel_lost() {
+deferred_batch_lost() {
 	expect_caught units/bins a_batch_that_finds_its_bin_stalled_is_left_for_the_holder \
-		'blocks_out is 10, not 0' userlib/arena/bin.c '/^\tpost_parcel(held, index);/d'
+		'blocks_out is 10, not 0' userlib/base/backlog.c '/^\tpost(backlog, bit);/d'
 }
 
-page_of_a_live_block_hollowed() {
-	expect_caught units/bins hollowing_gives_back_just_the_pages_between_survivors \
+page_of_a_live_block_purged() {
+	expect_caught units/bins purging_gives_back_just_the_pages_between_survivors \
 		'blank is|a survivor was harmed' \
-		userlib/arena/hollow.c 's/min_size(last + 1, /min_size(last, /'
+		userlib/arena/sparse_runs.c 's/less(round_down(end, /less(round_up(end, /'
 }
 
 run_tests commit_store_outside_its_section drain_without_the_fence \
 	chunk_unmapped_without_a_grace_period reclaiming_by_the_count_of_readers_alone \
-	grace_period_that_does_not_wait deferred_run_lost parcel_lost page_of_a_live_block_hollowed
+	grace_period_that_does_not_wait deferred_run_lost deferred_batch_lost page_of_a_live_block_purged

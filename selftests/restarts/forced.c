@@ -55,7 +55,7 @@ static void pop(struct hand *hand)
 
 static void push(struct hand *hand)
 {
-	hand->count -= rseq_push(CLASS, hand->blocks[hand->count - 1]) == PUSHED;
+	hand->count -= rseq_push(CLASS, hand->blocks[hand->count - 1]);
 }
 
 static void pop_batch(struct hand *hand)

@@ -22,7 +22,7 @@ static void check_all_miss(void)
 	void *blocks[] = { new_block(), new_block() };
 
 	check(!rseq_pop(CLASS, &blocks[0]), "a pop found a block");
-	check_eq(rseq_push(CLASS, blocks[1]), PUSH_FULL);
+	check(!rseq_push(CLASS, blocks[1]), "a push found room");
 	check_eq(rseq_push_batch(CLASS, blocks, 2), 0);
 	check_eq(rseq_pop_batch(CLASS, blocks, 2), 0);
 	check(!memcmp(&cache_guess->stacks[CLASS], &before, sizeof(before)),
@@ -36,12 +36,8 @@ TEST(single_blocks, .conf = "rseq:cpu")
 	own_cache(2);
 	a = new_block();
 	b = new_block();
-	check_eq(rseq_push(CLASS, a), PUSHED);
-	check_eq(rseq_push(CLASS, a), PUSH_DUPLICATE);
-	check_eq(rseq_push(CLASS, b), PUSHED);
-	check_eq(rseq_push(CLASS, b), PUSH_DUPLICATE);
-	check_eq(rseq_push(CLASS, a), PUSH_DUPLICATE);
-	check_eq(rseq_push(CLASS, new_block()), PUSH_FULL);
+	check(rseq_push(CLASS, a) && rseq_push(CLASS, b), "a stack with room took no block");
+	check(!rseq_push(CLASS, new_block()), "a full stack took a block");
 	check(rseq_pop(CLASS, &popped) && popped == b, "the last block in did not come out first");
 	check(rseq_pop(CLASS, &popped) && popped == a, "the first block in did not come out last");
 	check(!rseq_pop(CLASS, &popped), "an empty stack gave a block");
@@ -71,7 +67,7 @@ TEST(limit_below_top, .conf = "rseq:cpu")
 
 	stock(cache, 3, 3);
 	stock(cache, 1, 0);
-	check_eq(rseq_push(CLASS, blocks[0]), PUSH_FULL);
+	check(!rseq_push(CLASS, blocks[0]), "a push went past the limit");
 	check_eq(rseq_push_batch(CLASS, blocks, 1), 0);
 	check_eq(rseq_pop_batch(CLASS, blocks, 4), 3);
 }

@@ -122,8 +122,8 @@ inline finish()
 }
 
 /*
- * A pop or a push is a batch of one, except that a push first looks for a duplicate. After an abort
- * the thread may choose any sequence on any CPU, which includes a restart after a migration.
+ * A pop or a push is a batch of one. After an abort the thread may choose any sequence on any CPU,
+ * which includes a restart after a migration.
  */
 active [THREADS] proctype thread() provided (NO_ABORT_DUE || cpu_of[_pid] == INTERRUPTED)
 {
@@ -147,8 +147,7 @@ begin:
 	atomic { STEP(cache = (closed[cpu_of[_pid]] -> CLOSED : cpu_of[_pid])) }
 	atomic { STEP(new_top = top[cache]) }
 	if
-	:: atomic { pushing -> STEP(assert(count > 1 || slot(cache, new_top) != blocks[0])) }
-		atomic { STEP(end = limit[cache]) }
+	:: atomic { pushing -> STEP(end = limit[cache]) }
 	:: atomic { !pushing -> STEP(blocks[0] = slot(cache, new_top)) }
 	fi;
 	do

@@ -4,6 +4,7 @@
  * have their caches drained. A process may start on one CPU and be given the others later.
  */
 #include "load.h"
+#include "pcmalloc.h"
 
 #define THREADS 8
 #define MAILBOXES 64
@@ -59,7 +60,7 @@ static void *trade(void *arg)
 static void *drain(void *arg)
 {
 	while (running()) {
-		malloc_trim(0);
+		pcmalloc_trim();
 		usleep(200);
 	}
 	return arg;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* CPUs come and go under load, among them ones that were offline when the process started. */
 #include "load.h"
+#include "pcmalloc.h"
 #include "process.h"
 
 #define THREADS 6
@@ -29,7 +30,7 @@ static void *allocate(void *index)
 	while (running()) {
 		churn(1000);
 		if (!index)
-			malloc_trim(0);
+			pcmalloc_trim();
 	}
 	return NULL;
 }

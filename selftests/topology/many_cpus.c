@@ -38,7 +38,7 @@ TEST(a_thread_on_each_cpu, .conf = "purge_thread:off")
 	if (figure("mode") == PCMALLOC_MODE_RSEQ_CPU)
 		check_eq(figure("cache.count"), count);
 	check(figure("bytes.cached"), "nothing was cached");
-	malloc_trim(0);
+	pcmalloc_trim();
 	check_eq(figure("bytes.cached"), 0);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Bins: batches, giving runs back, and hollowing sparse ones. */
+/* Bins: batches, giving runs back, and purging sparse ones. */
 #include "fixture.h"
 #include "process.h"
 
@@ -18,7 +18,7 @@ TEST(every_class_hands_out_and_takes_back)
 	struct arena *arena = new_arena();
 	static void *blocks[BLOCKS];
 
-	for_each_class(class) {
+	for (unsigned int class = 1; class < NR_FIXED_CLASSES; class ++) {
 		take_blocks(arena, class, blocks, BLOCKS);
 		check_eq(arena->bins[class].blocks_out, BLOCKS);
 		for (size_t i = 1; i < BLOCKS; i++)
@@ -29,7 +29,7 @@ TEST(every_class_hands_out_and_takes_back)
 			bin_free(class, blocks + i, 100);
 		check_eq(arena->bins[class].blocks_out, 0);
 		check_eq(arena->bins[class].runs, 0);
-		check_eq(arena->pages.held.active, 0);
+		check_eq(arena->pages.counts.active, 0);
 	}
 }
 
@@ -68,24 +68,23 @@ TEST(a_batch_that_finds_its_bin_stalled_is_left_for_the_holder, .timeout = 10)
 	unlock(&bin->lock, RANK_BIN);
 	bin_free_now(class, blocks[10]);
 	check_eq(bin->blocks_out, 0);
-	check_eq(arena->parcels_in_use, 0);
+	check_eq(arena->batches.in_use, 0);
 }
 
 /* For every class, with one survivor in each run. */
-TEST(hollowing_gives_back_just_the_pages_between_survivors, .conf = "huge_pages:off")
+TEST(purging_gives_back_just_the_pages_between_survivors, .conf = "huge_pages:off")
 {
 	struct arena *arena = new_arena();
 	static void *blocks[512];
 	u64 state = new_seed();
 
-	if (getpagesize() != PAGE_BYTES)
-		skip("the counts are exact only with 4 KiB pages");
-	for_each_class(class) {
+	need_small_pages();
+	for (unsigned int class = 1; class < NR_FIXED_CLASSES; class ++) {
 		const struct size_class *shape = &size_classes[class];
 		size_t survivor = next_random(&state) % shape->blocks,
 		       offset = survivor * shape->size;
 		size_t pinned = (offset + shape->size - 1) / PAGE_BYTES - offset / PAGE_BYTES + 1;
-		size_t hollow = shape->blocks > 2 ? shape->pages - pinned : 0, blank = 0;
+		size_t between = shape->blocks > 2 ? shape->pages - pinned : 0, blank = 0;
 
 		take_blocks(arena, class, blocks, shape->blocks);
 		memset(blocks[0], 1, shape->pages * PAGE_BYTES);
@@ -95,11 +94,11 @@ TEST(hollowing_gives_back_just_the_pages_between_survivors, .conf = "huge_pages:
 		purge_all(arena);
 		for (size_t page = 0; page < shape->pages; page++)
 			blank += filled_with((char *)blocks[0] + page * PAGE_BYTES, 0, PAGE_BYTES);
-		check_eq(blank, hollow);
-		check_eq(arena->bins[class].discarded_pages, hollow);
+		check_eq(blank, between);
+		check_eq(arena->bins[class].discarded_pages, between);
 		check(filled_with(blocks[survivor], 1, shape->size), "a survivor was harmed");
 		bin_free_now(class, blocks[survivor]);
 		check_eq(arena->bins[class].discarded_pages, 0);
-		check_eq(arena->pages.held.active, 0);
+		check_eq(arena->pages.counts.active, 0);
 	}
 }

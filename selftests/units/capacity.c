@@ -4,14 +4,14 @@
 #include "cache/table.h"
 #include "fixture.h"
 
-static u64 clock_now_us, us_per_read;
+static u64 clock_now_ms, ms_per_read;
 
 static u64 read_clock(void)
 {
-	return clock_now_us += us_per_read;
+	return clock_now_ms += ms_per_read;
 }
 
-static struct surroundings around = { .clock_us = read_clock };
+static struct surroundings around = { .clock_ms = read_clock };
 
 static struct cache *new_cache(void)
 {
@@ -24,7 +24,7 @@ static struct cache *new_cache(void)
 /* Returns the size of the batch. */
 static size_t miss(struct cache *cache, size_t size, bool overflow)
 {
-	unsigned int class = size > SMALL_MAX ? medium_class(PAGES(size)) : size_to_class(size);
+	unsigned int class = size > SMALL_MAX ? medium_class(size) : size_to_class(size);
 
 	cache_lock(cache);
 	capacity_adapt(cache, class, overflow, &around);
@@ -62,8 +62,8 @@ TEST(one_class_may_have_the_whole_budget, .conf = "cache_budget:4M")
 {
 	struct cache *cache = new_cache();
 
-	us_per_read = 100;
-	cycle(cache, 400);
+	ms_per_read = 1;
+	cycle(cache, 800);
 	check_eq(cache->budget, 4 * MiB);
 	check_eq(cache->capacity, 4 * MiB);
 }
@@ -72,7 +72,7 @@ TEST(rare_overflows_earn_nothing)
 {
 	struct cache *cache = new_cache();
 
-	us_per_read = 5000;
+	ms_per_read = 8;
 	cycle(cache, 2000);
 	check_eq(cache->budget, 512 * KiB);
 }
@@ -121,8 +121,8 @@ TEST(sweeps_halve_a_busy_cache_and_empty_a_quiet_one, .conf = "cache_budget:8M")
 {
 	struct cache *cache = new_cache();
 
-	us_per_read = 100;
-	cycle(cache, 400);
+	ms_per_read = 1;
+	cycle(cache, 800);
 	check_eq(cache->budget, 8 * MiB);
 	sweep(cache, true);
 	check_eq(cache->budget, 4 * MiB);
@@ -136,11 +136,11 @@ TEST(a_cache_has_24_mib_until_another_wants_its_share)
 {
 	struct cache *first = new_cache(), *second = new_cache();
 
-	us_per_read = 100;
-	cycle(first, 1000);
+	ms_per_read = 1;
+	cycle(first, 2000);
 	check_eq(first->budget, 24 * MiB);
-	cycle(second, 1000);
-	cycle(first, 1000);
+	cycle(second, 2000);
+	cycle(first, 2000);
 	check_eq(first->budget + second->budget, 8 * MiB);
 }
 
@@ -150,11 +150,11 @@ static size_t total_of_64_busy_caches(size_t heap_bytes)
 	size_t total = 0;
 
 	around.heap_bytes = heap_bytes;
-	us_per_read = 100;
+	ms_per_read = 1;
 	for (int i = 0; i < 64; i++)
-		cycle(caches[i] = new_cache(), 400);
+		cycle(caches[i] = new_cache(), 800);
 	for (int i = 0; i < 64; i++) {
-		cycle(caches[i], 400);
+		cycle(caches[i], 800);
 		total += caches[i]->capacity;
 	}
 	return total;

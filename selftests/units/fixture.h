@@ -24,7 +24,7 @@ static inline char *take_pages(struct arena *arena, size_t pages)
 {
 	struct run *run;
 
-	check(runs_alloc(arena, &(struct wish){ .pages = pages }, &run, 1), "no run of %zu pages",
+	check(runs_alloc(arena, &(struct run_request){ .pages = pages, .kind = DENSITY_UNKNOWN }, &run, 1), "no run of %zu pages",
 	      pages);
 	return run_address(run);
 }
@@ -34,6 +34,17 @@ static inline void give_pages(void *block)
 	struct run *run = run_of(block);
 
 	runs_free(&run, 1);
+}
+
+static inline char *take_written(struct arena *arena, size_t pages)
+{
+	return memset(take_pages(arena, pages), 1, pages * PAGE_BYTES);
+}
+
+static inline void need_small_pages(void)
+{
+	if (getpagesize() != PAGE_BYTES)
+		skip("the counts are exact only with 4 KiB pages");
 }
 
 static inline void *do_nothing(void *arg)

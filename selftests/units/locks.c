@@ -77,7 +77,7 @@ static void hold_bins(bool take)
 		}
 		saved[class] = *bin;
 		hold(&bin->lock, true);
-		memset(bin->shelves, 0x55, sizeof(bin->shelves));
+		memset(bin->lists, 0x55, sizeof(bin->lists));
 	}
 }
 
@@ -95,7 +95,7 @@ static void hold_page_heap(bool take)
 	hold(&heap->grow_lock, true);
 	hold(&heap->lock, true);
 	memset(&heap->by_age, 0x55, sizeof(heap->by_age));
-	memset(&heap->held, 0x55, sizeof(heap->held));
+	memset(&heap->counts, 0x55, sizeof(heap->counts));
 	memset(&heap->resident, 0x55, sizeof(heap->resident));
 	memset(&heap->clean, 0x55, sizeof(heap->clean));
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Runs of pages: best fit, coalescing, resizing, the spare chunk and the stages of purging. */
+/* Runs of pages: best fit, coalescing, resizing, empty chunks and the stages of purging. */
 #include "fixture.h"
 #include "pcmalloc.h"
 #include "process.h"
@@ -30,11 +30,6 @@ TEST(best_fit_agrees_with_a_search)
 	}
 }
 
-static char *take_written(struct arena *arena, size_t pages)
-{
-	return memset(take_pages(arena, pages), 1, pages * PAGE_BYTES);
-}
-
 TEST(the_smallest_hole_is_used)
 {
 	static const size_t lengths[] = { 60, 20, 40 };
@@ -62,7 +57,7 @@ TEST(neighbours_coalesce)
 	give_pages(runs[0]);
 	give_pages(runs[2]);
 	give_pages(runs[1]);
-	check_eq(arena->pages.held.active, 20);
+	check_eq(arena->pages.counts.active, 20);
 	check_eq(take_pages(arena, 60), runs[0]);
 }
 
@@ -77,26 +72,23 @@ TEST(resizing_stops_at_a_live_neighbour)
 	check(run_resize(run_of(block), 40), "did not grow into a free run");
 	check(!run_resize(run_of(block), 41), "grew past the free run");
 	check(run_resize(run_of(block), 10), "did not shrink");
-	check_eq(arena->pages.held.active, 30);
+	check_eq(arena->pages.counts.active, 30);
 	check_eq(take_pages(arena, 30), block + 10 * PAGE_BYTES);
 }
 
-TEST(one_spare_chunk_is_kept, .conf = "dirty_ratio:0")
+TEST(of_empty_chunks_only_the_growing_one_stays, .conf = "dirty_ratio:0")
 {
 	struct arena *arena = new_arena();
 	char *blocks[4];
-	int kept = 0;
 
 	for (int i = 0; i < 4; i++)
-		blocks[i] = take_pages(arena, LARGE_MAX / PAGE_BYTES);
+		blocks[i] = take_pages(arena, PAGES(LARGE_MAX));
 	for (int i = 0; i < 4; i++)
 		give_pages(blocks[i]);
 	for (int i = 0; i < 4; i++)
-		kept += chunk_of(blocks[i]) != arena->pages.growing &&
-			is_mapped(chunk_of(blocks[i]));
-	check_eq(kept, 1);
+		check_eq(is_mapped(chunk_of(blocks[i])), i == 3);
 	purge_all(arena);
-	check_all_chunks_retired();
+	check_eq(chunk_mapped_bytes, 0);
 }
 
 TEST(pages_go_from_dirty_to_lazy_to_clean, .conf = "huge_pages:off")
@@ -105,42 +97,43 @@ TEST(pages_go_from_dirty_to_lazy_to_clean, .conf = "huge_pages:off")
 	char *block = take_written(arena, 256);
 	size_t resident;
 
-	if (getpagesize() != PAGE_BYTES)
-		skip("the counts are exact only with 4 KiB pages");
+	need_small_pages();
 	demand_set_attended(true);
 	take_written(arena, 10);
 	give_pages(block);
 	purge_tick(3000);
-	check_eq(arena->pages.held.kept[STAGE_DIRTY], 256);
+	check_eq(arena->pages.counts.kept[STAGE_DIRTY], 256);
 	purge_tick(6000);
-	check_eq(arena->pages.held.kept[STAGE_DIRTY], 0);
-	check_eq(arena->pages.held.kept[STAGE_LAZY], 256);
+	check_eq(arena->pages.counts.kept[STAGE_DIRTY], 0);
+	check_eq(arena->pages.counts.kept[STAGE_LAZY], 256);
 	/* The kernel marks pages in batches. */
 	check(rollup("LazyFree:") > 128 * PAGE_BYTES, "the kernel holds no lazy pages");
 
 	resident = rollup("Anonymous:");
 	purge_tick(9000);
-	check_eq(arena->pages.held.kept[STAGE_LAZY], 256);
+	check_eq(arena->pages.counts.kept[STAGE_LAZY], 256);
 	purge_tick(12000);
-	check_eq(arena->pages.held.kept[STAGE_LAZY], 0);
+	check_eq(arena->pages.counts.kept[STAGE_LAZY], 0);
 	check(rollup("Anonymous:") < resident - 200 * PAGE_BYTES, "the pages are still resident");
 	check(filled_with(block, 0, 256 * PAGE_BYTES), "clean pages are not zero");
 }
 
+/* With two arenas, one may free 512 KiB before it reports, which also lowers the cap by 128. */
 TEST(dirty_pages_stay_under_the_cap)
 {
 	struct arena *arena = new_arena();
 	char *blocks[RUNS];
 
 	for (int i = 0; i < RUNS; i++)
-		blocks[i] = take_written(arena, 64);
+		blocks[i] = take_pages(arena, 64);
 	for (int i = 0; i < RUNS; i++) {
 		if (i % 10)
 			give_pages(blocks[i]);
-		check(arena->pages.held.kept[STAGE_DIRTY] <=
-			      arena->pages.held.active / 4 + PAGES(MiB),
-		      "%zu pages are dirty", arena->pages.held.kept[STAGE_DIRTY]);
+		check(arena->pages.counts.kept[STAGE_DIRTY] <=
+			      arena->pages.counts.active / 4 + PAGES(MiB + 640 * KiB),
+		      "%zu pages are dirty", arena->pages.counts.kept[STAGE_DIRTY]);
 	}
+	check(arena->pages.counts.kept[STAGE_DIRTY], "nothing is kept");
 }
 
 TEST(marks_agree_with_a_byte_for_each_page)
@@ -168,16 +161,16 @@ TEST(marks_agree_with_a_byte_for_each_page)
 
 TEST(an_aligned_run_takes_the_exact_hole)
 {
-	const struct wish wish = { .pages = 16, .alignment = 16 };
+	const struct run_request request = { .pages = 16, .alignment = 16 };
 	struct arena *arena = new_arena();
 	struct run *runs[3], *again;
 	char *hole;
 
-	check_eq(runs_alloc(arena, &wish, runs, 3), 3);
+	check_eq(runs_alloc(arena, &request, runs, 3), 3);
 	hole = run_address(runs[1]);
 	check_eq((uintptr_t)hole % (16 * PAGE_BYTES), 0);
 	runs_free(&runs[1], 1);
-	check_eq(runs_alloc(arena, &wish, &again, 1), 1);
+	check_eq(runs_alloc(arena, &request, &again, 1), 1);
 	check_eq(run_address(again), hole);
 }
 
@@ -189,21 +182,21 @@ TEST(a_run_at_the_end_of_its_chunk_grows_in_place)
 	memset(block, 1, LARGE_MAX);
 }
 
-TEST(one_free_gives_back_its_share_of_a_backlog_and_no_more, .conf = "dirty_ratio:10000")
+TEST(one_free_gives_back_its_share_of_the_excess_and_no_more, .conf = "dirty_ratio:10000")
 {
 	struct arena *arena = new_arena();
-	size_t *dirty = &arena->pages.held.kept[STAGE_DIRTY];
+	size_t *dirty = &arena->pages.counts.kept[STAGE_DIRTY];
 	char *blocks[RUNS];
 
-	for (int i = 0; i < RUNS; i++)
+	for (int i = 0; i < 100; i++)
 		blocks[i] = take_pages(arena, 256);
-	for (int i = 0; i < RUNS; i += 2)
+	for (int i = 0; i < 100; i += 2)
 		give_pages(blocks[i]);
 	check_eq(pcmalloc_ctl("dirty_ratio", NULL, "0"), 0);
 	give_pages(blocks[1]);
-	check(*dirty < PAGES(150 * MiB) && *dirty >= PAGES(145 * MiB), "%zu pages are left",
+	check(*dirty < PAGES(50 * MiB) && *dirty >= PAGES(45 * MiB), "%zu pages are left",
 	      *dirty);
 	for (u64 now_ms = 1000; purge_tick(now_ms) != PURGE_NOTHING_KEPT; now_ms += 10)
-		check(now_ms < 5000, "ticks do not work the backlog off");
+		check(now_ms < 5000, "ticks do not work the excess off");
 	check_eq(*dirty, 0);
 }

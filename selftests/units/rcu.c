@@ -203,7 +203,7 @@ static void read_chunk(const struct extent *extent, void *visits)
 {
 	if (++*(size_t *)visits % 8 == 0)
 		sched_yield();
-	check_eq(READ_ONCE(((struct chunk *)extent->base)->arena), extent->arena);
+	check_eq(READ_ONCE(((struct chunk *)extent->base)->heap), extent->heap);
 }
 
 static void *read_everything(void *visits)
@@ -216,7 +216,7 @@ static void *read_everything(void *visits)
 		table = load_acquire(arena_table);
 		directory_walk(read_chunk, visits);
 		for (unsigned int i = 0; i < load_acquire(table->count); i++)
-			check_eq(table->arenas[i]->source, &anonymous_source);
+			check_eq(table->arenas[i]->pages.source, &anonymous_source);
 		rcu_read_end(&section);
 	}
 	return NULL;

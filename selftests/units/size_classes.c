@@ -19,7 +19,7 @@ TEST(each_size_gets_the_smallest_class_that_fits)
 TEST(runs_hold_their_blocks_with_little_left_over)
 {
 	ensure_initialized();
-	for_each_class(class) {
+	for (unsigned int class = 1; class < NR_FIXED_CLASSES; class ++) {
 		const struct size_class *shape = &size_classes[class];
 		size_t bytes = shape->pages * PAGE_BYTES,
 		       used = (size_t)shape->blocks * shape->size;

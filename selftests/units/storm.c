@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The rare paths all at once, on the shadow heap: stalled locks, parcels, deferred runs, detours,
- * hollowing, spares and forks. It runs until each has been seen, and for at least STORM_SECONDS.
+ * The rare paths all at once, on the shadow heap: stalled locks, backlogs, detours, purged
+ * sparse runs, reserves and forks. It runs until each has been seen, and for at least STORM_SECONDS.
  */
 #include "arena/purge.h"
 #include "arena/locked_bin.h"
 #include "fixture.h"
+#include "pages/thp.h"
 #include "pcmalloc.h"
 #include "shadow.h"
 
@@ -20,17 +21,17 @@
 static const size_t sieve_sizes[] = { 640, 5000, 14000 };
 
 enum event {
-	PARCEL,
+	DEFERRED_BLOCK,
 	DEFERRED_RUN,
 	DETOUR,
-	HOLLOW_PAGE,
-	SPARE,
+	PURGED_RUN,
+	RESERVE,
 	ORPHANED_LOCK,
 	NR_EVENTS
 };
 
 static const char *const event_names[NR_EVENTS] = {
-	"parcels", "deferred runs", "detours", "hollow pages", "spares", "orphaned locks",
+	"deferred blocks", "deferred runs", "detours", "purged runs", "reserves", "orphaned locks",
 };
 
 static unsigned int sightings[NR_EVENTS];
@@ -50,23 +51,23 @@ static void stall(void)
 
 static void stall_bin(struct arena *arena, size_t size)
 {
-	struct held_bin held = bin_to_hold(arena, size_to_class(size));
+	struct locked_bin locked = bin_to_lock(arena, size_to_class(size));
 
-	bin_lock(held.bin, true);
+	bin_lock(&locked, true);
 	stall();
-	saw(PARCEL, READ_ONCE(held.bin->parcels));
-	saw(HOLLOW_PAGE, held.bin->discarded_pages);
-	bin_unlock(&held);
+	saw(DEFERRED_BLOCK, READ_ONCE(locked.bin->backlog));
+	saw(PURGED_RUN, locked.bin->discarded_pages);
+	bin_unlock(&locked);
 }
 
 static void stall_page_heap(struct arena *arena)
 {
 	page_heap_lock(&arena->pages);
 	stall();
-	saw(DEFERRED_RUN, READ_ONCE(arena->pages.deferred));
-	saw(SPARE, spares_pages(&arena->pages.spares));
+	saw(DEFERRED_RUN, READ_ONCE(arena->pages.backlog));
+	saw(RESERVE, arena->pages.reserve || !thp_is_possible(&arena->pages));
 	/* No CPU has it for its own. */
-	saw(DETOUR, !READ_ONCE(arena->cpus) && arena->pages.held.active);
+	saw(DETOUR, !READ_ONCE(arena->cpus) && arena->pages.counts.active);
 	page_heap_unlock(&arena->pages);
 }
 
@@ -104,7 +105,7 @@ static void free_filled(void *block, size_t size, int byte)
 	pcmalloc_free(block);
 }
 
-/* Leaves sparse runs, and then empties them while others hollow them. */
+/* Leaves sparse runs, and then empties them while others purge them. */
 static void sieve(size_t size, u64 *state)
 {
 	int byte = 1 + next_random(state) % 255;
@@ -121,7 +122,7 @@ static void sieve(size_t size, u64 *state)
 		free_filled(blocks[i], size, byte);
 }
 
-/* A block that grows this far is huge, and short enough to be kept as a spare. */
+/* A block that grows this far is huge. */
 static void grow_a_buffer(void)
 {
 	char *block = pcmalloc_realloc(filled(100, 1), 2 * MiB);
@@ -203,14 +204,13 @@ static void check_nothing_is_left(void)
 			check_eq(arena->bins[class].sparse_runs, 0);
 			check_eq(arena->bins[class].discarded_pages, 0);
 		}
-		check_eq(arena->parcels_in_use, 0);
-		check_eq(arena->huge_bytes, 0);
-		check_eq(heap->held.active, 0);
-		check_eq(heap->held.dense, 0);
+		check_eq(arena->batches.in_use, 0);
+		check_eq(heap->huge_bytes, 0);
+		check_eq(heap->counts.active, 0);
 		check_eq(heap->large, 0);
-		check_eq(heap->held.kept[STAGE_DIRTY] + heap->held.kept[STAGE_LAZY], 0);
-		check_eq(spares_pages(&heap->spares), 0);
+		check_eq(heap->counts.kept[STAGE_DIRTY] + heap->counts.kept[STAGE_LAZY], 0);
 	}
+	check_eq(demand.counts.active | all_kept(&demand.counts) | demand.huge, 0);
 }
 
 static void storm(void)
@@ -253,8 +253,8 @@ TEST(in_the_fallback, .conf = "rseq:off,purge_thread:off", .timeout = 180)
 	storm();
 }
 
-/* The storm seldom gets here: a parcel empties a run under a hollower, far above the cap. */
-TEST(a_hollower_does_not_wait_for_its_own_purge_lock, .conf = "purge_thread:off,dirty_ratio:10000",
+/* The storm seldom gets here: the backlog empties a run under a purger, far above the cap. */
+TEST(a_purger_does_not_wait_for_its_own_purge_lock, .conf = "purge_thread:off,dirty_ratio:10000",
      .timeout = 10)
 {
 	struct arena *arena = new_arena();
@@ -275,8 +275,8 @@ TEST(a_hollower_does_not_wait_for_its_own_purge_lock, .conf = "purge_thread:off,
 	bin_free(class, blocks[1], per_run);
 	lock_count(RANK_BIN, 1);
 	unlock(&arena->bins[class].lock, RANK_BIN);
-	check(arena->bins[class].parcels, "no parcel was left");
+	check(arena->bins[class].backlog, "no batch was left");
 	purge_all(arena);
 	check_eq(arena->bins[class].runs, 1);
-	check_eq(arena->pages.held.kept[STAGE_DIRTY], 0);
+	check_eq(arena->pages.counts.kept[STAGE_DIRTY], 0);
 }
