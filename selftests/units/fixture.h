@@ -24,8 +24,9 @@ static inline char *take_pages(struct arena *arena, size_t pages)
 {
 	struct run *run;
 
-	check(runs_alloc(arena, &(struct run_request){ .pages = pages, .kind = DENSITY_UNKNOWN }, &run, 1), "no run of %zu pages",
-	      pages);
+	check(runs_alloc(arena, &(struct run_request){ .pages = pages, .kind = DENSITY_UNKNOWN },
+			 &run, 1),
+	      "no run of %zu pages", pages);
 	return run_address(run);
 }
 

@@ -72,7 +72,8 @@ TEST(a_huge_block_is_found_without_the_lock_whatever_befalls_it, .conf = "dirty_
 	check(!look_up_locks(block, 48 * MiB), "a grown block needs the lock");
 	check_eq(pcmalloc_realloc(block, 32 * MiB), block);
 	check(!look_up_locks(block, 32 * MiB), "a shrunk block needs the lock");
-	check(os_reserve_at((char *)chunk_of(block) + 32 * MiB + os_page_size, os_page_size), "cannot stand in its way");
+	check(os_reserve_at((char *)chunk_of(block) + 32 * MiB + os_page_size, os_page_size),
+	      "cannot stand in its way");
 	moved = pcmalloc_realloc(block, 64 * MiB);
 	check(moved != block && directory_find(chunk_of(moved), NULL), "it has not moved");
 	check(!look_up_locks(moved, 64 * MiB), "a moved block needs the lock");
@@ -91,7 +92,8 @@ TEST(nearly_all_of_a_thousand_huge_blocks_are_found_without_the_lock)
 	for (size_t i = 0, at = 0; i < ARRAY_SIZE(bases); i++) {
 		at += 1 + next_random(&state) % 256;
 		bases[i] = (void *)(at * CHUNK_BYTES);
-		check(directory_add(&(struct extent){ .base = bases[i], .huge_size = 1 }), "no room");
+		check(directory_add(&(struct extent){ .base = bases[i], .huge_size = 1 }),
+		      "no room");
 	}
 	before = directory_lock_counts.taken;
 	for (size_t i = 0; i < ARRAY_SIZE(bases); i++)

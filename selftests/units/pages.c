@@ -194,8 +194,7 @@ TEST(one_free_gives_back_its_share_of_the_excess_and_no_more, .conf = "dirty_rat
 		give_pages(blocks[i]);
 	check_eq(pcmalloc_ctl("dirty_ratio", NULL, "0"), 0);
 	give_pages(blocks[1]);
-	check(*dirty < PAGES(50 * MiB) && *dirty >= PAGES(45 * MiB), "%zu pages are left",
-	      *dirty);
+	check(*dirty < PAGES(50 * MiB) && *dirty >= PAGES(45 * MiB), "%zu pages are left", *dirty);
 	for (u64 now_ms = 1000; purge_tick(now_ms) != PURGE_NOTHING_KEPT; now_ms += 10)
 		check(now_ms < 5000, "ticks do not work the excess off");
 	check_eq(*dirty, 0);
