@@ -53,7 +53,8 @@ TEST(full_disk_gives_enomem)
 	mount_small_disk();
 	heap = new_heap(PCMALLOC_SOURCE_FILE);
 	count = fill_heap(heap, blocks);
-	check(count >= 60 && count < 80, "%zu MiB fitted in 80", count);
+	/* Two files of 30 MiB, and each block has a page for its colour. */
+	check(count >= 58 && count < 80, "%zu MiB fitted in 80", count);
 	check(!realloc(blocks[0], kinds[2]) && errno == ENOMEM, "a huge block fitted");
 	for (int round = 0; round < 2; round++) {
 		fill_disk();

@@ -25,13 +25,16 @@ static void *burst_then_sleep(void *arg)
 	return arg;
 }
 
-static void burst_and_wait(const char *who, size_t before, unsigned int hold_seconds)
+static void burst_and_wait(const char *who, unsigned int hold_seconds)
 {
+	size_t before;
 	double freed;
 
 	/* Live and never touched. It raises the cap on dirty pages, so that only time frees them. */
 	for (size_t total = 0; total < 4 * BURST; total += MiB)
 		xmalloc(MiB);
+	malloc_trim(0);
+	before = rss();
 
 	pthread_barrier_init(&step, NULL, THREADS + 1);
 	for (int i = 0; i < THREADS; i++)
@@ -52,12 +55,11 @@ static void burst_and_wait(const char *who, size_t before, unsigned int hold_sec
 
 TEST(gives_back_in_parent_and_child)
 {
-	size_t before = rss();
 	pid_t pid;
 
 	run_threads(2, busy_thread);
 	pid = fork();
-	burst_and_wait(pid ? "the parent" : "the child", before, 0);
+	burst_and_wait(pid ? "the parent" : "the child", 0);
 	if (!pid)
 		_exit(0);
 	reap(pid);
@@ -66,5 +68,5 @@ TEST(gives_back_in_parent_and_child)
 /* free() cannot start a thread, so it must wake the helper after a long silence. */
 TEST(gives_back_however_late, .one_mode = true)
 {
-	burst_and_wait("the process", rss(), PATIENCE + 1);
+	burst_and_wait("the process", PATIENCE + 1);
 }
