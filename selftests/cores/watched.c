@@ -21,7 +21,7 @@ static __noinline char *make_block(size_t size)
 
 static int sampled_blocks(void)
 {
-	static const size_t sizes[] = { 100, 100 * KiB, MiB, 31 * MiB };
+	static const size_t sizes[] = { 100, 100 * KiB, 3 * MiB, 31 * MiB };
 	static const char *const kinds[] = { "sampled", "medium", "large", "huge" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {

@@ -38,6 +38,8 @@ runner() {
 	runner_counts 'true' 1 '0 passed, 1 failed, 0 skipped'
 	runner_counts ". '$HERE/../lib/harness.sh'; a() { false; true; }; run_tests a" 1 \
 		'0 passed, 1 failed, 0 skipped'
+	runner_counts ". '$HERE/../lib/harness.sh'; a() { sh -c 'exit 4'; }; run_tests a" 1 \
+		'0 passed, 1 failed, 0 skipped'
 }
 
 run_tests c_harness runner

@@ -18,8 +18,10 @@ fail() {
 	exit 1
 }
 
+# Leaves a mark, since a command that fails may exit with 4 too.
 skip() {
 	printf '%s\n' "$*" >&2
+	[ ! -d "${tap_dir:-}" ] || : >"$tap_dir.skip"
 	exit 4
 }
 
@@ -56,12 +58,13 @@ run_test() {
 	) >"$tap_dir.log" 2>&1
 	tap_status=$?
 	awk '{ print "# " $0 }' "$tap_dir.log"
+	[ $tap_status != 4 ] || [ -e "$tap_dir.skip" ] || tap_status=1
 	case $tap_status in
 	0) echo "ok $tap_count $*" && tap_passed=1 ;;
 	4) echo "ok $tap_count $* # SKIP $(tail -n 1 "$tap_dir.log")" ;;
 	*) echo "not ok $tap_count $*" && tap_failed=1 ;;
 	esac
-	rm -rf "$tap_dir" "$tap_dir.log"
+	rm -rf "$tap_dir" "$tap_dir.log" "$tap_dir.skip"
 }
 
 # run_tests [FUNCTION...]: runs these after any single run_test, and exits with the verdict.

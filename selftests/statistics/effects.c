@@ -2,6 +2,7 @@
 /* Each option does what the table says. */
 #include <pcmalloc.h>
 
+#include "cache/double_free.h"
 #include "pages/poison.h"
 #include "load.h"
 #include "process.h"
@@ -40,7 +41,8 @@ TEST(junk, .conf = "junk:on")
 
 	check(filled_with(zeroed, 0, 200), "calloc gave junk");
 	free(block);
-	check(filled_with(stale, POISON_FREE, 100), "a freed block is not filled");
+	check(filled_with(stale + sizeof(free_key_t), POISON_FREE, 100 - sizeof(free_key_t)),
+	      "a freed block is not filled after its key");
 	free(zeroed);
 	check_new_blocks_hold(POISON_NEW);
 }
@@ -100,10 +102,11 @@ static void await_lazy(bool wanted)
 		check(now() < end, "%lu bytes are lazy", snapshot().lazy);
 }
 
-TEST(decay_times, .conf = "dirty_decay:1h,lazy_decay:1h", .one_mode = true)
+TEST(decay_times, .conf = "dirty_decay:1h,lazy_decay:1h,dirty_ratio:1000", .one_mode = true)
 {
 	keep_a_thread();
-	list_free(list_grow(NULL, 2 * MiB, 256 * KiB));
+	xmalloc(4 * MiB);
+	list_free(list_grow(NULL, 4 * MiB, 4 * MiB));
 	check_eq(snapshot().lazy, 0);
 	check_eq(pcmalloc_ctl("dirty_decay", NULL, "20ms"), 0);
 	await_lazy(true);

@@ -89,7 +89,7 @@ static struct class_rows class_rows(u64 size)
 
 TEST(the_classes_add_up_to_the_summary, .conf = "cache_sweep:0")
 {
-	static const size_t sizes[] = { 40, 5000, 100 * KiB, 700 * KiB, 40 * MiB };
+	static const size_t sizes[] = { 40, 5000, 100 * KiB, 704 * KiB, 40 * MiB };
 	struct pcmalloc_stats stats;
 	struct class_rows sum;
 
@@ -102,7 +102,7 @@ TEST(the_classes_add_up_to_the_summary, .conf = "cache_sweep:0")
 	check_eq(sum.cached, stats.cached);
 	check_eq(sum.fragmented, stats.fragmented);
 	check_eq(sum.allocated_at_size, 1000 * KiB);
-	check_near("the row of 1 MiB", class_rows(MiB).allocated_at_size, 7000 * KiB, 5);
+	check_eq(class_rows(704 * KiB).allocated_at_size, 7040 * KiB);
 	check_near("the row of 64 MiB", class_rows(64 * MiB).allocated_at_size, 400 * MiB, 5);
 }
 

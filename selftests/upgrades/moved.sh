@@ -26,15 +26,15 @@ pad() {
 }
 
 move_structures() {
-	for type in lock_counts size_class spare marks page_heap mailbox options profile_stack \
-		profile_table profile_block profile_buckets parcel; do
+	for type in lock_counts size_class marks page_heap mailbox options profile_stack \
+		profile_table profile_block profile_buckets batch; do
 		pad "$type" 8
 	done
 	pad arena 64
 	pad bin 64
 	edit arena/arena.h 's/unsigned int count;/u64 added[3]; u16 count;/'
-	edit arena/directory.h 's/size_t slots;/u64 added[3]; &/' 's/^\tstruct arena \*arena;/& u64 added;/'
-	edit arena/chunk.h 's/u16 run_of\[/u64 added[8]; &/' 's/u16 mapped_pages/u32 mapped_pages/' \
+	edit pages/directory.h 's/size_t slots;/u64 added[3]; &/' 's/^\tstruct page_heap \*heap;/& u64 added;/'
+	edit pages/chunk.h 's/u16 run_of\[/u64 added[8]; &/' 's/u16 mapped_pages/u32 mapped_pages/' \
 		'/^\tu8 kind;/d; s/^\tu8 class;/& u8 kind;/' 's/^\tRUN_SMALL,/\tRUN_ADDED, RUN_SMALL,/'
 	edit arena/size_class.h 's/CLASS_STEPS_SHIFT 3/CLASS_STEPS_SHIFT 2/'
 	edit cache/cache.h 's/unsigned int id;/u64 added[5]; &/' 's/CACHE_RSEQ_CPU,/CACHE_ADDED, &/' \
@@ -54,7 +54,7 @@ change_options() {
 
 change_description() {
 	edit stats/layout.h '/^\tVARIABLE(VARIABLE_CACHE_RESTARTS,/d' '/^\tFIELD(FIELD_CACHE_FLUSHES,/s/FLUSHES/RENAMED/' \
-		's/^\tSTRUCT(STRUCT_BIN)/& FIELD(FIELD_BIN_ADDED, struct bin, epoch)/'
+		's/^\tSTRUCT(STRUCT_BIN)/& FIELD(FIELD_BIN_ADDED, struct bin, repaired)/'
 	# The library reads itself by the same names, so to it they stay.
 	edit stats/collect.c 's/VARIABLE_CACHE_RESTARTS/VARIABLE_META_BYTES/' 's/FIELD_CACHE_FLUSHES/FIELD_CACHE_RENAMED/'
 }
@@ -93,7 +93,7 @@ explain_finds_the_blocks() {
 	# shellcheck disable=SC2086 # one word for each address
 	set -- $answer
 	expect_match "$(pcmalloc explain "$pid" "$1")" "a small block of 64 bytes at $1, which is in use"
-	expect_match "$(pcmalloc explain "$pid" "$2")" "a large block of 1048576 bytes at $2, which is in use"
+	expect_match "$(pcmalloc explain "$pid" "$2")" "a medium block of 1048576 bytes at $2, which is in use"
 	expect_match "$(pcmalloc explain "$pid" "$3")" "a huge block of 65011712 bytes at $3, which is in use"
 	expect_match "$(pcmalloc explain "$pid" "$4")" "at $4, which is free|bytes of free pages"
 }

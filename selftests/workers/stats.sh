@@ -11,6 +11,8 @@ pids() {
 
 the_total_counts_shared_pages_once() {
 	need jq
+	# A huge page that is partly used would add to the 68 MiB that the processes hold.
+	export PCMALLOC_CONF=huge_pages:off
 	start 5 49152 4096
 	pcmalloc stats --tree "$master" --json >out
 	expect_json out '.total.processes == 6 and .total.heap_pss == ([.processes[].process.heap_pss] | add)'

@@ -22,8 +22,12 @@ static struct {
 
 void paired_check_begin(void)
 {
-	/* The kernel stamps files with the coarse clock, which lags the precise one. */
-	clock_gettime(CLOCK_REALTIME_COARSE, &seen.started);
+	struct timespec tick;
+
+	/* The kernel stamps files with the coarse clock, which must first pass the precise one. */
+	clock_gettime(CLOCK_REALTIME, &seen.started);
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	sleep_ms(2 * tick.tv_nsec / 1000000 + 1);
 }
 
 static void remember_written(const char *path)

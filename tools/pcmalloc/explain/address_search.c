@@ -74,10 +74,8 @@ static bool search_extent(struct search *search, struct record extent)
 {
 	u64 base = search_field(search, extent, FIELD_EXTENT_BASE);
 	u64 huge_size = search_field(search, extent, FIELD_EXTENT_HUGE_BYTES);
-	/* Release 1.1.0 has no colours. Its command knows none, and is stopped by the new name. */
-	bool coloured = !target_knows(search->target, FIELD_EXTENT_ARENA);
-	u64 arena = search_field(search, extent, coloured ? FIELD_EXTENT_HEAP : FIELD_EXTENT_ARENA);
-	u64 colour = coloured ? search_field(search, extent, FIELD_EXTENT_COLOUR) : 0;
+	u64 arena = search_field(search, extent, FIELD_EXTENT_HEAP);
+	u64 colour = search_field(search, extent, FIELD_EXTENT_COLOUR);
 	u64 page_bytes = search_value(search, VALUE_PAGE_BYTES);
 	u64 bytes = huge_size ? huge_size + (colour ? page_bytes : 0) :
 				search_value(search, VALUE_CHUNK_BYTES);

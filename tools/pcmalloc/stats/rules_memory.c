@@ -239,7 +239,7 @@ static char *describe_part(const struct outside_part *part)
 
 	if (part->mappings > 1)
 		text = extend(text,
-			      format("the largest has %s: ", size_of(part->largest_bytes).text));
+			      format("the largest, of %s, is ", size_of(part->largest_bytes).text));
 	return extend(text, format("%s%sat %#lx)", part->largest_name,
 				   *part->largest_name ? " " : "", part->largest_start));
 }

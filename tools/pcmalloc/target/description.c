@@ -39,6 +39,18 @@ static bool is_plausible(const struct layout_entry *layout, size_t name)
 			     entry->count == 1;
 }
 
+/*
+ * In release 1.1.0 a huge block has no colour. That release's command would misplace a coloured
+ * one, so a field that it needs to explain an address took a new name when colours came.
+ */
+static void translate_1_1_0(struct layout_entry *layout)
+{
+	if (!layout[FIELD_EXTENT_ARENA].count)
+		return;
+	layout[FIELD_EXTENT_HEAP] = layout[FIELD_EXTENT_ARENA];
+	layout[FIELD_EXTENT_COLOUR].count = 1; /* of no bytes, which read as zero */
+}
+
 const char *description_read(const struct target *target, u64 anchor_address, u64 entries,
 			     struct layout_entry layout[LAYOUT_COUNT])
 {
@@ -63,6 +75,7 @@ const char *description_read(const struct target *target, u64 anchor_address, u6
 		guess = name + 1;
 	}
 	record_free(copy);
+	translate_1_1_0(layout);
 	return plausible && layout[VARIABLE_ANCHOR].count ? NULL : "its description makes no sense";
 }
 
