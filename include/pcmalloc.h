@@ -90,7 +90,7 @@ struct pcmalloc_stats {
 	uint64_t attached, switches, migrations; /* "threads.*" */
 	uint64_t helper; /* "helper": enum pcmalloc_helper */
 	uint64_t
-		credit; /* "retention.credit": dirty bytes that refaults have earned beyond the ratio */
+		credit; /* "retention.credit": kept bytes that recurring demand has earned */
 	struct pcmalloc_lock_stats cache_lock; /* "cache_lock.*", and so on */
 	struct pcmalloc_lock_stats bin_lock, page_lock, directory_lock, other_lock;
 };

@@ -99,6 +99,7 @@ many_processes_keep_their_keys() {
 	need jq
 	stats_of_itself --json >written
 	covers keys processes-1.1.0.json written
+	covers keys processes-1.2.0.json written
 }
 
 many_processes_keep_their_metrics() {
@@ -116,6 +117,7 @@ a_comparison_keeps_its_keys() {
 	need jq
 	"$PRODUCT/pcmalloc" compare --json --only pcmalloc,glibc --runs 2 -- true >written
 	covers comparison_keys compare-1.1.0.json written
+	covers comparison_keys compare-1.2.0.json written
 }
 
 a_report_of_a_bug_is_read() {
