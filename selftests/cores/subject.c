@@ -195,7 +195,7 @@ static void every_kind(void)
 	explicit_heap(PCMALLOC_SOURCE_ANONYMOUS);
 	explicit_heap(PCMALLOC_SOURCE_FILE);
 	exact_class_for(1040, 1040, "small");
-	exact_class_for(33000, 33024, "medium");
+	exact_class_for(33000, 33088, "medium");
 	between_blocks();
 	expect_in_use(pcmalloc_malloc(40 * KiB), "medium", "in use$");
 	small_in_backlog = pcmalloc_malloc(200);

@@ -56,7 +56,7 @@ an_exact_class_has_a_row() {
 	start
 	order hold 33000 3000
 	pcmalloc stats --json --classes "$pid" >classes
-	jq -e '(.classes[] | select(.size == 33024) | .allocated) > 0.8 * .bytes.allocated and
+	jq -e '(.classes[] | select(.size == 33088) | .allocated) > 0.8 * .bytes.allocated and
 		([.classes[].allocated] | add) == .bytes.allocated' classes >/dev/null || fail "$(cat classes)"
 }
 

@@ -304,7 +304,7 @@ TEST(destroy_waits_for_a_purge_under_way, .conf = "dirty_ratio:10000,dirty_decay
 		size_t dirty;
 
 		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
-			blocks[i] = memset(pcmalloc_heap_malloc(heap, 40 * KiB), 1, 1);
+			blocks[i] = memset(pcmalloc_heap_malloc(heap, 200 * KiB), 1, 1);
 		for (size_t i = 0; i < ARRAY_SIZE(blocks); i += 2)
 			free(blocks[i]);
 		dirty = stats_of(heap).dirty;

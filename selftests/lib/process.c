@@ -3,6 +3,7 @@
 #include <linux/filter.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "process.h"
 
@@ -41,6 +42,14 @@ size_t rss(void)
 size_t rss_above(size_t before)
 {
 	return max_size(rss(), before) - before;
+}
+
+size_t fault_count(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_minflt;
 }
 
 long thread_count(void)

@@ -19,6 +19,7 @@ size_t rollup(const char *field);
 size_t rss(void);
 /* How far Rss is above @before; zero if it is below. */
 size_t rss_above(size_t before);
+size_t fault_count(void);
 long thread_count(void);
 long mapping_count(void);
 /* The id of the allocator's helper thread, or 0 if the kernel lists none. */

@@ -36,6 +36,16 @@ TEST(shift, .timeout = 600)
 	run_threads(THREADS, shift);
 }
 
+/* Another workload: 60 MiB at a time, in changing sizes, beside the helper thread. */
+TEST(fill_and_free, .timeout = 600)
+{
+	static const size_t sizes[] = { 1000, MiB, 60 * MiB, MiB, 1000, 1000, 60 * MiB };
+
+	keep_a_thread();
+	for (size_t round = 0; round < 2 * ARRAY_SIZE(sizes); round++)
+		list_free(list_grow(NULL, 60 * MiB, sizes[round % ARRAY_SIZE(sizes)]));
+}
+
 TEST(sees_96_mib)
 {
 	u64 limit;

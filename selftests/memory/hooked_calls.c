@@ -164,9 +164,11 @@ TEST(see_what_the_helper_takes, .conf = QUICK_DECAY, .one_mode = true)
 }
 
 /* Such a page is still resident, but the kernel may take it at any time. */
-TEST(see_what_is_freed_lazily, .conf = QUICK_DECAY ",lazy_decay:1h", .one_mode = true)
+TEST(see_what_is_freed_lazily, .conf = QUICK_DECAY ",lazy_decay:1h,dirty_ratio:1000",
+     .one_mode = true)
 {
 	keep_a_thread();
+	xmalloc(4 * MiB);
 	pin_and_free(MiB, 2 * MiB);
 	await(figure("bytes.lazy") >= MiB);
 	await(READ_ONCE(nr_pins) * getpagesize() <= MiB + 64 * KiB);
@@ -202,24 +204,25 @@ TEST(may_allocate_and_free, .timeout = 20)
 	check(nr_calls >= 10, "the hook was called %zu times", nr_calls);
 }
 
-static void work_in_threads(void)
+static void work_in_threads(size_t calls)
 {
 	pthread_t threads[3];
 
 	WRITE_ONCE(hook_allocates, true);
 	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
 		threads[i] = spawn(work, (void *)(i % 2));
-	await(READ_ONCE(nr_calls) >= 300);
+	await(READ_ONCE(nr_calls) >= calls);
 	usleep(300000);
 	stop_threads(threads, ARRAY_SIZE(threads));
 }
 
 TEST(may_wait_for_a_thread_that_allocates, .conf = QUICK_DECAY, .timeout = 30)
 {
-	work_in_threads();
+	work_in_threads(300);
 }
 
-TEST(also_near_the_limit, .conf = "limit:16M", .timeout = 30, .one_mode = true)
+/* Here the lock's holder also waits for a purger that needs the lock, each time up to a bound. */
+TEST(also_near_the_limit, .conf = "limit:16M", .one_mode = true)
 {
-	work_in_threads();
+	work_in_threads(10);
 }

@@ -60,3 +60,34 @@ TEST(on_asks_for_large_blocks_too, .conf = "huge_pages:on", .one_mode = true)
 	list_grow(NULL, 20 * MiB, MiB);
 	check(rollup("AnonHugePages:") >= 4 * MiB, "%zu KiB", rollup("AnonHugePages:") / KiB);
 }
+
+TEST(blocks_of_every_size_get_them_once_some_were_written, .one_mode = true)
+{
+	static const size_t sizes[] = { 20000, 300 * KiB, 5 * MiB, 40 * MiB };
+
+	need_huge_pages();
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		size_t before;
+
+		list_grow(NULL, 40 * MiB, sizes[i]);
+		before = rollup("AnonHugePages:");
+		list_grow(NULL, 40 * MiB, sizes[i]);
+		check(rollup("AnonHugePages:") >= before + 24 * MiB, "blocks of %zu got %zu MiB",
+		      sizes[i], (rollup("AnonHugePages:") - before) / MiB);
+	}
+}
+
+TEST(a_program_that_turns_sparse_loses_them, .one_mode = true)
+{
+	need_huge_pages();
+	for (size_t size = 24 * KiB; size <= 6 * MiB; size *= 16) {
+		size_t before;
+
+		list_grow(NULL, 48 * MiB, size);
+		before = rss();
+		for (size_t total = 0; total < 120 * MiB; total += size)
+			memset(xmalloc(size), 1, 200);
+		check(rss_above(before) < 120 * MiB / size * 4096 + 10 * MiB,
+		      "sparse blocks of %zu KiB hold %zu KiB", size / KiB, rss_above(before) / KiB);
+	}
+}

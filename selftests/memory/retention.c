@@ -6,14 +6,6 @@
 #include "load.h"
 #include "process.h"
 
-static size_t faults(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_SELF, &usage);
-	return usage.ru_minflt;
-}
-
 static void run_jobs(int count, size_t total, size_t size)
 {
 	while (count--)
@@ -59,9 +51,9 @@ TEST(nor_does_one_that_shares_a_large_heap_with_its_parent, .one_mode = true)
 		list_free(preloaded);
 		preloaded = list_grow(NULL, 200 * MiB, 64 * KiB);
 		run_jobs(1, 20 * MiB, 64 * KiB);
-		before = faults();
+		before = fault_count();
 		run_jobs(1, 20 * MiB, 64 * KiB);
-		check(faults() - before < 500, "%zu faults", faults() - before);
+		check(fault_count() - before < 500, "%zu faults", fault_count() - before);
 		list_free(preloaded);
 		_exit(KSFT_PASS);
 	}
@@ -90,9 +82,9 @@ TEST(unwritten_pages_do_not_count_against_the_bound, .one_mode = true)
 	if (usage.ru_maxrss > 20 * (long)KiB)
 		skip("the process started out with a high peak RSS");
 	for (int attempt = 0; attempt < 20; attempt++) {
-		faults_before = faults();
+		faults_before = fault_count();
 		cycle_blocks(100, 1);
-		faulted = faults() - faults_before;
+		faulted = fault_count() - faults_before;
 	}
 	check(faulted < 500, "%zu faults in 100 rounds", faulted);
 	cycle_blocks(1, 4 * MiB);
@@ -184,9 +176,9 @@ TEST(a_huge_work_buffer_is_not_faulted_in_for_every_job, .conf = "dirty_decay:1h
 
 	keep_a_thread();
 	run_jobs(3, 40 * MiB, 40 * MiB);
-	before = faults();
+	before = fault_count();
 	run_jobs(5, 40 * MiB, 40 * MiB);
-	check(faults() - before < 200, "%zu faults", faults() - before);
+	check(fault_count() - before < 200, "%zu faults", fault_count() - before);
 }
 
 TEST(a_huge_block_may_be_freed_with_its_guard_page, .one_mode = true)

@@ -69,16 +69,31 @@ static void free_twice_apart(void)
 	free_victim();
 }
 
-/* Further apart than a cache looks. */
-static void free_twice_apart_then_trim(void)
+static size_t frees_between;
+
+/* The victim ends up deep in a stack, or back in its run. */
+static void free_twice_far_apart(void)
 {
-	void *between[] = { xmalloc(victim_size), xmalloc(victim_size) };
+	void *between = list_grow(NULL, frees_between * victim_size, victim_size);
 
 	free_victim();
-	free(between[0]);
-	free(between[1]);
+	list_free(between);
 	free_victim();
-	malloc_trim(0);
+}
+
+static void *free_on_another_cpu(void *arg)
+{
+	int cpus[CPU_SETSIZE], count = allowed_cpus(cpus);
+
+	pin(pthread_self(), cpus[(sched_getcpu() == cpus[0]) % count]);
+	free_victim();
+	return arg;
+}
+
+static void free_twice_in_two_threads(void)
+{
+	free_victim();
+	run_threads(1, free_on_another_cpu);
 }
 
 static void check_interior(size_t size, size_t offset, const char *cause)
@@ -117,10 +132,37 @@ TEST(twice_with_one_between_in_fallback, .conf = "rseq:off")
 	check_one_between();
 }
 
-TEST(duplicate_reaches_its_run)
+static void check_many_between(void)
 {
-	choose_victim(SMALL);
-	expect_abort(free_twice_apart_then_trim, "double free", victim);
+	for (frees_between = 3; frees_between < CROWD; frees_between *= 9) {
+		for (size_t size = 16; size <= 4 * KiB; size *= 4) {
+			choose_victim(size);
+			expect_abort(free_twice_far_apart, "double free", victim);
+		}
+	}
+	expect_abort(free_twice_in_two_threads, "double free", victim);
+}
+
+TEST(twice_with_many_between)
+{
+	check_many_between();
+}
+
+TEST(twice_with_many_between_in_fallback, .conf = "rseq:off")
+{
+	check_many_between();
+}
+
+/* A program may copy the bytes of a freed block, as it does any that it has not initialised. */
+TEST(a_live_block_that_holds_the_key_is_freed)
+{
+	char *stale = xmalloc(SMALL), *live = xmalloc(SMALL);
+
+	free(opaque(stale));
+	memcpy(live, opaque(stale), SMALL);
+	check(!filled_with(live, 0, 4), "a freed block has no key");
+	free(opaque(live));
+	churn(10000);
 }
 
 TEST(bad_large_blocks)

@@ -30,9 +30,9 @@ move_structures() {
 		profile_table profile_block profile_buckets batch; do
 		pad "$type" 8
 	done
-	pad arena 64
 	pad bin 64
-	edit arena/arena.h 's/unsigned int count;/u64 added[3]; u16 count;/'
+	edit arena/arena.h 's/unsigned int count;/u64 added[3]; u16 count;/' \
+		's/^\tstruct page_heap pages;/& char added[200];/'
 	edit pages/directory.h 's/size_t slots;/u64 added[3]; &/' 's/^\tstruct page_heap \*heap;/& u64 added;/'
 	edit pages/chunk.h 's/u16 run_of\[/u64 added[8]; &/' 's/u16 mapped_pages/u32 mapped_pages/' \
 		'/^\tu8 kind;/d; s/^\tu8 class;/& u8 kind;/' 's/^\tRUN_SMALL,/\tRUN_ADDED, RUN_SMALL,/'

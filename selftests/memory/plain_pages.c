@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A new block has nothing of what an earlier owner of its pages asked of the kernel. */
+#include "load.h"
+#include "process.h"
+
+#define HUGE (40 * MiB)
+
+static void advise_whole_pages(char *block, size_t size, int advice)
+{
+	char *start = (char *)round_up((uintptr_t)block, getpagesize());
+
+	if (madvise(start, round_down(size - (start - block), getpagesize()), advice))
+		skip("the kernel refuses advice %d", advice);
+}
+
+/* Often enough for the policy to keep whatever it can. */
+static void own_and_free(size_t size, int advice)
+{
+	keep_a_thread();
+	for (int round = 0; round < 5; round++) {
+		char *block = xmalloc(size);
+
+		advise_whole_pages(block, size, advice);
+		free(opaque(memset(block, 1, size)));
+	}
+}
+
+static void check_a_child_reads_the_next(void)
+{
+	char *block = memset(xmalloc(HUGE), 7, HUGE);
+	pid_t pid = fork();
+
+	if (!pid)
+		_exit(filled_with(block, 7, HUGE) ? KSFT_PASS : KSFT_FAIL);
+	reap(pid);
+}
+
+TEST(wipe_on_fork, .one_mode = true)
+{
+	own_and_free(HUGE, MADV_WIPEONFORK);
+	check_a_child_reads_the_next();
+}
+
+TEST(dont_fork, .one_mode = true)
+{
+	own_and_free(HUGE, MADV_DONTFORK);
+	check_a_child_reads_the_next();
+}
+
+/* As numpy does for arrays of 4 MiB and more. */
+TEST(advice_for_huge_pages_ends_with_the_array, .one_mode = true)
+{
+	size_t before;
+
+	own_and_free(24 * MiB, MADV_HUGEPAGE);
+	malloc_trim(0);
+	before = rss();
+	for (int i = 0; i < 200; i++)
+		memset(xmalloc(120 * KiB), 1, 100);
+	check(rss_above(before) < 4 * MiB, "200 sparse buffers hold %zu KiB",
+	      rss_above(before) / KiB);
+}
+
+TEST(huge_blocks_in_a_row_are_staggered, .one_mode = true)
+{
+	uintptr_t last = (uintptr_t)xmalloc(HUGE);
+
+	for (int i = 0; i < 70; i++) {
+		uintptr_t block = (uintptr_t)xmalloc(HUGE), apart = (block - last) % 4096;
+
+		check(apart >= 512 && apart <= 4096 - 512, "%lu bytes apart in their pages", apart);
+		last = block;
+	}
+}
