@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "arena/arena.h"
-#include "pages/directory.h"
 #include "arena/runs.h"
 #include "cache/cache.h"
+#include "pages/directory.h"
 #include "truth.h"
 
 #define BLOCKS 600

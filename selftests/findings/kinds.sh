@@ -26,7 +26,7 @@ held() {
 	order hold 102400 500
 	expect_first held 49
 	expect_match "$(first cause)" 'blocks of 102400 bytes'
-	expect_match "$($(first advice | cut -d"'" -f2) | grep -A2 'MiB (100%)')" 'hold +.*subject.c'
+	expect_match "$(eval "$(first advice | cut -d"'" -f2)" | grep -A2 'MiB (100%)')" 'hold +.*subject.c'
 	order thin 0
 	is_without held
 }

@@ -204,25 +204,25 @@ TEST(may_allocate_and_free, .timeout = 20)
 	check(nr_calls >= 10, "the hook was called %zu times", nr_calls);
 }
 
-static void work_in_threads(size_t calls)
+static void work_in_threads(void)
 {
 	pthread_t threads[3];
 
 	WRITE_ONCE(hook_allocates, true);
 	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
 		threads[i] = spawn(work, (void *)(i % 2));
-	await(READ_ONCE(nr_calls) >= calls);
+	await(READ_ONCE(nr_calls) >= 300);
 	usleep(300000);
 	stop_threads(threads, ARRAY_SIZE(threads));
 }
 
 TEST(may_wait_for_a_thread_that_allocates, .conf = QUICK_DECAY, .timeout = 30)
 {
-	work_in_threads(300);
+	work_in_threads();
 }
 
-/* Here the lock's holder also waits for a purger that needs the lock, each time up to a bound. */
+/* Here an allocation of the lock's holder must purge, while another purger needs the lock. */
 TEST(also_near_the_limit, .conf = "limit:16M", .one_mode = true)
 {
-	work_in_threads(10);
+	work_in_threads();
 }

@@ -201,7 +201,7 @@ static bool by_migration(void)
 
 static bool by_drain(void)
 {
-	caches_drain();
+	caches_drain(true);
 	await_end();
 	return !trial.scheduled_out;
 }
@@ -225,7 +225,7 @@ static void account_for_blocks(void)
 	      trial.sequence->name, trial.steps, found, given_out);
 	give_back(&trial.victim_hand);
 	give_back(&trial.intruder_hand);
-	caches_drain();
+	caches_drain(true);
 }
 
 /* Returns whether the victim was interrupted as intended. */

@@ -25,7 +25,7 @@ static inline void attach(void)
 		skip("rseq is turned off");
 	check(cache_mode != CACHE_FALLBACK, "rseq is usable but not used");
 	bin_free_now(CLASS, cache_alloc(CLASS));
-	caches_drain();
+	caches_drain(true);
 }
 
 static inline void *new_block(void)

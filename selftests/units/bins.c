@@ -91,7 +91,7 @@ TEST(purging_gives_back_just_the_pages_between_survivors, .conf = "huge_pages:of
 		for (size_t i = 0; i < shape->blocks; i++)
 			if (i != survivor)
 				bin_free_now(class, blocks[i]);
-		purge_all(arena);
+		purge_all(arena, true);
 		for (size_t page = 0; page < shape->pages; page++)
 			blank += filled_with((char *)blocks[0] + page * PAGE_BYTES, 0, PAGE_BYTES);
 		check_eq(blank, between);

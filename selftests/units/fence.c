@@ -18,7 +18,7 @@ TEST(without_the_fence_caches_use_locks_and_drain, .before_exec = like_linux_5_4
 	become_threaded();
 	pcmalloc_free(pcmalloc_malloc(100));
 	check_eq(cache_mode, CACHE_FALLBACK);
-	caches_drain();
+	caches_drain(true);
 	check_eq(pcmalloc_ctl("bytes.cached", &cached, NULL), 0);
 	check_eq(cached, 0);
 }

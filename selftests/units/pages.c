@@ -87,7 +87,7 @@ TEST(of_empty_chunks_only_the_growing_one_stays, .conf = "dirty_ratio:0")
 		give_pages(blocks[i]);
 	for (int i = 0; i < 4; i++)
 		check_eq(is_mapped(chunk_of(blocks[i])), i == 3);
-	purge_all(arena);
+	purge_all(arena, true);
 	check_eq(chunk_mapped_bytes, 0);
 }
 

@@ -48,7 +48,7 @@ static void grow_and_retire(struct arena *arena)
 		blocks[i] = take_pages(arena, CHUNK_PAGES / 2 + 1);
 	for (int i = 0; i < CHUNKS; i++)
 		give_pages(blocks[i]);
-	purge_all(arena);
+	purge_all(arena, true);
 }
 
 TEST(a_reader_keeps_what_it_may_see_and_delays_no_writer)

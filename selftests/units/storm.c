@@ -276,7 +276,7 @@ TEST(a_purger_does_not_wait_for_its_own_purge_lock, .conf = "purge_thread:off,di
 	lock_count(RANK_BIN, 1);
 	unlock(&arena->bins[class].lock, RANK_BIN);
 	check(arena->bins[class].backlog, "no batch was left");
-	purge_all(arena);
+	purge_all(arena, true);
 	check_eq(arena->bins[class].runs, 1);
 	check_eq(arena->pages.counts.kept[STAGE_DIRTY], 0);
 }

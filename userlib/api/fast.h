@@ -4,11 +4,11 @@
 #define API_FAST_H
 
 #include "api/general.h"
-#include "pages/chunk.h"
 #include "cache/double_free.h"
 #include "cache/rseq.h"
 #include "control/gates.h"
 #include "options/options.h"
+#include "pages/chunk.h"
 #include "profile/sampler.h"
 
 /* Refills hand out ascending addresses, and blocks are often freed in that order too. */

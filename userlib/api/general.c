@@ -7,7 +7,6 @@
 #include "api/watched.h"
 #include "arena/exact_class.h"
 #include "arena/placement.h"
-#include "pages/zeroing.h"
 #include "base/os.h"
 #include "cache/locked.h"
 #include "cache/medium.h"
@@ -15,6 +14,7 @@
 #include "control/limit.h"
 #include "control/mailbox.h"
 #include "control/thread_tracker.h"
+#include "pages/zeroing.h"
 #include "stats/rounding.h"
 
 void *out_of_memory(size_t size)
@@ -90,7 +90,7 @@ static __cold __noinline void *retry_alloc(const struct request *request, bool z
 {
 	if (!trim_could_help(max_size(request->size, request->alignment)))
 		return NULL;
-	housekeeping_trim();
+	housekeeping_trim_in_call();
 	return try_alloc(request, zero);
 }
 

@@ -6,9 +6,9 @@
 #include "api/fast.h"
 #include "api/init.h"
 #include "arena/block.h"
-#include "pages/zeroing.h"
 #include "base/os.h"
 #include "control/housekeeping.h"
+#include "pages/zeroing.h"
 #include "pcmalloc.h"
 
 __cacheline_aligned void *pcmalloc_malloc(size_t size)

@@ -2,10 +2,10 @@
 /* Resizing: in place, by remapping, or by a copy. */
 #include "api/watched.h"
 #include "arena/arena.h"
+#include "control/limit.h"
 #include "pages/poison.h"
 #include "pages/thp.h"
 #include "pages/zeroing.h"
-#include "control/limit.h"
 
 /* A block that has to move to grow gets this share more, which keeps growth by small steps linear. */
 #define HEADROOM_SHARE 8

@@ -6,8 +6,8 @@
 #include <search.h>
 
 #include "api/init.h"
-#include "pages/chunk.h"
 #include "control/thread_tracker.h"
+#include "pages/chunk.h"
 
 #ifdef PCMALLOC_PREFIXED
 

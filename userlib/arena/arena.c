@@ -112,23 +112,16 @@ void arena_occupy(struct arena *arena, struct source *source)
 	give_source(arena, source);
 }
 
-/* With the lock. */
-static bool stay_pinned(struct arena *arena)
+bool arena_pin(struct arena *arena, bool may_wait)
 {
+	if (arena->cached)
+		return true;
+	if (!lock_if(&vacate_lock, RANK_VACATE, may_wait))
+		return false;
 	if (load_acquire(arena->pages.source))
 		return true;
 	unlock(&vacate_lock, RANK_VACATE);
 	return false;
-}
-
-bool arena_pin(struct arena *arena)
-{
-	return arena->cached || (lock(&vacate_lock, RANK_VACATE) && stay_pinned(arena));
-}
-
-bool arena_try_pin(struct arena *arena)
-{
-	return arena->cached || (trylock(&vacate_lock, RANK_VACATE) && stay_pinned(arena));
 }
 
 void arena_unpin(struct arena *arena)

@@ -62,10 +62,8 @@ struct arena *arena_create(struct source *source);
 /* Gives up the memory of an empty one, which then reads as all zeros until it is occupied again. */
 void arena_vacate(struct arena *arena);
 void arena_occupy(struct arena *arena, struct source *source);
-/* For those who walk the table to write to arenas. False for a vacant one; else arena_unpin(). */
-bool arena_pin(struct arena *arena);
-/* The same, but false rather than wait. */
-bool arena_try_pin(struct arena *arena);
+/* Before a walk of the table writes to an arena. False if it is vacant, or that would mean waiting. */
+bool arena_pin(struct arena *arena, bool may_wait);
 void arena_unpin(struct arena *arena);
 
 /* The size of the first table: only a program with many explicit heaps has more arenas. */

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "arena/placement.h"
-#include "pages/poison.h"
-#include "arena/runs.h"
 #include "arena/locked_bin.h"
+#include "arena/placement.h"
+#include "arena/runs.h"
+#include "pages/poison.h"
 
 /* A batch whose ends are further apart is unlikely to come from a few runs. */
 #define SCATTERED_BYTES (256L << 10)

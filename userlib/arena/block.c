@@ -2,10 +2,10 @@
 #include "arena/arena.h"
 #include "arena/block.h"
 #include "arena/purge.h"
-#include "pages/huge.h"
-#include "pages/poison.h"
 #include "arena/runs.h"
 #include "base/os.h"
+#include "pages/huge.h"
+#include "pages/poison.h"
 
 /* From this size on, a growing block gets a mapping of its own, and is never copied again. */
 #define GROWING_HUGE_MIN (2 * MiB)

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "arena/contents.h"
+#include "arena/runs.h"
 #include "pages/demand.h"
 #include "pages/huge.h"
 #include "pages/release.h"
-#include "arena/runs.h"
 
 #define BATCH_EXTENTS 128
 

@@ -72,7 +72,7 @@ static struct excess discard_excess(struct arena *own, size_t *effort, size_t *d
 		if (!*effort)
 			break;
 		/* The caller is using its own arena, or has pinned it. */
-		if (arena == own || (all_kept(&arena->pages.counts) && arena_try_pin(arena))) {
+		if (arena == own || (all_kept(&arena->pages.counts) && arena_pin(arena, false))) {
 			*discarded += discard_from(&arena->pages, &excess, effort);
 			if (arena != own)
 				arena_unpin(arena);
@@ -165,7 +165,7 @@ static u64 tick_arena(struct arena *arena, u64 now_ms, bool reviewing, size_t *e
 	bool due = false, busy;
 	size_t discarded = 0;
 
-	if (!release_begin(heap, demand_attended()))
+	if (!release_begin(heap, false))
 		return PERIOD_MIN_MS;
 	/* The lazy ones first, so that those which are about to join them start afresh. */
 	for (int stage = NR_STAGES - 1; stage >= 0; stage--) {
@@ -209,33 +209,36 @@ u64 purge_tick(u64 now_ms)
 		faded_ms = now_ms;
 	}
 	for (unsigned int i = 0; (arena = arena_at(i)); i++) {
-		if (!arena_pin(arena))
+		if (!arena_pin(arena, false)) {
+			wait = READ_ONCE(arena->pages.source) ? PERIOD_MIN_MS : wait;
 			continue;
+		}
 		wait = min_size(wait, tick_arena(arena, now_ms, reviewing, &effort));
 		arena_unpin(arena);
 	}
 	return effort ? wait : PERIOD_MIN_MS;
 }
 
-bool purge_all(struct arena *arena)
+size_t purge_all(struct arena *arena, bool may_wait)
 {
 	struct page_heap *heap = &arena->pages;
-	size_t effort = EFFORT_UNLIMITED, purged;
+	size_t effort = EFFORT_UNLIMITED, purged = PURGE_BUSY;
 
-	if (!arena_pin(arena))
-		return false;
-	lock(&heap->purge_lock, RANK_PURGE);
-	sparse_runs_choose(arena, true);
-	purged = sparse_runs_purge(arena, &effort);
-	unlock(&heap->purge_lock, RANK_PURGE);
-
-	release_begin(heap, true);
-	release_reserve(heap);
-	for (int stage = NR_STAGES - 1; stage >= 0; stage--)
-		purged += release_pages(heap, stage, heap->counts.kept[stage], false, &effort);
-	release_growing_chunk(heap);
-	release_end(heap);
-	demand_report(heap);
+	if (!arena_pin(arena, may_wait))
+		return READ_ONCE(heap->source) ? PURGE_BUSY : 0;
+	if (release_begin(heap, may_wait)) {
+		page_heap_unlock(heap);
+		sparse_runs_choose(arena, true);
+		purged = sparse_runs_purge(arena, &effort);
+		page_heap_lock(heap);
+		release_reserve(heap);
+		for (int stage = NR_STAGES - 1; stage >= 0; stage--)
+			purged += release_pages(heap, stage, heap->counts.kept[stage], false,
+						&effort);
+		release_growing_chunk(heap);
+		release_end(heap);
+		demand_report(heap);
+	}
 	arena_unpin(arena);
 	return purged;
 }

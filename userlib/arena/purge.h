@@ -48,7 +48,9 @@ void purge_after_fork_in_child(void);
  */
 u64 purge_tick(u64 now_ms);
 
-/* Gives back every free page, and every empty chunk. Returns whether there was anything. */
-bool purge_all(struct arena *arena);
+#define PURGE_BUSY SIZE_MAX
+
+/* Gives back every free page and empty chunk. Returns the pages, or unless @may_wait PURGE_BUSY. */
+size_t purge_all(struct arena *arena, bool may_wait);
 
 #endif

@@ -25,8 +25,10 @@ void size_class_define(unsigned int class, size_t size)
 		pages = size_to_pages(size * COLOURED_RUN_BLOCKS);
 	while (pages * PAGE_BYTES % size > pages * PAGE_BYTES >> MAX_TAIL_WASTE_SHIFT)
 		pages++;
-	size_classes[class] = (struct size_class){ size, ((1UL << 32) + size - 1) / size, pages,
-						   pages * PAGE_BYTES / size };
+	size_classes[class] = (struct size_class){ .size = size,
+						   .reciprocal = ((1UL << 32) + size - 1) / size,
+						   .pages = pages,
+						   .blocks = pages * PAGE_BYTES / size };
 }
 
 void size_classes_init(void)

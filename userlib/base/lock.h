@@ -148,6 +148,15 @@ static inline enum lock_outcome lock(struct lock *mutex, enum lock_rank rank)
 	return lock_or_give_up(mutex, rank, true);
 }
 
+/*
+ * For the locks that are held while pages go through libc's hooks: RANK_DRAIN, RANK_CACHE, RANK_VACATE
+ * and RANK_PURGE. A hook may need a lock of the program's, so malloc and free must not wait for them.
+ */
+static inline enum lock_outcome lock_if(struct lock *mutex, enum lock_rank rank, bool may_wait)
+{
+	return may_wait ? lock(mutex, rank) : trylock(mutex, rank);
+}
+
 /* A full barrier in a threaded process. */
 static inline void unlock(struct lock *mutex, enum lock_rank rank)
 {

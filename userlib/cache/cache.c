@@ -5,7 +5,6 @@
  * In the fallback the thread holds the cache's lock throughout, which nobody who
  * allocates ever waits for.
  */
-#include "pages/poison.h"
 #include "base/os.h"
 #include "base/own_rseq.h"
 #include "cache/backing.h"
@@ -15,6 +14,7 @@
 #include "cache/table.h"
 #include "options/loader.h"
 #include "pages/demand.h"
+#include "pages/poison.h"
 
 /* Caches to a CPU in the fallback: the others stand in while a holder is preempted. */
 #define FALLBACK_WAYS 4
@@ -70,7 +70,7 @@ static __cold void disown_inherited(void)
 {
 	if (os_in_hook || !__atomic_exchange_n(&caches_inherited, false, __ATOMIC_RELAXED))
 		return;
-	caches_drain();
+	caches_drain(false);
 	bins_shun_inherited_runs();
 }
 

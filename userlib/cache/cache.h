@@ -56,7 +56,7 @@ struct cache {
 	unsigned int overflows_denied; /* since the clock was last read */
 	u64 clock_ms; /* when that was */
 	bool overfull; /* a stack may be above its limit */
-	bool draining; /* the drainer holds the lock */
+	bool draining; /* the drainer holds the lock; nobody else uses this */
 	/* Counted without a lock, so a preempted thread can lose a few. */
 	size_t refills;
 	size_t flushes;
@@ -102,8 +102,11 @@ void cache_free(unsigned int class, void *block);
 bool caches_sweep(void);
 /* Restarts the sequences under way, and shows what the others committed. A filter may refuse. */
 bool caches_fence(void);
-/* Empties every cache. One that cannot be fenced is emptied when its own CPU next misses. */
-void caches_drain(void);
+/*
+ * Empties every cache. One that cannot be fenced is emptied when its own CPU next misses. Unless
+ * @may_wait, it passes over caches that are locked, and returns false if another is draining.
+ */
+bool caches_drain(bool may_wait);
 
 static inline void **cache_slot(struct cache *cache, size_t position)
 {

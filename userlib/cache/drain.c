@@ -41,14 +41,17 @@ static void free_excess(struct cache *cache)
 }
 
 /* @cut lowers a cache's capacities, and says whether its excess should be fetched from here. */
-static void cut_and_drain(bool (*cut)(struct cache *cache))
+static bool cut_and_drain(bool (*cut)(struct cache *cache), bool may_wait)
 {
 	bool any = false, fenced;
 
 	process_note_thread();
-	lock(&drain_lock, RANK_DRAIN);
+	if (!lock_if(&drain_lock, RANK_DRAIN, may_wait))
+		return false;
 	for_each_cache(cache) {
-		cache_lock(cache);
+		cache->draining = false;
+		if (!(may_wait ? cache_lock(cache) : cache_trylock(cache)))
+			continue;
 		cache->draining = cut(cache) && has_excess(cache);
 		if (!cache->draining) {
 			cache_unlock(cache);
@@ -68,11 +71,12 @@ static void cut_and_drain(bool (*cut)(struct cache *cache))
 		cache_unlock(cache);
 	}
 	unlock(&drain_lock, RANK_DRAIN);
+	return true;
 }
 
 bool caches_sweep(void)
 {
-	cut_and_drain(capacity_sweep);
+	cut_and_drain(capacity_sweep, false);
 	for_each_cache(cache)
 		if (READ_ONCE(cache->capacity))
 			return true;
@@ -85,7 +89,7 @@ static bool cut_to_nothing(struct cache *cache)
 	return true;
 }
 
-void caches_drain(void)
+bool caches_drain(bool may_wait)
 {
-	cut_and_drain(cut_to_nothing);
+	return cut_and_drain(cut_to_nothing, may_wait);
 }

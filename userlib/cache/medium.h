@@ -6,9 +6,9 @@
 #ifndef CACHE_MEDIUM_H
 #define CACHE_MEDIUM_H
 
-#include "pages/poison.h"
 #include "arena/runs.h"
 #include "cache/cache.h"
+#include "pages/poison.h"
 
 /* For a block that has just left a cache. */
 static inline void *medium_hand_out(void *block)

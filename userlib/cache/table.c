@@ -65,10 +65,8 @@ static bool took_lock(struct cache *cache, enum lock_outcome outcome)
 {
 	if (outcome == LOCK_BUSY)
 		return false;
-	if (unlikely(outcome == LOCK_ORPHANED)) {
+	if (unlikely(outcome == LOCK_ORPHANED))
 		capacity_recount(cache);
-		cache->draining = false;
-	}
 	if (unlikely(!cache_is_open(cache)))
 		cache_open(cache);
 	return true;
@@ -79,9 +77,9 @@ bool cache_trylock(struct cache *cache)
 	return took_lock(cache, trylock(&cache->lock, RANK_CACHE));
 }
 
-void cache_lock(struct cache *cache)
+bool cache_lock(struct cache *cache)
 {
-	took_lock(cache, lock_by_polling(&cache->lock, RANK_CACHE));
+	return took_lock(cache, lock_by_polling(&cache->lock, RANK_CACHE));
 }
 
 void cache_unlock(struct cache *cache)

@@ -16,7 +16,7 @@ static inline struct cache *cache_get(unsigned int id)
 }
 
 bool cache_trylock(struct cache *cache);
-void cache_lock(struct cache *cache);
+bool cache_lock(struct cache *cache);
 void cache_unlock(struct cache *cache);
 
 static inline bool cache_is_open(const struct cache *cache)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "pages/chunk.h"
 #include "cache/cache.h"
 #include "control/gates.h"
 #include "options/options.h"
+#include "pages/chunk.h"
 #include "profile/hooks.h"
 #include "profile/sampler.h"
 

@@ -2,6 +2,7 @@
 #include "arena/arena.h"
 #include "arena/purge.h"
 #include "arena/sparse_runs.h"
+#include "base/futex.h"
 #include "base/os.h"
 #include "cache/cache.h"
 #include "control/gates.h"
@@ -19,6 +20,8 @@
 #define TIDY_PERIOD_MS 250
 /* A trim that gains little costs some 100 us in faults, which is nothing at this interval. */
 #define TRIM_PERIOD_MS 100
+/* For another thread's purge: some 20 ms, and a time slice or two of preemption. */
+#define TRIM_WAIT_MS 50
 
 __tls u8 housekeeping_polls;
 
@@ -141,15 +144,39 @@ bool housekeeping_trim_is_worthwhile(void)
 	return true;
 }
 
+/* Returns the pages given back, or PURGE_BUSY. */
+static size_t trim(bool may_wait)
+{
+	size_t total = 0;
+	struct arena *arena;
+	bool busy = !caches_drain(may_wait);
+
+	for (unsigned int i = 0; (arena = arena_at(i)); i++) {
+		size_t pages = purge_all(arena, may_wait);
+
+		busy |= pages == PURGE_BUSY;
+		total += pages;
+	}
+	return busy ? PURGE_BUSY : total;
+}
+
 bool housekeeping_trim(void)
 {
-	struct arena *arena;
-	bool purged = false;
+	return !os_in_hook && trim(true);
+}
 
-	if (os_in_hook)
-		return false;
-	caches_drain();
-	for (unsigned int i = 0; (arena = arena_at(i)); i++)
-		purged |= purge_all(arena);
-	return purged;
+/*
+ * Threads that did not wait for a purger would pass the limit while it is preempted. But it may be
+ * in a hook on madvise() that needs a lock of the caller's, so one who has waited in vain waits no more.
+ */
+void housekeeping_trim_in_call(void)
+{
+	static __tls u8 waited_ms;
+
+	for (; !os_in_hook && trim(false) == PURGE_BUSY; waited_ms++) {
+		if (waited_ms == TRIM_WAIT_MS)
+			return;
+		wait_on(&(u32){ 0 }, 0, US_PER_MS);
+	}
+	waited_ms = 0;
 }

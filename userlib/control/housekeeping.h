@@ -34,5 +34,7 @@ static inline void housekeeping_poll(void)
 bool housekeeping_trim_is_worthwhile(void);
 /* Drains every cache and gives back every free page. Returns whether there were any. */
 bool housekeeping_trim(void);
+/* The same from inside an allocation, which waits for other purgers only briefly. */
+void housekeeping_trim_in_call(void);
 
 #endif

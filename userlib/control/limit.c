@@ -5,7 +5,6 @@
  */
 #include "arena/purge.h"
 #include "arena/usage.h"
-#include "base/futex.h"
 #include "base/os.h"
 #include "control/cgroup.h"
 #include "control/housekeeping.h"
@@ -25,8 +24,6 @@
 #define REFILL_BYTES (32 * KiB)
 /* The most that one allocation purges: some 20 ms. */
 #define PURGE_IN_CALL_BYTES (64 * MiB)
-/* The wait for another thread's purge: those 20 ms, and a time slice or two of preemption. */
-#define PURGE_WAIT_US (50 * US_PER_MS)
 
 struct holdings {
 	size_t all, free; /* bytes */
@@ -103,7 +100,7 @@ static void purge_if_near(bool in_helper)
 		return;
 	demand_set_pressure(true);
 	if (in_helper || held.free <= PURGE_IN_CALL_BYTES)
-		housekeeping_trim();
+		housekeeping_trim_in_call();
 }
 
 void limit_tick(u64 now_ms, bool in_helper)
@@ -123,29 +120,6 @@ void limit_tick(u64 now_ms, bool in_helper)
 }
 
 /*
- * Other threads wait for the one that purges, or they would pass the limit while it is preempted. The
- * wait has a bound, since a hook on madvise() may allocate, or need a lock that a waiter holds.
- */
-static void purge_in_call(void)
-{
-	static u32 purging; /* a futex: the generation of the process, while a thread is at it */
-	static __tls bool caller_is_purging;
-	u32 generation = process_generation();
-
-	while (__atomic_exchange_n(&purging, generation, __ATOMIC_ACQUIRE) == generation)
-		if (caller_is_purging || !wait_on(&purging, generation, PURGE_WAIT_US))
-			return;
-	caller_is_purging = true;
-	if (must_purge(arena_holdings()))
-		purge_if_near(false);
-	caller_is_purging = false;
-	store_release(purging, 0);
-	wake_all(&purging);
-	if (must_purge(arena_holdings()))
-		housekeeping_run();
-}
-
-/*
  * Checks at random, in proportion to the bytes taken. A shared count would be contended, and
  * with a count in each thread, a thousand threads could all stay just short of theirs.
  */
@@ -155,7 +129,10 @@ void limit_check_growth(const void *block, size_t size)
 	u64 random = ((uintptr_t)block + calls++) * 0x9e3779b97f4a7c15;
 	size_t step = READ_ONCE(limit_bytes) / CHECKS_PER_LIMIT;
 
-	if ((unsigned __int128)random * step >> 64 < max_size(size, REFILL_BYTES) && !os_in_hook &&
-	    !process_is_vfork_child() && must_purge(arena_holdings()))
-		purge_in_call();
+	if ((unsigned __int128)random * step >> 64 >= max_size(size, REFILL_BYTES) || os_in_hook ||
+	    process_is_vfork_child() || !must_purge(arena_holdings()))
+		return;
+	purge_if_near(false);
+	if (must_purge(arena_holdings()))
+		housekeeping_run();
 }

@@ -20,7 +20,7 @@ static void apply_setting(const struct option_info *info, u64 value)
 
 	option_store(&options, &(struct option_setting){ .info = info, .value = value });
 	if (option(cache_budget) < old_budget)
-		caches_drain();
+		caches_drain(false);
 	limit_configure();
 	sampler_configure();
 	gates_update();
@@ -63,7 +63,7 @@ void mailbox_serve(void)
 	for (size_t i = 0; i < option_count; i++)
 		serve_setting(i);
 	if (replace_if(mailbox.trim, MESSAGE_ASKED, MESSAGE_TAKEN)) {
-		housekeeping_trim();
+		housekeeping_trim_in_call();
 		replace_if(mailbox.trim, MESSAGE_TAKEN, MESSAGE_IDLE);
 	}
 	errno = saved;

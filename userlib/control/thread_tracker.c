@@ -5,7 +5,6 @@
  * needs. The last to end stops the helper and waits for it. So a program that has joined its
  * threads is alone again, and the helper is not the thread that runs exit().
  */
-#include "pages/chunk.h"
 #include "base/futex.h"
 #include "base/list.h"
 #include "base/meta.h"
@@ -13,6 +12,7 @@
 #include "control/limit.h"
 #include "control/thread_tracker.h"
 #include "options/options.h"
+#include "pages/chunk.h"
 #include "stats/anchor.h"
 
 /* A few times what starting and stopping a helper costs; see expect_short_thread(). */

@@ -10,10 +10,10 @@
 #include "base/lock.h"
 #include "base/meta.h"
 #include "base/os.h"
-#include "debug/red_zone.h"
 #include "debug/guard.h"
 #include "debug/guard_fault.h"
 #include "debug/guard_pace.h"
+#include "debug/red_zone.h"
 #include "debug/report_bug.h"
 #include "profile/sampler.h"
 

@@ -6,8 +6,8 @@
  */
 #include "base/lock.h"
 #include "base/meta.h"
-#include "debug/red_zone.h"
 #include "debug/ledger.h"
+#include "debug/red_zone.h"
 #include "debug/report_bug.h"
 #include "profile/samples.h"
 

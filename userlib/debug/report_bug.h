@@ -3,8 +3,8 @@
 #ifndef DEBUG_REPORT_BUG_H
 #define DEBUG_REPORT_BUG_H
 
-#include "pages/poison.h"
 #include "debug/guard_layout.h"
+#include "pages/poison.h"
 
 enum bug_kind {
 	BUG_OVERFLOW,

@@ -63,8 +63,11 @@ static void write_extent(struct extent *slot, const struct extent *extent)
 
 static struct extent read_extent(const struct extent *slot, const void *base)
 {
-	return (struct extent){ (void *)base, READ_ONCE(slot->huge_size), READ_ONCE(slot->heap),
-				READ_ONCE(slot->colour), READ_ONCE(slot->advised) };
+	return (struct extent){ .base = (void *)base,
+				.huge_size = READ_ONCE(slot->huge_size),
+				.heap = READ_ONCE(slot->heap),
+				.colour = READ_ONCE(slot->colour),
+				.advised = READ_ONCE(slot->advised) };
 }
 
 static void add_shortcut(const struct extent *extent)

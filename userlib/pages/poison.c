@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include "base/report.h"
 #include "pages/marks.h"
 #include "pages/poison.h"
 #include "pages/source.h"
-#include "base/report.h"
 
 static misuse_explainer *explainer;
 

@@ -5,9 +5,9 @@
 
 #include <string.h>
 
+#include "options/options.h"
 #include "pages/chunk.h"
 #include "pages/source.h"
-#include "options/options.h"
 
 #define POISON_FREE 0x5a
 #define POISON_NEW 0xa5

@@ -165,8 +165,7 @@ bool release_begin(struct page_heap *heap, bool may_wait)
 {
 	struct run *piece;
 
-	if (!(may_wait ? lock(&heap->purge_lock, RANK_PURGE) :
-			 trylock(&heap->purge_lock, RANK_PURGE)))
+	if (!lock_if(&heap->purge_lock, RANK_PURGE, may_wait))
 		return false;
 	if (!page_heap_lock_or_give_up(heap, may_wait)) {
 		unlock(&heap->purge_lock, RANK_PURGE);

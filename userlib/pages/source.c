@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "pages/source.h"
 #include "base/os.h"
+#include "pages/source.h"
 
 static void *anonymous_map(struct source *source __maybe_unused, size_t size, size_t alignment,
 			   size_t header)

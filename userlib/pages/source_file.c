@@ -11,12 +11,12 @@
 #include <sys/resource.h>
 #include <sys/statfs.h>
 
-#include "pages/directory.h"
-#include "pages/page_heap.h"
-#include "pages/source_file.h"
 #include "base/meta.h"
 #include "base/os.h"
 #include "base/syscall.h"
+#include "pages/directory.h"
+#include "pages/page_heap.h"
+#include "pages/source_file.h"
 
 static long create_file(const struct file_source *files)
 {

@@ -7,10 +7,10 @@
 #include <errno.h>
 #include <string.h>
 
-#include "pages/chunk.h"
-#include "pages/source.h"
 #include "base/lock.h"
 #include "base/os.h"
+#include "pages/chunk.h"
+#include "pages/source.h"
 
 #define MAX_UNITS (1024 * GiB / CHUNK_BYTES)
 

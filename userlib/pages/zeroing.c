@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Reading a page that was never written maps the kernel's zero page, which takes no memory. */
-#include "pages/zeroing.h"
 #include "base/os.h"
+#include "pages/zeroing.h"
 
 /* So many blank pages in a row suggest a table that was barely used... */
 #define BLANK_STREAK 8

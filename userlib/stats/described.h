@@ -4,10 +4,10 @@
 #define STATS_DESCRIBED_H
 
 #include "arena/arena.h"
-#include "pages/directory.h"
 #include "base/meta.h"
 #include "cache/cache.h"
 #include "debug/guard.h"
+#include "pages/directory.h"
 #include "profile/sampler.h"
 #include "profile/samples.h"
 #include "stats/layout.h"

@@ -67,14 +67,14 @@ static void purge_arena(struct control_call *call)
 	struct arena *arena;
 
 	if (heap) {
-		purge_all(heap->arena);
+		purge_all(heap->arena, true);
 	} else if (numbered_means_all(number)) {
 		pcmalloc_trim();
 	} else if (!number) {
-		caches_drain();
+		caches_drain(true);
 		for (unsigned int i = 0; (arena = arena_at(i)); i++)
 			if (arena->cached)
-				purge_all(arena);
+				purge_all(arena, true);
 	}
 }
 

@@ -3,8 +3,8 @@
 #ifndef API_JEMALLOC_SETTINGS_H
 #define API_JEMALLOC_SETTINGS_H
 
-#include "pages/retention.h"
 #include "options/table.h"
+#include "pages/retention.h"
 
 /* jemalloc's "never" maps to the longest time that the decay option takes. */
 #define DECAY_NEVER (-1)
