@@ -38,7 +38,7 @@ move_structures() {
 		'/^\tu8 kind;/d; s/^\tu8 class;/& u8 kind;/' 's/^\tRUN_SMALL,/\tRUN_ADDED, RUN_SMALL,/'
 	edit arena/size_class.h 's/CLASS_STEPS_SHIFT 3/CLASS_STEPS_SHIFT 2/'
 	edit cache/cache.h 's/unsigned int id;/u64 added[5]; &/' 's/CACHE_RSEQ_CPU,/CACHE_ADDED, &/' \
-		'/^\tu16 bottom;/d; s/^\tu16 top_at_sweep;/& u16 bottom;/'
+		'/^\tu16 bottom;/d; s/^\tu16 limit;/u16 bottom; &/'
 	edit stats/mailbox_format.h 's/MESSAGE_IDLE,/& MESSAGE_ADDED,/'
 }
 

@@ -108,11 +108,15 @@ void purge_review(struct arena *arena, size_t pages)
 {
 	struct page_heap *heap = &arena->pages;
 	size_t fresh, effort, discarded = 0;
+	bool took_kept = all_kept(&heap->counts) < all_kept(&heap->reported);
 	struct excess excess;
 
 	if (os_in_hook)
 		return;
 	fresh = demand_report(heap);
+	/* Using kept pages again makes no excess. */
+	if (took_kept && !fresh && !pages)
+		return;
 	/* Freed pages add to those kept, and lower the cap as well. */
 	effort = max_size(fresh, pages + pages * option(dirty_ratio) / 100) + EFFORT_EXTRA;
 	excess = discard_excess(arena, &effort, &discarded);

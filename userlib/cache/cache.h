@@ -26,10 +26,9 @@ enum cache_mode {
  *	... | NULL | block | block |  |  |  |  ... | NULL | the next class ...
  */
 struct stack {
-	u16 top; /* the commit of every sequence stores this */
+	u32 top; /* each sequence commits by storing this; a store of 16 bits is slower to read back */
 	u16 limit; /* a push fails at or above it; it may be lowered past top at any time */
 	u16 bottom;
-	u16 top_at_sweep;
 };
 
 /*
@@ -61,6 +60,7 @@ struct cache {
 	size_t refills;
 	size_t flushes;
 	int8_t streaks[NR_STACKS]; /* flushes in a row, or below zero refills */
+	u16 tops_at_sweep[NR_STACKS];
 	size_t misses_at_sweep;
 	struct cache *next;
 

@@ -210,9 +210,9 @@ bool capacity_sweep(struct cache *cache)
 	for_each_stack(class) {
 		struct stack *stack = &cache->stacks[class];
 		u16 top = READ_ONCE(stack->top);
-		bool unused = top == stack->top_at_sweep && (quiet || top != stack->bottom);
+		bool unused = top == cache->tops_at_sweep[class] && (quiet || top != stack->bottom);
 
-		stack->top_at_sweep = top;
+		cache->tops_at_sweep[class] = top;
 		capacity_set(cache, class, unused ? 0 : capacity_of(stack) / 2);
 	}
 	if (cache->capacity)

@@ -42,10 +42,10 @@
 	STEP("b.ne .Lmiss%=")						\
 	STEP("add %[stack], %[guess], %[class], lsl #3")		\
 	STEP("add %[cache], %[guess], #8")				\
-	STEP("ldrh %w[top], [%[stack]]")
+	STEP("ldr %w[top], [%[stack]]")
 
 #define RSEQ_COMMIT							\
-	STEP("strh %w[top], [%[stack]]")				\
+	STEP("str %w[top], [%[stack]]")				\
 	".Lcommitted%=:\n"
 
 #define RSEQ_SCRATCH [cache] "=&r"(cache), [stack] "=&r"(stack), [top] "=&r"(top)

@@ -27,7 +27,7 @@
 	STEP("movw %%fs:%c[cpu_id](%[area]), %w[top]")			\
 	STEP("cmpl %k[top], %c[open_for](%[cache])")			\
 	STEP("jne .Lmiss%=")						\
-	STEP("movzwl (%[cache], %[class], 8), %k[top]")
+	STEP("movl (%[cache], %[class], 8), %k[top]")
 
 #define RSEQ_COMMIT(operation)					\
 	STEP(operation " (%[cache], %[class], 8)")			\
@@ -54,7 +54,7 @@ static __always_inline bool rseq_pop(size_t class, void **block)
 		STEP("movq 8(%[cache], %[top], 8), %[popped]")
 		STEP("testq %[popped], %[popped]")
 		STEP("jz %l[empty]")
-		RSEQ_COMMIT("decw")
+		RSEQ_COMMIT("decl")
 		: RSEQ_SCRATCH, [popped] "=&a"(popped)
 		: RSEQ_INPUTS
 		: RSEQ_CLOBBERS
@@ -74,7 +74,7 @@ static __always_inline bool rseq_push(size_t class, void *block)
 		STEP("cmpw %c[limit](%[cache], %[class], 8), %w[top]")
 		STEP("jae %l[full]")
 		STEP("movq %[block], 16(%[cache], %[top], 8)")
-		RSEQ_COMMIT("incw")
+		RSEQ_COMMIT("incl")
 		: RSEQ_SCRATCH
 		: RSEQ_INPUTS, [block] "r"(block)
 		: RSEQ_CLOBBERS
@@ -105,7 +105,7 @@ static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)
 		STEP("testq %[block], %[block]")
 		STEP("jnz .Lnext%=")
 		".Ldone%=:\n"
-		RSEQ_COMMIT("movw %w[top],")
+		RSEQ_COMMIT("movl %k[top],")
 		: RSEQ_SCRATCH, [moved] "=&r"(moved), [block] "=&r"(block)
 		: RSEQ_INPUTS, [blocks] "r"(blocks), [count] "r"(count)
 		: RSEQ_CLOBBERS);
@@ -132,7 +132,7 @@ static inline size_t rseq_push_batch(size_t class, void **blocks, size_t count)
 		STEP("cmpl %k[end], %k[top]")
 		STEP("jb .Lnext%=")
 		".Ldone%=:\n"
-		RSEQ_COMMIT("movw %w[top],")
+		RSEQ_COMMIT("movl %k[top],")
 		: RSEQ_SCRATCH, [left] "=&r"(left), [end] "=&r"(end), [block] "=&r"(block)
 		: RSEQ_INPUTS, [blocks] "r"(blocks), [count] "rm"(count)
 		: RSEQ_CLOBBERS);
