@@ -17,9 +17,6 @@
 /* Long enough that a CPU which is sent back in error loses little by moving again. */
 #define REVIEW_MS 2000
 
-/* An arena and its stand-ins. Each costs a chunk, and all three are rarely stalled at once. */
-#define DETOUR_ARENAS 3
-
 static struct arena *cpu_arenas[MAX_CPUS] __sparse;
 static unsigned int cpus_seen; /* one more than the highest */
 

@@ -9,6 +9,9 @@
 
 #include "arena/arena.h"
 
+/* An arena and its stand-ins. Each costs a chunk, and all three are rarely stalled at once. */
+#define DETOUR_ARENAS 3
+
 /* The arena of the calling thread's CPU. */
 struct arena *arena_choose(void);
 

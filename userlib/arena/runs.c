@@ -59,12 +59,31 @@ size_t runs_try_alloc(struct arena *arena, const struct run_request *request, st
 	return taken;
 }
 
+/* Kept pages that a neighbour has are cheaper than fresh ones, for which it would give them back. */
+static size_t take_kept(struct arena *arena, struct run_request request, struct run **runs,
+			size_t count)
+{
+	struct arena *each = arena;
+	size_t taken;
+
+	request.kept_only = true;
+	for (int tries = 0; tries < DETOUR_ARENAS && (!tries || each != arena); tries++) {
+		if (all_kept(&each->pages.counts) >= request.pages &&
+		    (taken = runs_try_alloc(each, &request, runs, count, false)) && taken != STALLED)
+			return taken;
+		each = load_acquire(each->next_on_node);
+	}
+	return 0;
+}
+
 size_t runs_alloc(struct arena *arena, const struct run_request *request, struct run **runs,
 		  size_t count)
 {
 	struct detour detour = detour_from(arena);
 	size_t taken;
 
+	if (READ_ONCE(arena->next_on_node) != arena && (taken = take_kept(arena, *request, runs, count)))
+		return taken;
 	while ((taken = runs_try_alloc(detour.arena, request, runs, count, detour.may_sleep)) ==
 	       STALLED)
 		detour_next(&detour);

@@ -114,7 +114,10 @@ static struct run *take_pages(struct page_heap *heap, const struct run_request *
 		run = take_from_reserve(heap, pages, todo);
 	if (run)
 		return run;
-	run = fit_in(&heap->resident, request, pages) ?: fit_in(&heap->clean, request, pages);
+	run = fit_in(&heap->resident, request, pages);
+	if (!run && request->kept_only)
+		return NULL;
+	run = run ?: fit_in(&heap->clean, request, pages);
 	if (unlikely(!run)) {
 		size_t room = pages + less(whole_steps ? STEP_PAGES : alignment, 1);
 

@@ -17,6 +17,7 @@ struct run_request {
 	bool coloured; /* the block need be aligned only to a cache line */
 	bool zero; /* only for a single run */
 	bool growing; /* it is likely to be resized upwards */
+	bool kept_only; /* fail rather than take a run that is all clean */
 };
 
 struct page_range {
