@@ -12,7 +12,7 @@
 #include "load.h"
 #include "process.h"
 
-#define PAIR_LIMIT 51
+#define PAIR_LIMIT 53
 
 #ifdef __x86_64__
 static void freeze_rseq_area(void)

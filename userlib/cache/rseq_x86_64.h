@@ -29,8 +29,8 @@
 	STEP("jne .Lmiss%=")						\
 	STEP("movl (%[cache], %[class], 8), %k[top]")
 
-#define RSEQ_COMMIT(operation)					\
-	STEP(operation " (%[cache], %[class], 8)")			\
+#define RSEQ_COMMIT							\
+	STEP("movl %k[top], (%[cache], %[class], 8)")			\
 	".Lcommitted%=:\n"
 
 #define RSEQ_SCRATCH [top] "=&r"(top)
@@ -54,7 +54,8 @@ static __always_inline bool rseq_pop(size_t class, void **block)
 		STEP("movq 8(%[cache], %[top], 8), %[popped]")
 		STEP("testq %[popped], %[popped]")
 		STEP("jz %l[empty]")
-		RSEQ_COMMIT("decl")
+		STEP("decl %k[top]")
+		RSEQ_COMMIT
 		: RSEQ_SCRATCH, [popped] "=&a"(popped)
 		: RSEQ_INPUTS
 		: RSEQ_CLOBBERS
@@ -74,7 +75,8 @@ static __always_inline bool rseq_push(size_t class, void *block)
 		STEP("cmpw %c[limit](%[cache], %[class], 8), %w[top]")
 		STEP("jae %l[full]")
 		STEP("movq %[block], 16(%[cache], %[top], 8)")
-		RSEQ_COMMIT("incl")
+		STEP("incl %k[top]")
+		RSEQ_COMMIT
 		: RSEQ_SCRATCH
 		: RSEQ_INPUTS, [block] "r"(block)
 		: RSEQ_CLOBBERS
@@ -105,7 +107,7 @@ static inline size_t rseq_pop_batch(size_t class, void **blocks, size_t count)
 		STEP("testq %[block], %[block]")
 		STEP("jnz .Lnext%=")
 		".Ldone%=:\n"
-		RSEQ_COMMIT("movl %k[top],")
+		RSEQ_COMMIT
 		: RSEQ_SCRATCH, [moved] "=&r"(moved), [block] "=&r"(block)
 		: RSEQ_INPUTS, [blocks] "r"(blocks), [count] "r"(count)
 		: RSEQ_CLOBBERS);
@@ -132,7 +134,7 @@ static inline size_t rseq_push_batch(size_t class, void **blocks, size_t count)
 		STEP("cmpl %k[end], %k[top]")
 		STEP("jb .Lnext%=")
 		".Ldone%=:\n"
-		RSEQ_COMMIT("movl %k[top],")
+		RSEQ_COMMIT
 		: RSEQ_SCRATCH, [left] "=&r"(left), [end] "=&r"(end), [block] "=&r"(block)
 		: RSEQ_INPUTS, [blocks] "r"(blocks), [count] "rm"(count)
 		: RSEQ_CLOBBERS);
