@@ -102,7 +102,7 @@ TEST(shrunken_huge_blocks_add_no_mappings, .one_mode = true)
 	check(mapping_count() < before + 50, "%ld more mappings", mapping_count() - before);
 }
 
-TEST(a_growing_block_is_copied_for_the_last_time_at_2_mib, .one_mode = true)
+TEST(a_growing_block_is_copied_for_the_last_time_at_8_mib, .one_mode = true)
 {
 	char *blocks[2] = { 0 };
 	size_t moves = 0;
@@ -112,7 +112,7 @@ TEST(a_growing_block_is_copied_for_the_last_time_at_2_mib, .one_mode = true)
 			uintptr_t old = (uintptr_t)blocks[i];
 
 			blocks[i] = opaque(realloc(blocks[i], size));
-			moves += size > 3 * MiB && (uintptr_t)blocks[i] != old;
+			moves += size > 12 * MiB && (uintptr_t)blocks[i] != old;
 		}
 	}
 	check(moves <= 2, "two blocks moved %zu times", moves);
@@ -123,7 +123,7 @@ TEST(growing_blocks_take_a_bounded_number_of_mappings, .one_mode = true)
 	long before = mapping_count();
 
 	for (int i = 0; i < 3000; i++)
-		check(opaque(realloc(xmalloc(100), 2 * MiB)), "realloc failed");
+		check(opaque(realloc(xmalloc(100), 8 * MiB)), "realloc failed");
 	check(mapping_count() < before + 1400, "%ld more mappings", mapping_count() - before);
 }
 

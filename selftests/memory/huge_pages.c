@@ -91,3 +91,17 @@ TEST(a_program_that_turns_sparse_loses_them, .one_mode = true)
 		      "sparse blocks of %zu KiB hold %zu KiB", size / KiB, rss_above(before) / KiB);
 	}
 }
+
+TEST(a_growing_block_gets_them_if_it_was_full, .one_mode = true)
+{
+	char *block = NULL;
+	size_t size = 0;
+
+	need_huge_pages();
+	for (size_t next = MiB; next <= 64 * MiB; next *= 2) {
+		block = opaque(realloc(block, next));
+		for (; size < next; size += 4096)
+			block[size + 777] = 1;
+	}
+	check(rollup("AnonHugePages:") >= 40 * MiB, "%zu KiB", rollup("AnonHugePages:") / KiB);
+}

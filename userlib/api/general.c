@@ -46,7 +46,8 @@ static void *alloc_big(const struct request *request, bool zero)
 {
 	process_note_thread();
 	return block_alloc_big(request->arena ?: arena_choose(), request->size, request->alignment,
-			       (zero ? BIG_ZERO : 0) | (request->growing ? BIG_GROWING : 0));
+			       (zero ? BIG_ZERO : 0) | (request->growing ? BIG_GROWING : 0) |
+				       (request->dense ? BIG_DENSE : 0));
 }
 
 /* Only the page heap knows which pages need no zeroing, and where there is room to grow. */

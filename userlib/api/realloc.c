@@ -3,8 +3,8 @@
 #include "api/watched.h"
 #include "arena/arena.h"
 #include "control/limit.h"
+#include "pages/density.h"
 #include "pages/poison.h"
-#include "pages/thp.h"
 #include "pages/zeroing.h"
 
 /* A block that has to move to grow gets this share more, which keeps growth by small steps linear. */
@@ -178,10 +178,8 @@ static void *reallocate_plain(void *block, const struct request *request)
 	if (!moved.arena && !old.arena->cached)
 		moved.arena = old.arena;
 	moved.growing = request->size > old.size;
-	/* How densely the old block was written predicts whether the new one should get huge pages. */
-	if (moved.growing && request->size >= STEP_BYTES && !old.class &&
-	    thp_is_possible(&old.arena->pages))
-		density_sample(DENSITY_LONG, block, PAGES(old.size), PAGES(old.size));
+	moved.dense = moved.growing &&
+		      density_of_growth(block, old.size, request->size) == DENSITY_CERTAIN;
 	if (!needs_exact_size(request))
 		moved.size = with_headroom(request->size, old.size);
 	result = general_try_alloc(&moved);

@@ -7,8 +7,8 @@
 #include "pages/huge.h"
 #include "pages/poison.h"
 
-/* From this size on, a growing block gets a mapping of its own, and is never copied again. */
-#define GROWING_HUGE_MIN (2 * MiB)
+/* From here on a growing block gets a mapping, and is never copied again. Shorter ones reuse kept pages. */
+#define GROWING_HUGE_MIN (8 * MiB)
 /* Of blocks that would fit in a chunk. The kernel allows a process 65,530 mappings by default. */
 #define OPTIONAL_MAPPINGS_MAX 1024
 
@@ -52,7 +52,8 @@ void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, unsign
 	struct run_request request = {
 		.pages = large_length(size),
 		.alignment = PAGES(alignment),
-		.kind = density_kind(size, alignment, flags & BIG_ZERO),
+		.kind = flags & BIG_DENSE ? DENSITY_CERTAIN :
+					    density_kind(size, alignment, flags & BIG_ZERO),
 		.coloured = size > SMALL_MAX && alignment <= CACHE_LINE && !option(check),
 		.zero = flags & BIG_ZERO,
 		.growing = flags & BIG_GROWING,
@@ -62,7 +63,7 @@ void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, unsign
 	if (!fits_in_chunk(size, alignment) ||
 	    (request.growing && may_have_mapping(size, GROWING_HUGE_MIN) && arena->cached &&
 	     arena->pages.source == &anonymous_source))
-		return reviewed(arena, huge_alloc(&arena->pages, size, alignment, request.zero),
+		return reviewed(arena, huge_alloc(&arena->pages, size, alignment, request.kind),
 				size);
 	return runs_alloc(arena, &request, &run, 1) ? large_block(run) : NULL;
 }

@@ -38,6 +38,7 @@ size_t block_rounded_size(size_t size, size_t alignment);
 enum big_flags {
 	BIG_ZERO = 1 << 0,
 	BIG_GROWING = 1 << 1, /* realloc() has to move it to make it longer */
+	BIG_DENSE = 1 << 2, /* and it was full */
 };
 
 /* A large or huge block, whatever the size; or NULL. */

@@ -69,7 +69,8 @@ static size_t take_kept(struct arena *arena, struct run_request request, struct 
 	request.kept_only = true;
 	for (int tries = 0; tries < DETOUR_ARENAS && (!tries || each != arena); tries++) {
 		if (all_kept(&each->pages.counts) >= request.pages &&
-		    (taken = runs_try_alloc(each, &request, runs, count, false)) && taken != STALLED)
+		    (taken = runs_try_alloc(each, &request, runs, count, false)) &&
+		    taken != STALLED)
 			return taken;
 		each = load_acquire(each->next_on_node);
 	}
@@ -82,7 +83,8 @@ size_t runs_alloc(struct arena *arena, const struct run_request *request, struct
 	struct detour detour = detour_from(arena);
 	size_t taken;
 
-	if (READ_ONCE(arena->next_on_node) != arena && (taken = take_kept(arena, *request, runs, count)))
+	if (READ_ONCE(arena->next_on_node) != arena &&
+	    (taken = take_kept(arena, *request, runs, count)))
 		return taken;
 	while ((taken = runs_try_alloc(detour.arena, request, runs, count, detour.may_sleep)) ==
 	       STALLED)
@@ -145,7 +147,10 @@ bool run_resize(struct run *run, size_t pages)
 
 	if (pages == large_pages(run))
 		return true;
-	gain.kind = run->colour ? density_kind(pages * PAGE_BYTES, 0, false) : DENSITY_UNKNOWN;
+	gain.kind = run->colour && gain.pages ?
+			    density_of_growth(large_block(run), large_pages(run) * PAGE_BYTES,
+					      pages * PAGE_BYTES) :
+			    DENSITY_UNKNOWN;
 	todo.dense = gain.pages && thp_wanted(&arena->pages, gain.kind, gain.pages);
 	/* The caller can still copy the block, to another arena. */
 	if (!page_heap_lock_or_give_up(&arena->pages, !arena->cached || !gain.pages))

@@ -3,6 +3,7 @@
 #include "base/os.h"
 #include "pages/density.h"
 #include "pages/retention.h"
+#include "pages/zeroing.h"
 
 /* Samples of a kind. Short blocks get one for each SAMPLE_SPACING: two huge pages' worth in all. */
 #define WINDOW 16
@@ -74,6 +75,16 @@ static size_t weigh(struct history *history)
 	}
 	history->hopeless = less(min_size(BLANK_SHARE * blank, all), written);
 	return retention_trust(written, blank, untouched);
+}
+
+/* A vector or a buffer grows because it is full, so its latter half is its own evidence. */
+enum density_kind density_of_growth(const char *block, size_t old_size, size_t size)
+{
+	bool full = size >= STEP_BYTES && size - old_size <= retention_trust(old_size, 0, 0);
+
+	for (size_t i = 1; full && i <= PROBED_PAGES; i++)
+		full = !is_blank(block + old_size - i * (old_size / 2 / PROBED_PAGES), PAGE_BYTES);
+	return full ? DENSITY_CERTAIN : density_kind(size, 0, false);
 }
 
 bool density_predicts(enum density_kind kind, size_t pages)

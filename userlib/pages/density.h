@@ -17,7 +17,8 @@ enum density_kind {
 	DENSITY_LONG,
 	DENSITY_LONG_ZEROED,
 	NR_SAMPLED_KINDS,
-	DENSITY_CERTAIN = NR_SAMPLED_KINDS, /* each page holds the first byte of a block */
+	DENSITY_CERTAIN =
+		NR_SAMPLED_KINDS, /* each page holds a block's start, or a full block grows */
 	DENSITY_UNKNOWN, /* aligned blocks: reading one could wait for the caller's own userfaultfd */
 };
 
@@ -28,6 +29,9 @@ static inline enum density_kind density_kind(size_t size, size_t alignment, bool
 		return DENSITY_UNKNOWN;
 	return (size < STEP_BYTES ? DENSITY_LARGE : DENSITY_LONG) + zero;
 }
+
+/* Of a block of @old_size bytes that is about to grow to @size, and so may be read in full. */
+enum density_kind density_of_growth(const char *block, size_t old_size, size_t size);
 
 /* The caller holds no lock of a bin or a page heap. */
 

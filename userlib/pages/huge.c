@@ -45,7 +45,7 @@ static void advise(struct extent *extent, size_t old_size, enum density_kind kin
 		density_sample(kind, (char *)extent_block(extent) + old_size, pages, pages);
 }
 
-void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool for_calloc)
+void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, enum density_kind kind)
 {
 	struct source *source = heap->source;
 	struct extent extent = { .huge_size = round_up(size ?: 1, os_page_size), .heap = heap };
@@ -56,7 +56,7 @@ void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool for
 		source->map(source, extent_bytes(&extent), max_size(alignment, CHUNK_BYTES), 0);
 	if (!extent.base)
 		return NULL;
-	advise(&extent, 0, density_kind(size, alignment, for_calloc));
+	advise(&extent, 0, kind);
 	if (!directory_add(&extent)) {
 		source->unmap(source, extent.base, extent_bytes(&extent));
 		return NULL;
@@ -125,7 +125,9 @@ void *huge_resize(void *block, size_t size, bool may_move)
 	if (new.huge_size > old.huge_size) {
 		if (!grow(&old, &new, may_move))
 			return NULL;
-		advise(&new, old.huge_size, old.colour ? DENSITY_LONG : DENSITY_UNKNOWN);
+		advise(&new, old.huge_size,
+		       old.colour ? density_of_growth(extent_block(&new), old.huge_size, size) :
+				    DENSITY_UNKNOWN);
 	}
 	directory_update(&new);
 	if (new.huge_size < old.huge_size) {

@@ -7,13 +7,14 @@
 #ifndef PAGES_HUGE_H
 #define PAGES_HUGE_H
 
+#include "pages/density.h"
 #include "pages/directory.h"
 
 /* Of all arenas. */
 extern __hidden size_t huge_mappings;
 
 /* Zeroed, or NULL for lack of memory. @size is at most PTRDIFF_MAX. */
-void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool for_calloc);
+void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, enum density_kind kind);
 
 /* These abort unless @block is a live huge block. */
 struct extent huge_find(const void *block);

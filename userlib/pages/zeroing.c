@@ -8,11 +8,6 @@
 /* ...and from this size on, discarding the rest of it is quicker than reading it. */
 #define DISCARD_MIN (256 * KiB)
 
-static bool is_blank(const char *start, size_t size)
-{
-	return !start[0] && !memcmp(start, start + 1, size - 1);
-}
-
 /* Of @size bytes from @start, those in its page. */
 static size_t in_page(const char *start, size_t size)
 {

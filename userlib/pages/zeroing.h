@@ -10,6 +10,11 @@
 /* In a shorter block, most pages are written anyway, by it or by its neighbours. */
 #define SPARSE_BLOCK_MIN (3 * PAGE_BYTES)
 
+static inline bool is_blank(const char *start, size_t size)
+{
+	return !start[0] && !memcmp(start, start + 1, size - 1);
+}
+
 /* @may_discard says that the memory is private and anonymous. */
 void zero_sparsely(char *start, size_t size, bool may_discard);
 void copy_sparsely(char *to, const char *from, size_t size);
