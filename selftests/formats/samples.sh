@@ -107,9 +107,9 @@ many_processes_keep_their_metrics() {
 	covers metrics processes-1.1.0.prom written
 }
 
-# Timing decides what is in the lists, and whether so short a run is sampled.
+# Timing decides the verdicts, what is in the lists, and whether so short a run is sampled.
 comparison_keys() {
-	jq '.results[].differs_from_glibc |= .[:0] | .notes |= .[:0] |
+	jq '.results[].differs_from_glibc |= .[:0] | .notes |= .[:0] | .verdicts[]?.judgement |= tostring |
 		del(.results[].metrics.peak_anonymous_bytes)' "$1" | keys /dev/stdin
 }
 

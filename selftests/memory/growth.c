@@ -122,9 +122,11 @@ TEST(growing_blocks_take_a_bounded_number_of_mappings, .one_mode = true)
 {
 	long before = mapping_count();
 
-	for (int i = 0; i < 3000; i++)
+	/* 1,024 blocks get a mapping each. The others share chunks, three to each. */
+	for (int i = 0; i < 1024 + 3 * 600; i++)
 		check(opaque(realloc(xmalloc(100), 8 * MiB)), "realloc failed");
-	check(mapping_count() < before + 1400, "%ld more mappings", mapping_count() - before);
+	check(mapping_count() < before + 1024 + 600 + 50, "%ld more mappings",
+	      mapping_count() - before);
 }
 
 TEST(growth_needs_no_room_for_two_copies, .one_mode = true)
