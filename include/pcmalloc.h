@@ -89,8 +89,7 @@ struct pcmalloc_stats {
 	uint64_t refills, flushes, restarts; /* "cache.*" */
 	uint64_t attached, switches, migrations; /* "threads.*" */
 	uint64_t helper; /* "helper": enum pcmalloc_helper */
-	uint64_t
-		credit; /* "retention.credit": kept bytes that recurring demand has earned */
+	uint64_t credit; /* "retention.credit": bytes earned by recurring demand */
 	struct pcmalloc_lock_stats cache_lock; /* "cache_lock.*", and so on */
 	struct pcmalloc_lock_stats bin_lock, page_lock, directory_lock, other_lock;
 };

@@ -16,6 +16,10 @@
 #define RSEQ_SIG 0x53053053
 #endif
 
+#if !GLIBC_FROM(35)
+#define RSEQ_FLAG_UNREGISTER 1
+#endif
+
 #ifndef SYS_clone3
 #define SYS_clone3 435
 #endif

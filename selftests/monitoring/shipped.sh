@@ -45,11 +45,10 @@ the_unit_writes_every_metric_that_is_used() {
 	run_unit "--tree $pid"
 	expect_equal "$status $(ls 'text files')" '0 pcmalloc-shop.prom'
 	promtool check metrics <"$file"
-	for metric in $(grep -oh 'pcmalloc_[a-z_]*' "$SHIPPED/alerts.yml" "$SHIPPED/dashboard.json" | sort -u); do
+	grep -oh 'pcmalloc_[a-z_]*' "$SHIPPED/alerts.yml" "$SHIPPED/dashboard.json" >used || fail "no metric is used"
+	while read -r metric; do
 		expect_match "$(cat "$file")" "^$metric\\{pid=\"$pid\",.*service=\"shop\""
-		checked=$metric
-	done
-	[ -n "${checked:-}" ] || fail "no metric is used"
+	done <used
 
 	exec 3>&-
 	wait "$pid" || true

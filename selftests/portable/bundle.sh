@@ -89,13 +89,14 @@ stacks_are_taken() {
 	expect_match "$(cat root/opt/p*)" '^1: 100 .*@ 0x[0-9a-f]+ 0x'
 }
 
-# The command is linked with this machine's elfutils, which was built for a later libc: it cannot run.
+# The command is linked with this machine's libraries, which were built for a later libc: it cannot run.
 plain_make_builds_and_installs() {
 	prepare "$1"
 	host=/usr/lib/$HOST_ARCH-linux-gnu
+	cc -shared -o libiberty.so -Wl,--whole-archive "$host/libiberty.a" -Wl,--no-whole-archive
 	MAKEFLAGS='' build O="$SOURCE/build/portable/obj/$1-$HOST_ARCH" CC="$tools/cc" CFLAGS=-O1 DEBUG= \
 		CPPFLAGS="-Werror=implicit-function-declaration -idirafter $cache/command-libraries-$HOST_ARCH/usr/include" \
-		LDFLAGS=-Wl,--allow-shlib-undefined COMMAND_LIBS="$(echo "$host"/lib{elf.so,dw.so,archive.so,iberty.a,z.so}) -lm" \
+		LDFLAGS=-Wl,--allow-shlib-undefined COMMAND_LIBS="$(echo "$host"/lib{elf,dw,archive,z}.so) $PWD/libiberty.so -lm" \
 		install PREFIX="$PWD/prefix"
 	ls prefix/bin/pcmalloc prefix/lib/libpcmalloc{.so,.a,-jemalloc.so} >found
 }

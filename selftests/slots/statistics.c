@@ -110,11 +110,13 @@ static void check_swapped(u64 source)
 {
 	const size_t size = 16 * MiB;
 	char *block = memset(aligned_alloc(PAGE, size), 1, size);
-	size_t own = stats().resident, remote, swapped;
+	size_t own, remote, swapped;
 
 	if (!getenv("PCMALLOC_GUEST") || !proc_number("/proc/meminfo", "SwapTotal:"))
 		skip("runs only in a guest of scripts/vm --swap");
+	/* In this order, since starting the command allocates. */
 	remote = resident_by_command();
+	own = stats().resident;
 	check(!madvise(block, size, MADV_PAGEOUT), "madvise: %m");
 	swapped = rollup("Swap:");
 	check(swapped > size / 2, "only %zu bytes went to swap", swapped);

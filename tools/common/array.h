@@ -28,7 +28,7 @@ static inline void *zeroed_array(size_t count, size_t size)
 
 static inline void *grow_array(void *array, size_t count, size_t size)
 {
-	if (!count || is_power_of_2(count))
+	if (!array || !count || is_power_of_2(count))
 		array = resize_array(array, 2 * count, size);
 	memset((char *)array + count * size, 0, size);
 	return array;

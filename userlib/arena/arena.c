@@ -50,13 +50,13 @@ static bool grow_table(void)
 static void give_source(struct arena *arena, struct source *source)
 {
 	arena->pages.batches = &arena->batches;
+	arena->next_on_node = arena;
 	demand_add_heaps(1);
 	store_release(arena->pages.source, source);
 }
 
 static void publish(struct arena *arena)
 {
-	arena->next_on_node = arena;
 	counter_add(nr_cpu_arenas, arena->cached);
 	arena_table->arenas[arena_table->count] = arena;
 	store_release(arena_table->count, arena_table->count + 1);

@@ -16,9 +16,12 @@ static inline bool fence_register(void)
 	return !raw_syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ);
 }
 
+/* A process that CRIU has restored may have lost its registration. */
 static inline bool fence_all_threads(void)
 {
-	return !raw_syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ);
+	return !raw_syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ) ||
+	       (fence_register() &&
+		!raw_syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ));
 }
 
 #endif

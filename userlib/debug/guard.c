@@ -28,8 +28,6 @@
 /* The reserve's nth block is granted n times this long after the one before: all in 87 minutes. */
 #define RESERVE_STEP_NS 10000000
 
-_Static_assert(GUARD_POOL_BYTES <= CHUNK_BYTES, "the pool has one header");
-
 struct guard_pool guard_pool;
 struct guard_counts guard_counts[NR_GUARD_COUNTS];
 

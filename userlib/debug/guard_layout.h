@@ -6,8 +6,8 @@
 #include "arena/size_class.h"
 #include "debug/trace.h"
 
-/* The pool is only address space, and so large that a freed block's pages outlast its record. */
-#define GUARD_POOL_BYTES (32 * MiB)
+/* The pool is one chunk of addresses: enough for a freed block's pages to outlast its record. */
+#define GUARD_POOL_BYTES CHUNK_BYTES
 #define GUARD_POOL_PAGES (GUARD_POOL_BYTES >> PAGE_SHIFT)
 /* The pages of live blocks. With the reserve and the records, guarding takes at most 8 MiB. */
 #define GUARD_LIVE_BYTES (3 * MiB)

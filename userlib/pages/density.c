@@ -20,10 +20,10 @@ struct sample {
 
 static struct history {
 	struct sample samples[WINDOW];
-	unsigned int next;
 	size_t unsampled; /* fresh pages since the latest sample */
 	size_t trust;
 	size_t hopeless; /* fresh pages that are too few to outweigh the blank ones, if all written */
+	unsigned int next;
 	bool stale; /* trust does not reflect the latest sample */
 } histories[NR_SAMPLED_KINDS];
 

@@ -76,10 +76,9 @@ static void read_user_metric(struct run *run, int metric)
 	const struct job *sources[] = { run->client, run->program };
 	double *value = &run->values[metric];
 
-	for (size_t i = 0; i < ARRAY_SIZE(sources) && isnan(*value) && !run->error; i++)
-		if (sources[i])
-			run_fail(run, sources[i],
-				 user_metric_read(run->plan, metric, sources[i]->output, value));
+	for (size_t i = !run->client; i < ARRAY_SIZE(sources) && isnan(*value) && !run->error; i++)
+		run_fail(run, sources[i],
+			 user_metric_read(run->plan, metric, sources[i]->output, value));
 	if (isnan(*value) && !run->error) {
 		const struct job *shown =
 			run->client && *run->client->output ? run->client : run->program;
