@@ -4,6 +4,7 @@
  * forking thread, so a mutex of ours on it could never be used again there.
  */
 #include <linux/futex.h>
+#include <sys/prctl.h>
 
 #include "load.h"
 
@@ -37,12 +38,18 @@ static void *outlive_the_owner(void *arg __maybe_unused)
 static void *fork_and_end_as_owner(void *arg)
 {
 	pthread_mutexattr_t robust;
-	pid_t pid = fork();
+	int *cleared_at_exit = NULL;
+	pid_t pid;
 
+	prctl(PR_GET_TID_ADDRESS, &cleared_at_exit);
+	pid = fork();
 	if (pid) {
 		reap(pid);
 		return arg;
 	}
+	/* Before 1.2.5 musl's fork() omits this, and the thread's end leaves libc's thread list locked. */
+	if (cleared_at_exit)
+		syscall(SYS_set_tid_address, cleared_at_exit);
 	alarm(10 * slowdown());
 	pthread_mutexattr_init(&robust);
 	pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
