@@ -55,3 +55,27 @@ TEST(leaves_signal_state_alone, .before_exec = block_only_sigusr1)
 	run_threads(4, check_signal_state);
 	check_signal_state(NULL);
 }
+
+static void *unblock_all(void *arg)
+{
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(u64){ 0 }, NULL, sizeof(u64));
+	pause();
+	return arg;
+}
+
+/* As glibc before 2.34 does when it starts its timer thread, and as some runtimes do. */
+TEST(a_creator_may_block_libcs_own_signals)
+{
+	u64 before, after;
+
+	/* libc unblocks two of them itself when it creates the first thread. */
+	run_threads(1, busy_thread);
+	await(!helper_tid());
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(u64){ ~0UL }, NULL, sizeof(u64));
+	syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &before, sizeof(before));
+	spawn(unblock_all, NULL);
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(u64){ 0 }, &after, sizeof(after));
+	check_eq(after, before);
+	await(helper_tid());
+	check(!setuid(getuid()), "setuid: %m");
+}

@@ -123,6 +123,11 @@ static void work_until_stopped(void)
 
 static void *helper_main(void *unused)
 {
+	sigset_t all;
+
+	/* This unblocks libc's own signals, without which setuid() would wait for ever. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, NULL);
 	raw_syscall(SYS_prctl, PR_SET_NAME, "pcmalloc");
 	process_note_thread();
 	do {
@@ -180,18 +185,20 @@ static void reset_scheduling(pthread_t thread)
 static int create_helper(pthread_t *thread)
 {
 	pthread_attr_t attributes;
-	sigset_t all, saved;
+	sigset_t all;
+	u64 saved = 0;
 	int error = EINVAL;
 
 	pthread_attr_init(&attributes);
 	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
+	/* libc's calls would unblock its own signals, which its timer thread must keep blocked. */
+	raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &saved, sizeof(saved));
 	/* A tunable of libc's can reserve any amount of further thread-local space. */
 	for (size_t size = stack_bytes; error == EINVAL && size <= MAX_STACK_BYTES; size *= 4) {
 		pthread_attr_setstacksize(&attributes, size);
 		error = create_thread(thread, &attributes, helper_main, NULL);
 	}
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &saved, NULL, sizeof(saved));
 	pthread_attr_destroy(&attributes);
 	return error;
 }
