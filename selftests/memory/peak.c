@@ -64,6 +64,22 @@ TEST(mallopt_keeps_a_reserve, .conf = "huge_pages:off,dirty_decay:20ms,lazy_deca
 	check(rss() < 20 * MiB, "%zu MiB are left after a trim", rss() / MiB);
 }
 
+TEST(a_new_cpus_cache_comes_out_of_the_reserve, .one_mode = true, .conf = "rseq:cpu")
+{
+	int cpus[CPU_SETSIZE];
+	size_t before;
+
+	if (allowed_cpus(cpus) < 2 || !pin(pthread_self(), cpus[0]))
+		skip("needs two CPUs");
+	check(mallopt(M_TRIM_THRESHOLD, -1) && mallopt(M_MMAP_MAX, 0), "mallopt refused");
+	free(opaque(memset(xmalloc(40 * MiB), 1, 40 * MiB)));
+	churn(5000);
+	check(pin(pthread_self(), cpus[1]), "cannot move");
+	before = fault_count();
+	churn(5000);
+	check(fault_count() - before < 8, "%zu faults", fault_count() - before);
+}
+
 TEST(a_trim_after_each_request_costs_few_faults, .one_mode = true)
 {
 	double began = now();

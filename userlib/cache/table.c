@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "arena/placement.h"
+#include "arena/runs.h"
 #include "base/meta.h"
 #include "cache/capacity.h"
 #include "cache/table.h"
+#include "pages/demand.h"
 
 struct cache *caches_by_id[MAX_CPUS] __sparse;
 struct cache *cache_list;
@@ -22,10 +27,26 @@ static size_t lay_out(struct cache *cache)
 	return position * sizeof(void *);
 }
 
+/* A real-time program that keeps a reserve must take no page fault for moving to a new CPU. */
+static struct run *take_from_kept_pages(size_t size)
+{
+	const struct run_request request = { .pages = size_to_pages(size),
+					     .kind = DENSITY_UNKNOWN,
+					     .kept_only = true };
+	struct run *run;
+
+	if (!READ_ONCE(demand_settings.no_mappings) ||
+	    !runs_alloc(arena_choose(), &request, &run, 1))
+		return NULL;
+	memset(run_address(run), 0, size);
+	return run;
+}
+
 struct cache *cache_create(unsigned int id)
 {
 	size_t size = lay_out(NULL);
-	struct cache *cache = meta_alloc(size), *existing = NULL;
+	struct run *run = take_from_kept_pages(size);
+	struct cache *cache = run ? (void *)run_address(run) : meta_alloc(size), *existing = NULL;
 
 	if (!cache)
 		return NULL;
@@ -34,7 +55,10 @@ struct cache *cache_create(unsigned int id)
 	cache->open_for = CACHE_KEY(id, id) | CACHE_CLOSED;
 	if (!__atomic_compare_exchange_n(&caches_by_id[id], &existing, cache, false,
 					 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
-		meta_free(cache, size);
+		if (run)
+			runs_free(&run, 1);
+		else
+			meta_free(cache, size);
 		return existing;
 	}
 	cache->next = READ_ONCE(cache_list);
