@@ -152,7 +152,8 @@ TEST(zeroed_tables_stay_untouched_when_they_are_replaced, .one_mode = true)
 	check_kept(before, 64 * 4 * getpagesize() + 2 * MiB);
 }
 
-TEST(pages_between_survivors_serve_another_size, .one_mode = true)
+/* Frees most of many small blocks, moves to @cpu unless that is -1, and takes as much again. */
+static void refill_around_survivors(int cpu)
 {
 	static void *blocks[64 * MiB / 128];
 	size_t before;
@@ -166,8 +167,27 @@ TEST(pages_between_survivors_serve_another_size, .one_mode = true)
 	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
 		if (i % 128)
 			free(blocks[i]);
+	check(cpu < 0 || pin(pthread_self(), cpu), "cannot move");
 	list_grow(NULL, 64 * MiB, 1000);
 	check_kept(before, 96 * MiB);
+}
+
+TEST(pages_between_survivors_serve_another_size, .one_mode = true)
+{
+	refill_around_survivors(-1);
+}
+
+TEST(pages_between_survivors_serve_another_arena, .one_mode = true,
+     .conf = "share_arenas:off,dirty_decay:1h")
+{
+	int cpus[CPU_SETSIZE];
+	uint64_t arenas;
+
+	if (allowed_cpus(cpus) < 2 || !pin(pthread_self(), cpus[0]))
+		skip("needs two CPUs");
+	keep_a_thread();
+	refill_around_survivors(cpus[1]);
+	check(!pcmalloc_ctl("arena.count", &arenas, NULL) && arenas > 1, "the CPUs share an arena");
 }
 
 TEST(a_huge_work_buffer_is_not_faulted_in_for_every_job, .conf = "dirty_decay:1h", .one_mode = true)

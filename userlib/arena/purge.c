@@ -104,9 +104,31 @@ static void skip_dirty_stage(struct arena *arena, size_t *effort)
 	demand_report(heap);
 }
 
+static size_t discard_between_survivors(struct arena *arena, size_t pages, size_t *effort)
+{
+	size_t discarded = 0;
+
+	if (!trylock(&arena->pages.purge_lock, RANK_PURGE))
+		return 0;
+	sparse_runs_choose(arena, false);
+	for (size_t left = 0; !left && *effort && discarded < pages;) {
+		size_t purged;
+
+		/* The effort for one batch. If some is left, no chosen run is. */
+		left = EFFORT_PER_SYSCALL;
+		purged = sparse_runs_purge(arena, &left);
+		discarded += purged;
+		*effort = less(*effort, purged + EFFORT_PER_SYSCALL);
+	}
+	unlock(&arena->pages.purge_lock, RANK_PURGE);
+	demand_report(&arena->pages);
+	return discarded;
+}
+
 void purge_review(struct arena *arena, size_t pages)
 {
 	struct page_heap *heap = &arena->pages;
+	struct arena *each = arena;
 	size_t fresh, effort, discarded = 0;
 	bool took_kept = all_kept(&heap->counts) < all_kept(&heap->reported);
 	struct excess excess;
@@ -124,18 +146,14 @@ void purge_review(struct arena *arena, size_t pages)
 		skip_dirty_stage(arena, &effort);
 	rcu_poll();
 	/* Page for page, from between survivors, if free runs did not make up for the growth. */
-	if (fresh <= discarded || sparse_runs_estimate(arena) <= excess.room ||
-	    !trylock(&heap->purge_lock, RANK_PURGE))
-		return;
-	sparse_runs_choose(arena, false);
-	for (effort = EFFORT_EXTRA; effort && discarded < fresh;) {
-		size_t part = EFFORT_PER_SYSCALL, purged = sparse_runs_purge(arena, &part);
-
-		discarded += purged;
-		effort = part ? 0 : less(effort, purged + EFFORT_PER_SYSCALL);
+	effort = EFFORT_EXTRA;
+	for (int tries = 0; tries < DETOUR_ARENAS && effort && discarded < fresh; tries++) {
+		if (sparse_runs_estimate(each) > excess.room)
+			discarded += discard_between_survivors(each, fresh - discarded, &effort);
+		each = load_acquire(each->next_on_node);
+		if (each == arena)
+			break;
 	}
-	unlock(&heap->purge_lock, RANK_PURGE);
-	demand_report(heap);
 }
 
 /* A page must sit out one whole tick, so it moves on between half the decay time and all of it. */
