@@ -40,6 +40,16 @@ TEST(without_a_helper_three_falls_earn_nothing)
 	check_eq(may_keep(after_falls(20, 0, 4), alone), MIB(1 + 20));
 }
 
+/* Such as a PostgreSQL backend, with a few sorts. */
+TEST(a_forked_worker_earns_nothing_by_a_few_small_jobs)
+{
+	struct demand few = after_falls(7, 1, 16), many = after_falls(7, 1, 32);
+
+	few.inherited = many.inherited = MIB(1);
+	check_eq(may_keep(few, alone), MIB(1));
+	check(may_keep(many, alone) >= MIB(1 + 6), "a busy worker keeps too little");
+}
+
 TEST(without_a_helper_the_caches_share_the_bound)
 {
 	struct demand demand = after_falls(1000, 0, 50);

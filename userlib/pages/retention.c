@@ -1,10 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "pages/retention.h"
 
+/*
+ * The turnover that earns nothing. A forked worker is one of many, and may soon sleep for good, so
+ * it first faults in twice the most that it could keep. That takes some 50 ms, once.
+ */
+static size_t unproven(const struct demand *demand, size_t gap, bool attended)
+{
+	if (attended)
+		return gap;
+	return max_size(UNATTENDED_FALLS * gap, demand->inherited ? 2 * UNATTENDED_MAX : 0);
+}
+
 struct allowance retention_allowance(const struct demand *demand, const struct conditions *now)
 {
 	size_t gap = less(demand->peak, demand->counts.active + demand->huge);
-	size_t surplus = less(demand->turnover, (now->attended ? 1 : UNATTENDED_FALLS) * gap);
+	size_t surplus = less(demand->turnover, unproven(demand, gap, now->attended));
 	/* Forked workers share what they inherited, and must not each keep a part of that. */
 	size_t own = less(demand->counts.active, now->attended ? 0 : demand->inherited);
 	size_t base = RETENTION_FLOOR + own * now->ratio / 100;
