@@ -46,6 +46,7 @@ the_unit_writes_every_metric_that_is_used() {
 	expect_equal "$status $(ls 'text files')" '0 pcmalloc-shop.prom'
 	promtool check metrics <"$file"
 	grep -oh 'pcmalloc_[a-z_]*' "$SHIPPED/alerts.yml" "$SHIPPED/dashboard.json" >used || fail "no metric is used"
+	sort -u -o used used
 	while read -r metric; do
 		expect_match "$(cat "$file")" "^$metric\\{pid=\"$pid\",.*service=\"shop\""
 	done <used
