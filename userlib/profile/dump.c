@@ -18,11 +18,14 @@
 #include "profile/dump.h"
 #include "profile/dump_format.h"
 #include "profile/objects.h"
+#include "profile/sampler.h"
 #include "profile/samples.h"
 
 #define PATH_SIZE 512
 #define PIECE_SIZE (BUILD_ID_HEX_SIZE + 128)
 #define PEAK_GROWTH_PERCENT 10
+/* A process may stay near its limit for days, and a dump of many stacks takes milliseconds. */
+#define LIMIT_DUMP_PERIOD_MS 5000
 #define LEAK_STACKS 5
 #define LEAK_FRAMES 8
 
@@ -215,10 +218,27 @@ static bool at_new_peak(void)
 	       claim(&dumped_peak, peak, live);
 }
 
+static bool limit_dump_due;
+
+void profile_dump_near_limit(void)
+{
+	static u64 allowed_at;
+	u64 allowed = READ_ONCE(allowed_at), now;
+
+	if (!sampler_wanted(&options))
+		return;
+	now = os_coarse_ms();
+	if (now >= allowed && claim(&allowed_at, allowed, now + LIMIT_DUMP_PERIOD_MS))
+		WRITE_ONCE(limit_dump_due, true);
+}
+
 void profile_dump_if_due(void)
 {
 	char path[PATH_SIZE];
 
+	if (READ_ONCE(limit_dump_due) &&
+	    __atomic_exchange_n(&limit_dump_due, false, __ATOMIC_RELAXED))
+		write_tagged_dump("limit", path);
 	if (option(profile_interval) && interval_passed())
 		profile_dump(NULL);
 	if (option(profile_peak) && at_new_peak())
