@@ -31,8 +31,9 @@ make_library() {
 every_workload_is_measured_and_plotted() {
 	need jq gnuplot
 	workloads="hot batch busy requests pipeline churn buffers realloc fragmentation workers sparse tree \
-big-buffer threads sizes slots thread-memory heap cpus-private cpus-handoff startup"
-	expect_equal "$(bench --help | sed -n '/^Workloads/,/^$/s/^  \([a-z-]\{1,\}\) .*/\1/p' | xargs)" \
+big-buffer filled-1x20 filled-16x8 filled-1x8 filled-16x20 threads sizes slots \
+thread-memory heap cpus-private cpus-handoff startup"
+	expect_equal "$(bench --help | sed -n '/^Workloads/,/^$/s/^  \([a-z0-9-]\{1,\}\) .*/\1/p' | xargs)" \
 		"$workloads"
 	# shellcheck disable=SC2086 # a list
 	bench --quick --idle 0.01 --only pcmalloc-off,glibc $workloads >table 2>errors
@@ -52,7 +53,7 @@ big-buffer threads sizes slots thread-memory heap cpus-private cpus-handoff star
 	expect_match "$(cat table)" '^idle RSS is not shown'
 	! grep 'idle MiB\|Idle RSS' table out/plots.gp || fail "idle RSS is shown before the decay"
 	expect_match "$(head -n 2 table)" '^  time +too few runs to call'
-	for plot in summary latency memory big-buffer threads sizes thread-memory heap; do
+	for plot in summary latency memory big-buffer filled-1x20 threads sizes thread-memory heap; do
 		[ -s "out/$plot.png" ] || fail "no $plot.png"
 	done
 }
@@ -65,6 +66,15 @@ calls_are_counted_and_runs_summarised() {
 	holds 'all(.metrics.seconds | (.runs | sort) == [.min, .median, .max])'
 	holds 'map(.metrics.refills.median > 0) == [true, false]'
 	expect_match "$(head -n 1 table)" '^Verdict: pcmalloc-off against the best peer'
+}
+
+# A buffer has from 0.4 to 2 MiB, and every byte of it is written.
+filled_buffers_are_resident() {
+	need jq
+	MALLOC_MMAP_THRESHOLD_=4096 bench --scale 0.13 --only glibc filled:2048 >table
+	# shellcheck disable=SC2016 # jq's variable
+	holds 'length == 4 and all((.workload | [scan("[0-9]+") | tonumber] | .[0] * .[1]) as $buffers |
+		.metrics.peak_rss_bytes.median / 1048576 | . > $buffers and . < 2 * $buffers + 4)'
 }
 
 # Each of 16 children shares its parent's heap, so their RSS would add up to several times this.
@@ -294,6 +304,7 @@ bad_arguments_are_refused() {
 }
 
 run_tests every_workload_is_measured_and_plotted calls_are_counted_and_runs_summarised \
+	filled_buffers_are_resident \
 	a_parent_and_its_children_are_measured_as_one the_verdict_follows_from_the_results \
 	plots_show_the_range_of_the_runs a_single_figure_is_plotted_without_complaint \
 	only_outpaced_peers_are_cut_off lock_counts_are_shown_where_they_exist \

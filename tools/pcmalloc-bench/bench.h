@@ -46,6 +46,7 @@ enum workload_kind {
 
 struct workload {
 	const char *name;
+	const char *group; /* a name for it and its like, or NULL */
 	const char *summary;
 	enum workload_kind kind;
 	bool on_request;

@@ -36,7 +36,7 @@ static void __noreturn help(void)
 	       "  -o, --output DIR    for results.json and the plots (%s)\n"
 	       "  -h, --help\n"
 	       "  -V, --version\n\n"
-	       "Workloads (* runs only when named; 'cpus' names both sweeps of the CPUs):\n",
+	       "Workloads (* runs only when named; 'cpus' and 'filled' name all that begin so):\n",
 	       quick.runs, quick.scale, quick.idle_seconds, full.runs, full.scale,
 	       full.idle_seconds, output);
 	list_workloads();

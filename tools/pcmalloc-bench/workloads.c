@@ -5,6 +5,11 @@
 
 #include "bench.h"
 
+/* A point is the largest size. The smallest is a fifth of it, so sizes start at 32 KiB. */
+#define FILLED_SWEEP                                                                               \
+	.group = "filled", .kind = SWEEP, .unit = "KiB", .quick_points = "160,2048", .least = 160, \
+	.most = 25600, .plotted = { SECONDS, PEAK_RSS }
+
 static const struct workload workloads[] = {
 	{ .name = "hot", .summary = "one thread replaces 256 small blocks: the fast path" },
 	{ .name = "batch", .summary = "one thread builds a million objects, then frees them" },
@@ -28,6 +33,32 @@ static const struct workload workloads[] = {
 		.least = 1,
 		.most = 4096,
 		.plotted = { SECONDS, PEAK_RSS },
+	},
+	{
+		.name = "filled-1x20",
+		.summary = "one thread replaces 20 filled buffers of a fifth to all of a size",
+		.points = "160,2048,25600",
+		FILLED_SWEEP,
+	},
+	{
+		.name = "filled-16x8",
+		.summary = "the same on 16 threads, with 8 buffers each",
+		.points = "160,2048,8192",
+		FILLED_SWEEP,
+	},
+	{
+		.name = "filled-1x8",
+		.summary = "the same on one thread, with 8 buffers",
+		.on_request = true,
+		.points = "160,2048,25600",
+		FILLED_SWEEP,
+	},
+	{
+		.name = "filled-16x20",
+		.summary = "the same on 16 threads, with 20 buffers each",
+		.on_request = true,
+		.points = "160,2048,8192",
+		FILLED_SWEEP,
 	},
 	{
 		.name = "threads",
@@ -83,6 +114,7 @@ static const struct workload workloads[] = {
 	},
 	{
 		.name = "cpus-private",
+		.group = "cpus",
 		.summary = "each CPU does the same work, on blocks that stay with their thread",
 		.kind = CPU_SWEEP,
 		.on_request = true,
@@ -91,6 +123,7 @@ static const struct workload workloads[] = {
 	},
 	{
 		.name = "cpus-handoff",
+		.group = "cpus",
 		.summary = "each CPU does the same work, on blocks that the next CPU frees",
 		.kind = CPU_SWEEP,
 		.on_request = true,
@@ -106,8 +139,6 @@ static const struct workload workloads[] = {
 	},
 };
 
-/* Names both sweeps of the CPUs. */
-#define CPU_SWEEPS "cpus"
 /* The worker has two threads for each, and room for 4,096. */
 #define MOST_CPUS_SWEPT 2048
 
@@ -174,8 +205,7 @@ void add_rows(const char *request)
 	bool found = false;
 
 	for (const struct workload *w = workloads; w < workloads + ARRAY_SIZE(workloads); w++) {
-		if (!strcasecmp(name, w->name) ||
-		    (w->kind == CPU_SWEEP && !strcasecmp(name, CPU_SWEEPS))) {
+		if (!strcasecmp(name, w->name) || (w->group && !strcasecmp(name, w->group))) {
 			add_workload(w, points);
 			found = true;
 		}

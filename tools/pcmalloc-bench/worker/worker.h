@@ -180,6 +180,8 @@ workload_fn run_hot, run_batch, run_busy, run_requests, run_pipeline, run_churn,
 workload_fn run_realloc, run_fragmentation;
 /* prefork.c, pages.c, tree.c */
 workload_fn run_workers, run_sparse, run_big_buffer, run_tree;
+/* filled.c */
+workload_fn run_filled_1x8, run_filled_1x20, run_filled_16x8, run_filled_16x20;
 /* scaling.c */
 workload_fn run_threads, run_thread_memory, run_sizes, run_heap, run_startup;
 /* cpus.c */
