@@ -50,6 +50,9 @@ u64 parse_seconds(const char *flag, const char *text);
 pid_t parse_pid(const char *text);
 /* Never returns NULL. */
 __printf(1, 2) char *format_string(const char *format, ...);
+/* open_memstream() and its fclose(), which never fail. */
+FILE *open_text(char **text, size_t *length);
+void close_text(FILE *out);
 
 u64 now_ms(void);
 void sleep_ms(u64 ms);

@@ -29,6 +29,21 @@ char *format_string(const char *format, ...)
 	return text;
 }
 
+FILE *open_text(char **text, size_t *length)
+{
+	FILE *out = open_memstream(text, length);
+
+	if (!out)
+		fail(EXIT_FAILURE, "out of memory");
+	return out;
+}
+
+void close_text(FILE *out)
+{
+	if (ferror(out) || fclose(out))
+		fail(EXIT_FAILURE, "out of memory");
+}
+
 void warn_line(const char *format, ...)
 {
 	va_list args;

@@ -13,6 +13,15 @@ typedef void profile_writer(const struct profile *profile, FILE *out);
 profile_writer profile_write_dump, profile_write_folded, profile_write_pprof, profile_write_svg,
 	profile_write_text;
 
+/* What a heap profile has besides when Go serves it. */
+struct scrape {
+	u64 period; /* mean bytes between samples */
+	const char *default_type; /* or NULL */
+};
+
+/* With NULL for @scrape, it is profile_write_pprof(). */
+void profile_write_scrape(const struct profile *profile, const struct scrape *scrape, FILE *out);
+
 /* Ends the command if @path could not be written, and leaves it as it is. "-" is stdout. */
 void profile_check_output(const char *path);
 /* A file gets the whole profile, or keeps what it had. */

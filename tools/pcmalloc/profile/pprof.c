@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* pprof's format: a gzipped protocol buffer, with the field numbers of its profile.proto. */
 #include <string.h>
-#include <time.h>
 #include <zlib.h>
 
 #include "formats.h"
+#include "heartbeat.h"
 
 enum field {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -15,6 +15,8 @@ enum field {
 	PROFILE_STRING = 6,
 	PROFILE_TIME = 9,
 	PROFILE_DURATION = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
 	PROFILE_DEFAULT_TYPE = 14,
 
 	TYPE_NAME = 1,
@@ -63,6 +65,8 @@ struct message {
 struct encoder {
 	struct message profile;
 	u64 strings, functions;
+	u64 *mapping_ids; /* as written, by the profile's own; both have 0 for none */
+	bool labels;
 };
 
 static void put_varint(struct message *message, u64 value)
@@ -102,13 +106,13 @@ static u64 add_string(struct encoder *encoder, const char *text)
 	return encoder->strings++;
 }
 
-static void add_sample_type(struct encoder *encoder, const char *name, const char *unit)
+static void add_type(struct encoder *encoder, enum field field, const char *name, const char *unit)
 {
 	struct message type = { 0 };
 
 	put_number(&type, TYPE_NAME, add_string(encoder, name));
 	put_number(&type, TYPE_UNIT, add_string(encoder, unit));
-	put_message(&encoder->profile, PROFILE_SAMPLE_TYPE, &type);
+	put_message(&encoder->profile, field, &type);
 }
 
 /* The label is for "pprof -tags" and -tagfocus. */
@@ -125,7 +129,7 @@ static void add_share(struct encoder *encoder, const struct profile *profile,
 		put_number(&message, SAMPLE_VALUE, share->live.objects);
 		put_number(&message, SAMPLE_VALUE, share->live.bytes);
 	}
-	if (profile->origin_count > 1) {
+	if (encoder->labels) {
 		put_number(&label, LABEL_KEY, add_string(encoder, "process"));
 		put_number(&label, LABEL_TEXT, add_string(encoder, share->origin->label));
 		put_message(&message, SAMPLE_LABEL, &label);
@@ -133,11 +137,12 @@ static void add_share(struct encoder *encoder, const struct profile *profile,
 	put_message(&encoder->profile, PROFILE_SAMPLE, &message);
 }
 
-static void add_mapping(struct encoder *encoder, const struct mapping *mapping)
+static void add_mapping(struct encoder *encoder, const struct mapping *mapping, u64 id)
 {
 	struct message message = { 0 };
 
-	put_number(&message, MAPPING_ID, mapping->id);
+	encoder->mapping_ids[mapping->id] = id;
+	put_number(&message, MAPPING_ID, id);
 	put_number(&message, MAPPING_START, mapping->start);
 	put_number(&message, MAPPING_END, mapping->end);
 	put_number(&message, MAPPING_OFFSET, mapping->offset);
@@ -145,6 +150,18 @@ static void add_mapping(struct encoder *encoder, const struct mapping *mapping)
 	put_number(&message, MAPPING_BUILD_ID, add_string(encoder, mapping->build_id));
 	put_number(&message, MAPPING_HAS_FUNCTIONS, true);
 	put_message(&encoder->profile, PROFILE_MAPPING, &message);
+}
+
+/* pprof takes the first mapping for the program's, and Parca wants the ids in order. */
+static void add_mappings(struct encoder *encoder, const struct profile *profile)
+{
+	u64 id = 0;
+
+	encoder->mapping_ids = zeroed_array(profile->mapping_count + 1, sizeof(u64));
+	for (int libraries = 0; libraries <= 1; libraries++)
+		for (size_t i = 0; i < profile->mapping_count; i++)
+			if (!!strstr(profile->mappings[i].path, ".so") == libraries)
+				add_mapping(encoder, &profile->mappings[i], ++id);
 }
 
 /* pprof merges functions of the same name, and shortens a name that equals the system's. */
@@ -168,7 +185,7 @@ static void add_location(struct encoder *encoder, const struct profile *profile,
 	struct message message = { 0 };
 
 	put_number(&message, LOCATION_ID, location->id);
-	put_number(&message, LOCATION_MAPPING, location->mapping_id);
+	put_number(&message, LOCATION_MAPPING, encoder->mapping_ids[location->mapping_id]);
 	put_number(&message, LOCATION_ADDRESS, location->offset + (mapping ? mapping->base : 0));
 	for (size_t i = 0; i < location->frame_count; i++) {
 		struct message line = { 0 };
@@ -199,18 +216,31 @@ static void write_gzipped(const struct message *message, FILE *out)
 	deflateEnd(&stream);
 }
 
-void profile_write_pprof(const struct profile *profile, FILE *out)
+/* Parca and Pyroscope name a series after the type of its period. */
+static void describe_scrape(struct encoder *encoder, const struct scrape *scrape)
 {
-	struct encoder encoder = { 0 };
+	add_type(encoder, PROFILE_PERIOD_TYPE, "space", "bytes");
+	put_number(&encoder->profile, PROFILE_PERIOD, scrape->period);
+	if (scrape->default_type)
+		put_number(&encoder->profile, PROFILE_DEFAULT_TYPE,
+			   add_string(encoder, scrape->default_type));
+}
+
+void profile_write_scrape(const struct profile *profile, const struct scrape *scrape, FILE *out)
+{
+	/* A scraper matches samples by their labels, so these must not come and go. */
+	struct encoder encoder = { .labels = scrape || profile->origin_count > 1 };
 
 	add_string(&encoder, "");
 	/* As in Go's heap profiles. The last is the one shown by default. */
-	add_sample_type(&encoder, "alloc_objects", "count");
-	add_sample_type(&encoder, "alloc_space", "bytes");
+	add_type(&encoder, PROFILE_SAMPLE_TYPE, "alloc_objects", "count");
+	add_type(&encoder, PROFILE_SAMPLE_TYPE, "alloc_space", "bytes");
 	if (profile->kind != PROFILE_CHURN) {
-		add_sample_type(&encoder, "inuse_objects", "count");
-		add_sample_type(&encoder, "inuse_space", "bytes");
+		add_type(&encoder, PROFILE_SAMPLE_TYPE, "inuse_objects", "count");
+		add_type(&encoder, PROFILE_SAMPLE_TYPE, "inuse_space", "bytes");
 	}
+	if (scrape)
+		describe_scrape(&encoder, scrape);
 	if (profile->by_calls)
 		put_number(&encoder.profile, PROFILE_DEFAULT_TYPE,
 			   add_string(&encoder, "alloc_objects"));
@@ -220,16 +250,18 @@ void profile_write_pprof(const struct profile *profile, FILE *out)
 		for (size_t j = 0; j < sample->share_count && !sample->doubt; j++)
 			add_share(&encoder, profile, sample, &sample->shares[j]);
 	}
-	/* pprof takes the first mapping for the program's. */
-	for (int libraries = 0; libraries <= 1; libraries++)
-		for (size_t i = 0; i < profile->mapping_count; i++)
-			if (!!strstr(profile->mappings[i].path, ".so") == libraries)
-				add_mapping(&encoder, &profile->mappings[i]);
+	add_mappings(&encoder, profile);
 	for (size_t i = 0; i < profile->location_count; i++)
 		add_location(&encoder, profile, profile->locations[i]);
-	if (profile->duration_ms)
-		put_number(&encoder.profile, PROFILE_TIME, time(NULL) * 1000000000ULL);
+	if (scrape || profile->duration_ms)
+		put_number(&encoder.profile, PROFILE_TIME, time_of_day_us() * 1000);
 	put_number(&encoder.profile, PROFILE_DURATION, profile->duration_ms * 1000000);
 	write_gzipped(&encoder.profile, out);
 	free(encoder.profile.bytes);
+	free(encoder.mapping_ids);
+}
+
+void profile_write_pprof(const struct profile *profile, FILE *out)
+{
+	profile_write_scrape(profile, NULL, out);
 }

@@ -17,5 +17,7 @@ bool profile_read_stacks(struct profile *profile, struct origin *origin,
 
 /* Has the processes sample for @duration_ms, or until a signal comes, and reads them. */
 void profile_watch(struct profile *profile, struct selection *selection, u64 duration_ms);
+/* Reads those that are sampling, by their options or for another command. It changes none. */
+void profile_read_sampling(struct profile *profile, struct selection *selection);
 
 #endif

@@ -1,114 +1,26 @@
 // SPDX-License-Identifier: MIT
-/*
- * Keeps running processes sampling, and takes snapshots of them. The heartbeat that it writes into
- * their profile tables is the time of day, by which another command can tell that this one is alive.
- */
+/* Keeps running processes sampling for a while, and takes snapshots of them. */
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "../target/description.h"
 #include "../target/processes.h"
 #include "../target/remote_heap.h"
+#include "heartbeat.h"
 #include "process.h"
 #include "profile/sampler.h"
 
 #define DEFAULT_DURATION_MS 10000
 #define DEFAULT_GROWTH_DURATION_MS 60000
 #define HEARTBEAT_MS 100
-/* A command that has missed this many heartbeats is taken for dead. */
-#define SILENCE_US (10L * HEARTBEAT_MS * 1000)
 /* Snapshots are this fraction of the time so far apart, so there are enough whenever it ends. */
 #define SNAPSHOT_DIVISOR 30
 
 struct watch {
 	struct target *target;
 	struct origin *origin;
-	u64 heartbeat; /* as we last wrote it */
-	u64 other_heartbeat; /* as another command last did */
+	struct heartbeat heartbeat;
 };
-
-static u64 time_of_day_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
-static bool is_fresh(u64 heartbeat)
-{
-	return time_of_day_us() - heartbeat + SILENCE_US < 2 * SILENCE_US;
-}
-
-static bool write_heartbeat(const struct target *target, u64 heartbeat)
-{
-	return target_require(target, "sampling", FIELD_PROFILE_LEASE) &&
-	       target_write_number(target, target->profile, FIELD_PROFILE_LEASE, heartbeat);
-}
-
-static bool ask_for_restart(const struct target *target)
-{
-	return target_require(target, "sampling", FIELD_PROFILE_RESTART) &&
-	       target_write_number(target, target->profile, FIELD_PROFILE_RESTART, true);
-}
-
-/* @refresh is target_refresh() or target_begin_writes(). */
-static bool read_table(struct watch *watch, struct profile_table *table,
-		       bool (*refresh)(struct target *target))
-{
-	const struct target *target = watch->target;
-
-	if (target_failed(target))
-		return false;
-	if (!target_alive(target)) {
-		target_fail(
-			target, EXIT_GONE,
-			"process %d (%s) exited; to profile a whole run, start it with profile_leaks:on",
-			target->pid, target->name);
-		return false;
-	}
-	if (!refresh(watch->target) || !profile_read_table(target, table))
-		return false;
-	if (table->heartbeat && table->heartbeat != watch->heartbeat)
-		watch->other_heartbeat = table->heartbeat;
-	return true;
-}
-
-static void extend_heartbeat(struct watch *watch, u64 found)
-{
-	const struct target *target = watch->target;
-
-	if (watch->heartbeat && !found && !is_fresh(watch->heartbeat))
-		warn_line(
-			"process %d (%s) stopped sampling while this command was held up, and starts again",
-			target->pid, target->name);
-	if (!watch->heartbeat && !sampler_wanted(&target->asked) && !is_fresh(found))
-		ask_for_restart(target);
-	watch->heartbeat = time_of_day_us();
-	if (write_heartbeat(target, watch->heartbeat) && !is_fresh(found))
-		target_ring(target);
-}
-
-static void send_heartbeat(struct watch *watch)
-{
-	struct profile_table table;
-
-	if (read_table(watch, &table, target_begin_writes))
-		extend_heartbeat(watch, table.heartbeat);
-	target_end_writes(watch->target);
-}
-
-/* While another command is sampling, the heartbeat is left for it to end. */
-static void end_heartbeat(struct watch *watch)
-{
-	struct profile_table table;
-
-	if (watch->heartbeat && read_table(watch, &table, target_begin_writes) &&
-	    !is_fresh(watch->other_heartbeat) && write_heartbeat(watch->target, 0))
-		target_ring(watch->target);
-	target_end_writes(watch->target);
-}
 
 static u64 resident_bytes(const struct target *target)
 {
@@ -137,7 +49,7 @@ static void take_snapshot(struct profile *profile, struct watch *watch)
 	struct profile_table table;
 	struct moment *moment;
 
-	if (!read_table(watch, &table, target_refresh))
+	if (!heartbeat_read_table(&watch->heartbeat, watch->target, &table))
 		return;
 	moment = profile_start_snapshot(origin, now_ms());
 	if (profile->kind == PROFILE_GROWTH)
@@ -168,7 +80,7 @@ static void note_other_commands(const struct watch *watches, size_t count)
 	size_t shared = 0;
 
 	for (size_t i = 0; i < count; i++)
-		shared += is_fresh(watches[i].other_heartbeat) &&
+		shared += heartbeat_is_fresh(watches[i].heartbeat.others) &&
 			  !sampler_wanted(&watches[i].target->asked);
 	if (shared)
 		warn_line(
@@ -181,7 +93,7 @@ static size_t send_heartbeats(struct watch *watches, size_t count)
 	size_t alive = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		send_heartbeat(&watches[i]);
+		heartbeat_send(&watches[i].heartbeat, watches[i].target);
 		alive += !target_failed(watches[i].target);
 	}
 	return alive;
@@ -194,9 +106,9 @@ static void take_snapshots(struct profile *profile, struct watch *watches, size_
 
 	for (size_t i = 0; i < count; i++) {
 		/* Without a heartbeat from us, only a process that samples by itself has a profile. */
-		if (watches[i].heartbeat || sampler_wanted(&watches[i].target->asked))
+		if (watches[i].heartbeat.ours || sampler_wanted(&watches[i].target->asked))
 			take_snapshot(profile, &watches[i]);
-		if (watches[i].heartbeat && now_ms() - sent_at >= HEARTBEAT_MS) {
+		if (watches[i].heartbeat.ours && now_ms() - sent_at >= HEARTBEAT_MS) {
 			send_heartbeats(watches, count);
 			sent_at = now_ms();
 		}
@@ -265,9 +177,22 @@ void profile_watch(struct profile *profile, struct selection *selection, u64 dur
 	profile->duration_ms = keep_sampling(profile, watches, count, duration_ms, &signals);
 	take_snapshots(profile, watches, count);
 	for (size_t i = 0; i < count; i++) {
-		end_heartbeat(&watches[i]);
+		heartbeat_end(&watches[i].heartbeat, watches[i].target);
 		watches[i].origin->dropped = target_failed(watches[i].target);
 	}
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	free(watches);
+}
+
+void profile_read_sampling(struct profile *profile, struct selection *selection)
+{
+	for_each_target(target, selection) {
+		struct watch watch = { target, .origin = profile_add_target(profile, target) };
+		struct profile_table table;
+
+		if (profile_read_table(target, &table) &&
+		    (table.heartbeat || sampler_wanted(&target->asked)))
+			take_snapshot(profile, &watch);
+		watch.origin->dropped = target_failed(target) || !watch.origin->snapshot_count;
+	}
 }

@@ -79,21 +79,6 @@ void stats_check_labels(const struct stats_request *request)
 	}
 }
 
-static FILE *open_text(char **text, size_t *length)
-{
-	FILE *out = open_memstream(text, length);
-
-	if (!out)
-		fail(EXIT_FAILURE, "out of memory");
-	return out;
-}
-
-static void close_text(FILE *out)
-{
-	if (ferror(out) || fclose(out))
-		fail(EXIT_FAILURE, "out of memory");
-}
-
 static void put_label(FILE *out, const char *name, const char *value)
 {
 	fprintf(out, "%s%s=\"", ftell(out) ? "," : "", name);
@@ -216,7 +201,8 @@ static void gather(struct exposition *all, char *text, const char *labels)
 	}
 }
 
-void stats_print_metrics(const struct stats_request *request, const struct readings *readings)
+void stats_print_metrics(const struct stats_request *request, const struct readings *readings,
+			 FILE *out)
 {
 	struct exposition all = { 0 };
 
@@ -230,7 +216,7 @@ void stats_print_metrics(const struct stats_request *request, const struct readi
 	}
 	for (size_t i = 0; i < all.count; i++) {
 		close_text(all.families[i]->out);
-		fputs(all.families[i]->text, stdout);
+		fputs(all.families[i]->text, out);
 		free(all.families[i]->text);
 	}
 	free(all.families);

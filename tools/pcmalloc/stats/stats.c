@@ -29,7 +29,7 @@ static bool report(const struct stats_request *request, struct readings *reading
 	if (request->flags & PCMALLOC_STATS_JSON)
 		stats_print_json(request, readings);
 	else if (request->flags & PCMALLOC_STATS_PROMETHEUS)
-		stats_print_metrics(request, readings);
+		stats_print_metrics(request, readings, stdout);
 	else
 		stats_print_text(request, readings);
 	if (request->watch && !(request->flags & PCMALLOC_STATS_JSON))

@@ -28,7 +28,8 @@ static inline void write_to_stdout(void *context __maybe_unused, const char *tex
 /* There is at least one reading. */
 void stats_print_text(const struct stats_request *request, const struct readings *readings);
 void stats_print_json(const struct stats_request *request, const struct readings *readings);
-void stats_print_metrics(const struct stats_request *request, const struct readings *readings);
+void stats_print_metrics(const struct stats_request *request, const struct readings *readings,
+			 FILE *out);
 
 /* Both end the command if Prometheus would reject a label. @text is "NAME=VALUE". */
 void stats_add_label(struct stats_request *request, const char *text);
