@@ -26,7 +26,7 @@ STATIC_LIBRARIES := libpcmalloc.a libpcmalloc-prefixed.a
 COMMANDS := pcmalloc $(if $(GLIBC),pcmalloc-bench)
 COMMAND_HELPERS := $(if $(GLIBC),pcmalloc-bench-worker pcmalloc-bench-slots pcmalloc-bench-empty.so \
 	pcmalloc-compare-witness.so)
-HEADERS := pcmalloc.h linux/pcmalloc.h
+HEADERS := pcmalloc.h pcmalloc_pmr.hpp linux/pcmalloc.h
 PKGCONFIG_FILES := $(notdir $(basename $(wildcard packaging/*.pc.in)))
 CMAKE_FILES := $(notdir $(basename $(wildcard packaging/*.cmake.in)))
 MAN_PAGES := $(notdir $(wildcard packaging/man/*.[1-8]))

@@ -37,6 +37,11 @@ need_source() {
 	[ -n "${SOURCE:-}" ] || skip "needs the source tree"
 }
 
+# recipe PAGE LANGUAGE: the code that docs/PAGE.md has in that language.
+recipe() {
+	sed -n "/^\`\`\`$2\$/,/^\`\`\`\$/{/^\`/!p}" "$SOURCE/docs/$1.md"
+}
+
 # expect_equal GOT EXPECTED
 expect_equal() {
 	[ "$1" = "$2" ] || fail "got '$1', not '$2'"

@@ -92,11 +92,6 @@ links_with() {
 	expect_equal "$(LD_LIBRARY_PATH=prefix/lib ./program | xargs)" "$3"
 }
 
-# recipe LANGUAGE: that block of the manual.
-recipe() {
-	sed -n "/^\`\`\`$1/,/^\`\`\`\$/{/^\`/!p}" "$SOURCE/docs/installing.md"
-}
-
 expect_linked() {
 	expect_match "$(LD_LIBRARY_PATH=$PWD/prefix/lib PCMALLOC_CONF=stats_print:on "$1" 2>&1)" '^mode: '
 }
@@ -110,7 +105,7 @@ cmake_links_it() {
 		cmake_minimum_required(VERSION 3.13)
 		project(user C)
 		add_executable(program idle.c)
-		$(recipe cmake)
+		$(recipe installing cmake)
 		find_package(PkgConfig)
 		pkg_check_modules(PC REQUIRED IMPORTED_TARGET pcmalloc)
 		add_executable(by_target idle.c)
@@ -129,9 +124,39 @@ cargo_links_it() {
 	need cargo
 	top_make install PREFIX="$PWD/prefix"
 	cargo init -q --vcs none --name program
-	recipe rust >build.rs
+	recipe installing rust >build.rs
 	MAKEFLAGS='' LIBRARY_PATH=$PWD/prefix/lib cargo build -q --offline
 	expect_linked target/debug/program
+}
+
+# cargo_links_it_statically RUSTFLAGS
+cargo_links_it_statically() {
+	need cargo
+	top_make install PREFIX="$PWD/prefix"
+	cargo init -q --vcs none --name program
+	recipe installing 'rust static' >build.rs
+	# libc allocates the path that canonicalize() frees.
+	cat >src/main.rs <<-'END'
+		fn main() {
+		    std::fs::canonicalize(".").unwrap();
+		    std::mem::forget(std::thread::spawn(|| vec![1u8; 10 << 20]).join());
+		}
+	END
+	MAKEFLAGS='' RUSTFLAGS=$1 LIBRARY_PATH=$PWD/prefix/lib cargo build -q --offline
+	expect_equal "$(readelf -d target/debug/program | grep -E 'pcmalloc|urcu')" ""
+	PCMALLOC_CONF=stats_print:on target/debug/program 2>summary
+	expect_match "$(cat summary)" 'allocated +10\.[0-9] MiB'
+}
+
+# the_pmr_header_works PKG_CONFIG_NAME CXX_FLAG
+the_pmr_header_works() {
+	need c++ pkg-config
+	top_make install PREFIX="$PWD/prefix"
+	recipe heaps cpp >program.cc
+	# shellcheck disable=SC2046 # a list of flags
+	c++ -std=c++17 -Wall -Wextra -Wpedantic -Werror "$2" -o program program.cc \
+		$(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs "$1")
+	LD_LIBRARY_PATH=prefix/lib ./program
 }
 
 a_private_prefix_leaves_the_loaders_cache_alone() {
@@ -181,6 +206,10 @@ the_tarball_has_every_tracked_file() {
 run_test links_with pcmalloc '' 'replaces helped'
 run_test links_with '--static pcmalloc' -static 'replaces helped'
 run_test links_with pcmalloc-prefixed '' 'beside alone'
+run_test cargo_links_it_statically ''
+run_test cargo_links_it_statically '-C target-feature=+crt-static'
+run_test the_pmr_header_works pcmalloc -fexceptions
+run_test the_pmr_header_works pcmalloc-prefixed -fno-exceptions
 run_tests uninstall_removes_what_was_installed_and_no_more a_relative_prefix_is_refused \
 	the_commands_work_from_a_moved_tree the_manuals_cover_the_commands_options_and_header \
 	the_tarball_has_every_tracked_file cmake_links_it cargo_links_it \

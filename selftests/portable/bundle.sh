@@ -32,11 +32,6 @@ prepare() {
 	[[ $1 != musl ]] || suffix=-musl
 }
 
-# recipe LANGUAGE: that block of the manual.
-recipe() {
-	sed -n "/^\`\`\`$1/,/^\`\`\`\$/{/^\`/!p}" "$SOURCE/docs/installing.md"
-}
-
 # runs_with VARIABLE=VALUE...: set for the program alone, as a runtime would.
 runs_with() {
 	cc -static -o root/with -xc - <<-'END'
@@ -49,15 +44,15 @@ runs_with() {
 # Carries out its COPY and ENV by hand, so that it needs no container engine.
 the_container_recipe() {
 	prepare "$1"
-	read -r _ from to < <(recipe dockerfile | grep ^COPY)
+	read -r _ from to < <(recipe installing dockerfile | grep ^COPY)
 	cp "bundle/${from%.so}$suffix.so" "root$to"
-	runs_with "$(recipe dockerfile | sed -n 's/^ENV //p')" PCMALLOC_CONF=stats_print:on
+	runs_with "$(recipe installing dockerfile | sed -n 's/^ENV //p')" PCMALLOC_CONF=stats_print:on
 }
 
 the_systemd_recipe() {
 	need systemd-analyze
 	prepare glibc-2.17
-	{ recipe ini && echo "ExecStart=$PWD/root/program"; } >program.service
+	{ recipe installing ini && echo "ExecStart=$PWD/root/program"; } >program.service
 	expect_equal "$(systemd-analyze verify "$PWD/program.service" 2>&1 | grep program.service)" ""
 	! grep -q PCMALLOC_CONF program.service || fail "the recipe changes the defaults for every service"
 	cp bundle/libpcmalloc.so root/opt
@@ -96,7 +91,7 @@ plain_make_builds_and_installs() {
 	cc -shared -o libiberty.so -Wl,--whole-archive "$host/libiberty.a" -Wl,--no-whole-archive
 	MAKEFLAGS='' build O="$SOURCE/build/portable/obj/$1-$HOST_ARCH" CC="$tools/cc" CFLAGS=-O1 DEBUG= \
 		CPPFLAGS="-Werror=implicit-function-declaration -idirafter $cache/command-libraries-$HOST_ARCH/usr/include" \
-		LDFLAGS=-Wl,--allow-shlib-undefined COMMAND_LIBS="$(echo "$host"/lib{elf,dw,archive,z}.so) $PWD/libiberty.so -lm" \
+		LDFLAGS=-Wl,--allow-shlib-undefined COMMAND_LIBS="$(echo "$host"/lib{elf,dw,archive,microhttpd,z}.so) $PWD/libiberty.so -lm" \
 		install PREFIX="$PWD/prefix"
 	ls prefix/bin/pcmalloc prefix/lib/libpcmalloc{.so,.a,-jemalloc.so} >found
 }
