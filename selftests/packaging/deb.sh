@@ -18,12 +18,14 @@ packages_build_and_work() {
 	for package in libpcmalloc1 libpcmalloc-dev pcmalloc pcmalloc-dkms; do
 		dpkg-deb -x pcmalloc-*/build/deb/"$package"_*.deb root
 	done
+	mv pcmalloc-*/build/deb/pcmalloc_*.deb .
 	rm -r pcmalloc-*/
 
 	root/usr/bin/pcmalloc run --stats -- cat /proc/self/maps >maps 2>summary
 	expect_match "$(cat maps)" '/root/usr/lib/.*/libpcmalloc.so.1'
 	expect_match "$(cat summary)" '^mode: '
-	[ -f root/usr/include/pcmalloc.h ] || fail "no header"
+	ls root/usr/include/pcmalloc.h root/usr/include/pcmalloc_pmr.hpp >found
+	expect_match "$(dpkg-deb -f pcmalloc_*.deb Depends)" libmicrohttpd
 	version=$(root/usr/bin/pcmalloc --version | cut -d' ' -f2)
 	expect_match "$(cat "root/usr/src/pcmalloc-$version/dkms.conf")" "VERSION=\"$version\""
 }

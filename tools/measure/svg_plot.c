@@ -136,7 +136,16 @@ static void put_sweep_ticks(FILE *out, const struct line_plot *plot, struct axis
 
 static const char *curve_colour(const struct line_plot *plot, int curve)
 {
+	if (!plot->contenders)
+		return plot->curves[curve].colour;
 	return curve == IDEAL_CURVE ? "#444444" : contender_colour(plot->contenders, curve);
+}
+
+static const char *curve_name(const struct line_plot *plot, int curve)
+{
+	if (!plot->contenders)
+		return plot->curves[curve].name;
+	return curve == IDEAL_CURVE ? "ideal" : plot->contenders->list[curve].name;
 }
 
 static void put_curve(FILE *out, const struct line_plot *plot, int index, const struct axis *x,
@@ -169,8 +178,7 @@ static void put_legend(FILE *out, const struct line_plot *plot)
 			continue;
 		fprintf(out, "<span><i style=\"color: %s%s\"></i>", curve_colour(plot, i),
 			i == IDEAL_CURVE ? "; border-top: 2px dashed" : "");
-		put_xml_text(out, i == IDEAL_CURVE ? "ideal" : plot->contenders->list[i].name,
-			     SIZE_MAX);
+		put_xml_text(out, curve_name(plot, i), SIZE_MAX);
 		fputs("</span>", out);
 	}
 	fputs("</div>", out);

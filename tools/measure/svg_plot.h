@@ -21,6 +21,7 @@ struct line_plot {
 	struct curve {
 		struct plot_point *points;
 		size_t count;
+		const char *name, *colour; /* in a plot without contenders */
 	} curves[IDEAL_CURVE + 1]; /* by contender */
 };
 

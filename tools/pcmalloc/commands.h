@@ -31,6 +31,7 @@ int cmd_stats(int argc, char **argv);
 int cmd_trim(int argc, char **argv);
 int cmd_set(int argc, char **argv);
 int cmd_profile(int argc, char **argv);
+int cmd_serve(int argc, char **argv);
 int cmd_explain(int argc, char **argv);
 int cmd_config(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
@@ -38,6 +39,8 @@ int cmd_compare(int argc, char **argv);
 
 /* One line on stderr, after "pcmalloc: ". */
 __printf(1, 2) void warn_line(const char *format, ...);
+/* For a process that does the same work again and again. */
+void warn_each_line_once(void);
 #define fail(code, ...) (warn_line(__VA_ARGS__), exit(code))
 /* Fails with EXIT_USAGE and points to the help: of the subcommand, once that is known. */
 __printf(1, 2) __noreturn void fail_usage(const char *format, ...);

@@ -5,7 +5,7 @@ COMMAND_SOURCES := $(wildcard tools/pcmalloc/*.c tools/pcmalloc/*/*.c userlib/op
 COMMAND_SOURCES += $(wildcard tools/common/*.c tools/measure/*.c)
 COMMAND_SOURCES += $(addprefix userlib/,control/cgroup.c stats/collect.c stats/figures.c stats/print.c)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(O)/command/%.o)
-COMMAND_LIBS := -lelf -ldw -larchive -liberty -lz -lm
+COMMAND_LIBS := -lelf -ldw -larchive -lmicrohttpd -liberty -lz -lm
 
 all: $(O)/pcmalloc
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "../common/map.h"
 #include "commands.h"
 #include "options/value.h"
 
@@ -44,6 +45,23 @@ void close_text(FILE *out)
 		fail(EXIT_FAILURE, "out of memory");
 }
 
+static bool each_line_once;
+
+void warn_each_line_once(void)
+{
+	each_line_once = true;
+}
+
+static bool was_said(const char *text)
+{
+	static void *said;
+	void **slot = map_slot(&said, format_string("%s", text));
+	bool before = *slot;
+
+	*slot = &said;
+	return before;
+}
+
 void warn_line(const char *format, ...)
 {
 	va_list args;
@@ -54,7 +72,8 @@ void warn_line(const char *format, ...)
 	va_end(args);
 	make_readable(text);
 	fflush(stdout);
-	fprintf(stderr, "pcmalloc: %s\n", text);
+	if (!each_line_once || !was_said(text))
+		fprintf(stderr, "pcmalloc: %s\n", text);
 	free(text);
 }
 

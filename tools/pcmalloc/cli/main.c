@@ -95,6 +95,20 @@ const struct command commands[] = {
 	  "  --text              write the largest stacks, as for a FILE that ends in .txt\n\n"
 	  "Python's small objects show only with PYTHONMALLOC=malloc.\n"
 	  "Example: pcmalloc profile --tree 1234 --growth --seconds 300\n" },
+	{ "serve", cmd_serve, "[PID]... [--listen ADDRESS:PORT]",
+	  "Serve metrics, heap profiles and a page about them over HTTP",
+	  "Serves the chosen processes, or else all that run on pcmalloc, as they come and go.\n"
+	  "They sample for as long as it runs. No request changes anything.\n\n"
+	  "  /                    memory over time, the findings and a flame graph\n"
+	  "  /metrics             for Prometheus\n"
+	  "  /debug/pprof/heap    for pprof, Parca and Pyroscope, as is /debug/pprof/allocs\n\n" SELECTION_HELP
+	  "  --listen ADDRESS:PORT\n"
+	  "                      default 127.0.0.1:7262; 0.0.0.0:7262 is open to the network\n"
+	  "  --allow-host HOST   also answer to this name; on loopback, only addresses and\n"
+	  "                      localhost are answered otherwise\n"
+	  "  --no-sampling       never write to a process; profile those that sample anyway\n\n"
+	  "Example: pcmalloc serve --name postgres &\n"
+	  "         go tool pprof -top http://localhost:7262/debug/pprof/heap\n" },
 	{ "explain", cmd_explain, "LOG | CORE [ADDRESS...] | PID ADDRESS...",
 	  "Explain the report of a memory bug, or an address",
 	  "Finds the reports of guard:on and check:on in a LOG, which may be gzipped or - for\n"

@@ -125,7 +125,7 @@ static void write_to_file(void *out, const char *text)
 	fputs(text, out);
 }
 
-static void put_metric(FILE *out, const char *name, const char *type, const char *help, u64 value)
+void stats_put_metric(FILE *out, const char *name, const char *type, const char *help, u64 value)
 {
 	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n%s %lu\n", name, help, name, type, name, value);
 }
@@ -137,7 +137,7 @@ static void put_guarding(FILE *out, const struct guarding *guarding)
 		char *help =
 			format("blocks picked for guarding that %s", guard_outcome_words[i].reason);
 
-		put_metric(out, name, "counter", help, guarding->total[i]);
+		stats_put_metric(out, name, "counter", help, guarding->total[i]);
 		free(name);
 		free(help);
 	}
@@ -153,12 +153,13 @@ static char *metrics_of(const struct stats_request *request, const struct readin
 	snapshot_print(&reading->snapshot, request->flags, write_to_file, out);
 	if ((!request->single || request->label_count) && target_is_process(reading->target) &&
 	    !reading->unknown[GAUGE_RSS])
-		put_metric(out, "pcmalloc_process_rss_bytes", "gauge",
-			   "the whole process in RAM, heap or not", reading->gauges[GAUGE_RSS]);
+		stats_put_metric(out, "pcmalloc_process_rss_bytes", "gauge",
+				 "the whole process in RAM, heap or not",
+				 reading->gauges[GAUGE_RSS]);
 	if (!request->single && !reading->unknown[GAUGE_PSS])
-		put_metric(out, "pcmalloc_heap_pss_bytes", "gauge",
-			   "resident, with each shared page divided among its sharers",
-			   reading->gauges[GAUGE_PSS]);
+		stats_put_metric(out, "pcmalloc_heap_pss_bytes", "gauge",
+				 "resident, with each shared page divided among its sharers",
+				 reading->gauges[GAUGE_PSS]);
 	put_guarding(out, &reading->guarding);
 	close_text(out);
 	return text;

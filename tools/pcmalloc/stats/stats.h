@@ -31,6 +31,9 @@ void stats_print_json(const struct stats_request *request, const struct readings
 void stats_print_metrics(const struct stats_request *request, const struct readings *readings,
 			 FILE *out);
 
+/* One sample without labels, after its HELP and TYPE. */
+void stats_put_metric(FILE *out, const char *name, const char *type, const char *help, u64 value);
+
 /* Both end the command if Prometheus would reject a label. @text is "NAME=VALUE". */
 void stats_add_label(struct stats_request *request, const char *text);
 void stats_check_labels(const struct stats_request *request);

@@ -11,6 +11,9 @@
 /* As pidof and pgrep print lists. */
 #define PID_SEPARATORS " \t\r\n,"
 
+/* An exec that keeps the name may put a process on pcmalloc, so the intervals stop doubling. */
+#define STRANGER_SCANS_MAX 64
+
 struct outcome {
 	struct target_failure failure;
 	bool by_pid; /* the user gave its number */
@@ -101,7 +104,8 @@ bool selection_add(struct selection *selection, int flag, const char *text)
 
 bool selection_is_bare(const struct selection *selection)
 {
-	return selection->selector_count == 1 && selection->selectors->kind == SELECT_PID;
+	return !selection->outlasts_processes && selection->selector_count == 1 &&
+	       selection->selectors->kind == SELECT_PID;
 }
 
 static void choose(struct search *search, pid_t pid, bool by_pid)
@@ -209,7 +213,7 @@ static bool is_known_stranger(const struct selection *earlier, pid_t pid, struct
 	if (strcmp(process.name, before->name) != 0)
 		return false;
 	outcome->scans = verdict->scans + 1;
-	if (is_power_of_2(outcome->scans))
+	if (is_power_of_2(outcome->scans) || outcome->scans % STRANGER_SCANS_MAX == 0)
 		return false;
 	outcome->failure = verdict->failure;
 	*target = *before;

@@ -40,6 +40,7 @@ struct selection {
 	struct target *targets; /* by PID; those that failed too */
 	struct outcome *outcomes; /* one for each */
 	size_t count;
+	bool outlasts_processes; /* then not even one bare PID ends the command */
 };
 
 /* Returns false, and does nothing, unless @flag is a selector_kind. */
