@@ -43,6 +43,9 @@ extern const char *pcmalloc_conf;
  * Reads the option or statistic @name into @value, then sets it from @setting, which is written
  * as in PCMALLOC_CONF. Either may be NULL. Sizes are in bytes and times in milliseconds. Returns
  * 0, ENOENT (no such name), EINVAL (bad setting) or EPERM (cannot change while running).
+ *
+ * The name "profile.dump" writes the heap profile: to a new file at the path @setting, or if that
+ * is NULL to the next numbered dump. It returns 0, ENODATA (never sampled) or the file's errno.
  */
 int pcmalloc_ctl(const char *name, uint64_t *value, const char *setting);
 

@@ -60,7 +60,7 @@ a_heap_dump_of_version_2_is_read() {
 
 # Our own lines, without their figures.
 remarks() {
-	sed -En '/^#/ { s/ [0-9a-f]{3,}\b//g; s/ session [0-9]+/ session/; s/ pid [0-9]+/ pid/; p }' "$1"
+	sed -En '/^#/ { s/ [0-9a-f]{3,}\b//g; s/ session [0-9]+/ session/; s/ pid [0-9]+/ pid/; s/ run$//; p }' "$1"
 }
 
 a_heap_dump_is_written_alike() {

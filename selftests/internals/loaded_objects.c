@@ -27,7 +27,7 @@ static void check_object_of(void *function)
 	char command[2 * PATH_MAX];
 	Dl_info info;
 
-	objects_visit(match, &search);
+	objects_visit(&(struct objects_buffer){ 0 }, match, &search);
 	check(dladdr(function, &info), "the loader does not know %p", function);
 	check_eq(search.base, info.dli_fbase);
 	check(search.build_id[0], "%s has no build id", search.path);
@@ -64,7 +64,7 @@ TEST(libraries_may_be_unloaded_meanwhile)
 	for (int i = 0; i < 1000; i++) {
 		struct search search = { .address = (uintptr_t)match };
 
-		objects_visit(match, &search);
+		objects_visit(&(struct objects_buffer){ 0 }, match, &search);
 		check(search.build_id[0], "the program was not found");
 	}
 	WRITE_ONCE(stop, true);

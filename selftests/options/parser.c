@@ -153,7 +153,9 @@ TEST(round_trip)
 		check(memchr(info->help, '\0', sizeof(info->help)), "%s: help too long",
 		      info->name);
 		if (info->type == OPTION_TEXT) {
-			check(!info->live, "%s: the mailbox holds only numbers", info->name);
+			check(!info->live ||
+				      info->offset == offsetof(struct options, profile_prefix),
+			      "%s: the mailbox holds numbers, and the prefix", info->name);
 			continue;
 		}
 		for (int round = 0; round < 200; round++) {

@@ -4,6 +4,8 @@
 #include "api/init.h"
 #include "control/mailbox.h"
 #include "options/parser.h"
+#include "profile/dump.h"
+#include "profile/samples.h"
 #include "stats/self.h"
 
 static int control_option(const struct option_info *info, uint64_t *value, const char *text)
@@ -20,7 +22,10 @@ static int control_option(const struct option_info *info, uint64_t *value, const
 		return EPERM;
 	if (!option_parse_value(info, span_of(text), &setting))
 		return EINVAL;
-	option_change(info, setting.value);
+	if (info->type == OPTION_TEXT)
+		profile_set_prefix(&setting);
+	else
+		option_change(info, setting.value);
 	return 0;
 }
 
@@ -35,6 +40,13 @@ static int read_figure(const struct figure *figure, uint64_t *value, const char 
 	return setting ? EPERM : 0;
 }
 
+static int dump_profile(const uint64_t *value, const char *path)
+{
+	if (value)
+		return EINVAL;
+	return READ_ONCE(profile_table.session) ? profile_dump(path, false) : ENODATA;
+}
+
 int pcmalloc_ctl(const char *name, uint64_t *value, const char *setting)
 {
 	const struct option_info *info;
@@ -42,6 +54,8 @@ int pcmalloc_ctl(const char *name, uint64_t *value, const char *setting)
 	ensure_initialized();
 	if (!name)
 		return ENOENT;
+	if (same_word(span_trim(span_of(name)), span_of("profile.dump")))
+		return dump_profile(value, setting);
 	for (size_t i = 0; i < figure_count; i++)
 		if (same_word(span_trim(span_of(name)), span_of(figures[i].name)))
 			return read_figure(&figures[i], value, setting);

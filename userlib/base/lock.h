@@ -35,6 +35,7 @@ enum lock_rank {
 	RANK_VOTE, /* for exact classes; never waited for */
 	RANK_GUARD, /* the pool of guarded blocks, or the ledger of checked ones */
 	RANK_GATES,
+	RANK_DUMP, /* one heap profile is written at a time */
 	NR_RANKS
 };
 

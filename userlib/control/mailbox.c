@@ -9,6 +9,7 @@
 #include "control/limit.h"
 #include "control/mailbox.h"
 #include "control/thread_tracker.h"
+#include "profile/dump.h"
 #include "profile/sampler.h"
 
 struct mailbox mailbox;
@@ -36,18 +37,47 @@ void option_change(const struct option_info *info, u64 value)
 		tracker_apply_option();
 }
 
-static void serve_setting(size_t index)
+static void apply_message(const struct option_info *info)
 {
-	const struct option_info *info = &option_table[index];
-	u64 value;
-
-	if (!replace_if(mailbox.set[index], MESSAGE_ASKED, MESSAGE_TAKEN))
-		return;
 	/* A second command may be halfway through writing the value. It will ask again. */
-	value = READ_ONCE(mailbox.value[index]);
-	if (info->live && (info->type == OPTION_WORD || value <= info->max))
+	u64 value = READ_ONCE(mailbox.value[info - option_table]);
+
+	if (info->type == OPTION_TEXT)
+		profile_set_prefix(
+			&(struct option_setting){ info, .text = span_of(mailbox.prefix) });
+	else if (info->live && (info->type == OPTION_WORD || value <= info->max))
 		apply_setting(info, value);
-	replace_if(mailbox.set[index], MESSAGE_TAKEN, MESSAGE_IDLE);
+}
+
+/*
+ * The settings that need dumps stand or fall together. A command posts the prefix first, and it
+ * follows the others in the table, so none of them is taken without it.
+ */
+static __noinline void serve_settings(void)
+{
+	bool taken[OPTION_COUNT_MAX] = { 0 }, needs_dumps[OPTION_COUNT_MAX] = { 0 };
+	bool any_needs_dumps = false, has_prefix = false;
+	int error = 0;
+
+	for (size_t i = 0; i < option_count; i++) {
+		taken[i] = replace_if(mailbox.set[i], MESSAGE_ASKED, MESSAGE_TAKEN);
+		needs_dumps[i] = option_needs_dumps(&option_table[i], READ_ONCE(mailbox.value[i]));
+		any_needs_dumps |= taken[i] && needs_dumps[i];
+		has_prefix |= taken[i] && option_table[i].type == OPTION_TEXT;
+	}
+	if (any_needs_dumps) {
+		mailbox.prefix[sizeof(mailbox.prefix) - 1] = '\0';
+		error = profile_try_prefix(has_prefix ? mailbox.prefix : NULL);
+		WRITE_ONCE(mailbox.dump_error, error);
+	}
+	/* Backwards, so that no dump goes under the old prefix. */
+	for (size_t i = option_count; i--;) {
+		if (!taken[i])
+			continue;
+		if (!error || !needs_dumps[i])
+			apply_message(&option_table[i]);
+		replace_if(mailbox.set[i], MESSAGE_TAKEN, MESSAGE_IDLE);
+	}
 }
 
 void mailbox_serve(void)
@@ -60,8 +90,7 @@ void mailbox_serve(void)
 	/* `pcmalloc profile` may have started or stopped sampling. */
 	sampler_configure();
 	gates_update();
-	for (size_t i = 0; i < option_count; i++)
-		serve_setting(i);
+	serve_settings();
 	if (replace_if(mailbox.trim, MESSAGE_ASKED, MESSAGE_TAKEN)) {
 		housekeeping_trim_in_call();
 		replace_if(mailbox.trim, MESSAGE_TAKEN, MESSAGE_IDLE);

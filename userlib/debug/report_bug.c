@@ -114,7 +114,7 @@ static void print_trace(const char *deed, const struct trace *trace)
 		begin_line("");
 		put_number("  #", i, 10);
 		put_number(" ", address, 16);
-		objects_visit(put_place, &address);
+		objects_visit(&(struct objects_buffer){ 0 }, put_place, &address);
 		end_line();
 	}
 }

@@ -56,7 +56,7 @@ const struct option_info option_table[] = {
 	  .help = "Dump a profile this often" },
 	{ SWITCH(profile_peak), .live = true, .help = "Dump a profile at each new peak" },
 	{ SWITCH(profile_leaks), .live = true, .help = "Report what is still allocated at exit" },
-	{ FIELD(profile_prefix), .type = OPTION_TEXT, .words = "pcmalloc",
+	{ FIELD(profile_prefix), .type = OPTION_TEXT, .words = "pcmalloc", .live = true,
 	  .help = "Start of the path of each dump" },
 	{ SWITCH(guard), .live = true,
 	  .help = "Put a sample of blocks against inaccessible pages" },

@@ -32,6 +32,15 @@ struct option_info {
 extern __hidden const struct option_info option_table[];
 extern __hidden const size_t option_count;
 
+/* Whether a dump must be writable for @info to have @value. */
+static inline bool option_needs_dumps(const struct option_info *info, u64 value)
+{
+	return info->offset == offsetof(struct options, profile_prefix) ||
+	       (value && (info->offset == offsetof(struct options, profile_interval) ||
+			  info->offset == offsetof(struct options, profile_peak) ||
+			  info->offset == offsetof(struct options, profile_leaks)));
+}
+
 static inline u64 option_value(const struct options *values, const struct option_info *info)
 {
 	return READ_ONCE(*(const u64 *)((const char *)values + info->offset));

@@ -1,191 +1,83 @@
 // SPDX-License-Identifier: MIT
-/*
- * A dump holds counts and addresses, then the memory map. That needs neither symbols nor memory,
- * so it can be written from inside malloc.
- */
+/* When the process writes a dump. */
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "base/lock.h"
 #include "base/os.h"
-#include "base/report.h"
-#include "base/syscall.h"
-#include "options/options.h"
 #include "profile/dump.h"
-#include "profile/dump_format.h"
-#include "profile/objects.h"
+#include "profile/dump_file.h"
 #include "profile/sampler.h"
 #include "profile/samples.h"
 
-#define PATH_SIZE 512
-#define PIECE_SIZE (BUILD_ID_HEX_SIZE + 128)
 #define PEAK_GROWTH_PERCENT 10
 /* A process may stay near its limit for days, and a dump of many stacks takes milliseconds. */
 #define LIMIT_DUMP_PERIOD_MS 5000
 #define LEAK_STACKS 5
 #define LEAK_FRAMES 8
 
-#define for_each_stack(stack) \
-	for ((stack) = load_acquire(profile_table.newest); (stack); (stack) = (stack)->older)
-
-/* Small, because it lives on the stack of whichever thread allocates. */
-struct output {
-	long fd;
-	int error;
-	size_t length;
-	char text[1024];
+enum due {
+	DUE_NUMBERED = 1,
+	DUE_PEAK = 2,
+	DUE_LIMIT = 4,
 };
 
-static void flush(struct output *out)
+/* A thread that finds another one writing leaves its dump here, for the next sample or tick. */
+static u32 due;
+
+/* Guards the option profile_prefix, last_path, and the buffers from which a dump is written. */
+static struct lock dump_lock;
+static char last_path[DUMP_PATH_SIZE];
+
+/* The first failure goes to @report. */
+static int write_tagged(const char *tag, __printf(1, 2) void (*report)(const char *format, ...))
 {
-	for (size_t done = 0; done < out->length && !out->error;) {
-		long written =
-			raw_syscall(SYS_write, out->fd, out->text + done, out->length - done);
+	static bool reported;
+	int error = dump_file_publish(tag, last_path);
 
-		if (written >= 0)
-			done += written;
-		else if (written != -EINTR)
-			out->error = -written;
-	}
-	out->length = 0;
-}
-
-/* For pieces of under PIECE_SIZE bytes. */
-__printf(2, 3) static void put(struct output *out, const char *format, ...)
-{
-	va_list args;
-
-	if (sizeof(out->text) - out->length < PIECE_SIZE)
-		flush(out);
-	va_start(args, format);
-	out->length += vsnprintf(out->text + out->length, PIECE_SIZE, format, args);
-	va_end(args);
-}
-
-static void put_counts(struct output *out, struct profile_counts live,
-		       struct profile_counts allocated)
-{
-	put(out, DUMP_COUNTS, live.objects, live.bytes, allocated.objects, allocated.bytes);
-}
-
-static void put_stacks(struct output *out)
-{
-	struct profile_counts live = { 0 }, allocated = { 0 };
-	const struct profile_stack *stack;
-
-	for_each_stack(stack) {
-		profile_counts_add(&live, profile_counts_read(&stack->live));
-		profile_counts_add(&allocated, profile_counts_read(&stack->allocated));
-	}
-	put(out, DUMP_TITLE);
-	put_counts(out, live, allocated);
-	put(out, DUMP_KIND "\n");
-	for_each_stack(stack) {
-		live = profile_counts_read(&stack->live);
-		allocated = profile_counts_read(&stack->allocated);
-		if (!allocated.bytes && !live.bytes)
-			continue;
-		put_counts(out, live, allocated);
-		for (size_t i = 0; i < stack->depth; i++)
-			put(out, " %#lx", stack->frames[i]);
-		put(out, "\n");
-	}
-}
-
-static void put_object(const struct loaded_object *object, void *out)
-{
-	put(out, DUMP_OBJECT "%s\n", object->start, object->base, object->build_id);
-}
-
-/* Returns 0 if that is unknown. */
-static u64 resident_bytes(void)
-{
-	char text[64] = "";
-
-	raw_read_file("/proc/self/statm", text, sizeof(text) - 1);
-	return strtoul(text + strcspn(text, " "), NULL, 10) * os_page_size;
-}
-
-static void put_process(struct output *out)
-{
-	struct timespec now = { 0 };
-
-	raw_syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
-	put(out, DUMP_PROCESS "\n", (int)raw_syscall(SYS_getpid), resident_bytes(),
-	    (u64)now.tv_sec * 1000 + now.tv_nsec / 1000000, READ_ONCE(profile_table.session));
-}
-
-static void put_memory_map(struct output *out)
-{
-	long fd = objects_open_maps(), length;
-
-	flush(out);
-	if (fd < 0)
-		return;
-	while ((length = raw_syscall(SYS_read, fd, out->text, sizeof(out->text))) > 0) {
-		out->length = length;
-		flush(out);
-	}
-	raw_syscall(SYS_close, fd);
-}
-
-static int write_dump(const char *path, int flags)
-{
-	struct output out = { 0 };
-
-	out.fd = raw_syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_CLOEXEC | flags,
-			     0600);
-	if (out.fd < 0)
-		return -out.fd;
-	put_stacks(&out);
-	put(&out, "\n" DUMP_MAP "\n");
-	put_process(&out);
-	objects_visit(put_object, &out);
-	put_memory_map(&out);
-	put(&out, DUMP_END "\n");
-	flush(&out);
-	raw_syscall(SYS_close, out.fd);
-	return out.error;
-}
-
-/*
- * Writes PREFIX.PID.@tag.heap, whose name goes to @path. It appears whole or not at all, even if
- * the process is killed at its peak, and a link planted under its name is not followed.
- */
-static int write_tagged_dump(const char *tag, char path[PATH_SIZE])
-{
-	static bool warned;
-	char partial[PATH_SIZE + 32];
-	int error;
-
-	snprintf(path, PATH_SIZE, "%s.%ld.%s.heap", options.profile_prefix, raw_syscall(SYS_getpid),
-		 tag);
-	snprintf(partial, sizeof(partial), "%s.%ld.part", path, raw_syscall(SYS_gettid));
-	error = write_dump(partial, O_EXCL);
-	if (!error)
-		error = -raw_syscall(SYS_renameat, AT_FDCWD, partial, AT_FDCWD, path);
-	if (error) {
-		raw_syscall(SYS_unlinkat, AT_FDCWD, partial, 0);
-		if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
-			report_warning("cannot write the heap profile %s: %s", path,
-				       strerrordesc_np(error));
+	if (error && !reported) {
+		reported = true;
+		report("cannot write the heap profile %s: %s", last_path, strerrordesc_np(error));
 	}
 	return error;
 }
 
-int profile_dump(const char *path)
+static int write_numbered(void)
 {
 	static unsigned int sequence;
-	char tag[16], tagged_path[PATH_SIZE];
+	char tag[16];
 
-	if (path)
-		return write_dump(path, O_TRUNC);
-	snprintf(tag, sizeof(tag), "%04u", __atomic_add_fetch(&sequence, 1, __ATOMIC_RELAXED));
-	return write_tagged_dump(tag, tagged_path);
+	snprintf(tag, sizeof(tag), "%04u", ++sequence);
+	return write_tagged(tag, report_warning);
+}
+
+int profile_dump(const char *path, bool replace)
+{
+	int error;
+
+	lock(&dump_lock, RANK_DUMP);
+	error = path ? dump_file_write(path, replace ? O_TRUNC : O_EXCL) : write_numbered();
+	unlock(&dump_lock, RANK_DUMP);
+	return error;
+}
+
+void profile_set_prefix(const struct option_setting *setting)
+{
+	lock(&dump_lock, RANK_DUMP);
+	option_store(&options, setting);
+	unlock(&dump_lock, RANK_DUMP);
+}
+
+int profile_try_prefix(const char *prefix)
+{
+	int error;
+
+	lock(&dump_lock, RANK_DUMP);
+	error = dump_file_try(prefix ?: options.profile_prefix);
+	unlock(&dump_lock, RANK_DUMP);
+	return error;
 }
 
 /* Of the threads that saw @seen in @word, picks the one that acts. */
@@ -218,7 +110,10 @@ static bool at_new_peak(void)
 	       claim(&dumped_peak, peak, live);
 }
 
-static bool limit_dump_due;
+static void make_due(enum due dump)
+{
+	__atomic_fetch_or(&due, dump, __ATOMIC_RELAXED);
+}
 
 void profile_dump_near_limit(void)
 {
@@ -229,20 +124,28 @@ void profile_dump_near_limit(void)
 		return;
 	now = os_coarse_ms();
 	if (now >= allowed && claim(&allowed_at, allowed, now + LIMIT_DUMP_PERIOD_MS))
-		WRITE_ONCE(limit_dump_due, true);
+		make_due(DUE_LIMIT);
 }
 
 void profile_dump_if_due(void)
 {
-	char path[PATH_SIZE];
+	u32 taken;
 
-	if (READ_ONCE(limit_dump_due) &&
-	    __atomic_exchange_n(&limit_dump_due, false, __ATOMIC_RELAXED))
-		write_tagged_dump("limit", path);
 	if (option(profile_interval) && interval_passed())
-		profile_dump(NULL);
+		make_due(DUE_NUMBERED);
 	if (option(profile_peak) && at_new_peak())
-		write_tagged_dump("peak", path);
+		make_due(DUE_PEAK);
+	if (!READ_ONCE(due) || !trylock(&dump_lock, RANK_DUMP))
+		return;
+	taken = __atomic_exchange_n(&due, 0, __ATOMIC_RELAXED);
+	/* Plain profile:on promises no file, so the lack of this one is no reason to abort. */
+	if (taken & DUE_LIMIT)
+		write_tagged("limit", report_note);
+	if (taken & DUE_PEAK)
+		write_tagged("peak", report_warning);
+	if (taken & DUE_NUMBERED)
+		write_numbered();
+	unlock(&dump_lock, RANK_DUMP);
 }
 
 /* dladdr() knows only exported names; the offset serves for the others. */
@@ -261,11 +164,11 @@ void profile_report_leaks(void)
 {
 	const struct profile_stack *stack, *largest[LEAK_STACKS] = { 0 };
 	struct profile_counts total = { 0 };
-	char path[PATH_SIZE];
 
 	if (!option(profile_leaks))
 		return;
-	for_each_stack(stack) {
+	for_each_sampled_stack(stack)
+	{
 		const struct profile_stack *candidate = stack;
 
 		profile_counts_add(&total, profile_counts_read(&stack->live));
@@ -288,6 +191,8 @@ void profile_report_leaks(void)
 		for (size_t j = 0; j < min_size(largest[i]->depth, LEAK_FRAMES); j++)
 			report_frame(largest[i]->frames[j]);
 	}
-	if (!write_tagged_dump("leaks", path))
-		report_note("leaks: for every stack and name, run: pcmalloc profile %s", path);
+	lock(&dump_lock, RANK_DUMP);
+	if (!write_tagged("leaks", report_warning))
+		report_note("leaks: for every stack and name, run: pcmalloc profile %s", last_path);
+	unlock(&dump_lock, RANK_DUMP);
 }

@@ -10,9 +10,6 @@
 #include "base/syscall.h"
 #include "profile/objects.h"
 
-/* A longer line loses the end of its path. */
-#define LINE_SIZE 1024
-
 struct scan {
 	object_visitor *visit;
 	void *context;
@@ -79,22 +76,22 @@ long objects_open_maps(void)
 			 raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
 }
 
-void objects_visit(object_visitor *visit, void *context)
+void objects_visit(struct objects_buffer *buffer, object_visitor *visit, void *context)
 {
 	struct scan scan = { .visit = visit, .context = context };
-	char input[512] = "", line[LINE_SIZE];
+	char *input = buffer->input, *line = buffer->line;
 	long fd = objects_open_maps(), count;
 	size_t length = 0;
 
 	if (fd < 0)
 		return;
-	while ((count = raw_syscall(SYS_read, fd, input, sizeof(input))) > 0) {
+	while ((count = raw_syscall(SYS_read, fd, input, sizeof(buffer->input))) > 0) {
 		for (long i = 0; i < count; i++) {
 			if (input[i] == '\n') {
 				line[length] = '\0';
 				scan_line(&scan, line);
 				length = 0;
-			} else if (length < sizeof(line) - 1) {
+			} else if (length < sizeof(buffer->line) - 1) {
 				line[length++] = input[i];
 			}
 		}

@@ -12,14 +12,19 @@ struct loaded_object {
 	char build_id[BUILD_ID_HEX_SIZE]; /* "" if it has none */
 };
 
+struct objects_buffer {
+	char input[512];
+	char line[1024]; /* a longer one loses the end of its path */
+};
+
 typedef void object_visitor(const struct loaded_object *object, void *context);
 
 /*
  * Visits each executable mapping of a file, by address. @object lasts only for the call. Safe in a
- * signal handler and inside malloc: it takes no lock, no memory and about 2 KiB of stack, and keeps
- * errno. It holds a descriptor meanwhile, and finds nothing without /proc.
+ * signal handler and inside malloc: it takes no lock and no memory, and keeps errno.
+ * It holds a descriptor meanwhile, and finds nothing without /proc.
  */
-void objects_visit(object_visitor *visit, void *context);
+void objects_visit(struct objects_buffer *buffer, object_visitor *visit, void *context);
 
 /* Opens the process's memory map. Returns a descriptor, or minus an errno. */
 long objects_open_maps(void);

@@ -192,16 +192,24 @@ static struct profile_counts counts_of(size_t weight, size_t size)
 	return (struct profile_counts){ (weight + sampler_random(size)) / size, weight };
 }
 
+/* Not inlined, so that the frames are off the stack when a dump is written. */
+static __noinline void add_with_stack(const void *block, struct profile_counts allocated,
+				      struct profile_counts live)
+{
+	u64 frames[PROFILE_DEPTH_MAX];
+
+	samples_add(block, allocated, live, frames, unwind_stack(frames, option(profile_depth)));
+}
+
 void sampler_record(const void *block, size_t size, size_t weight, size_t carried)
 {
 	struct profile_counts allocated = counts_of(weight, size);
 	struct profile_counts live = carried ? counts_of(weight + carried, size) : allocated;
-	u64 frames[PROFILE_DEPTH_MAX];
 	int saved = errno;
 
 	usdt_sampled_alloc(block, size, live.bytes);
 	thread.busy = true;
-	samples_add(block, allocated, live, frames, unwind_stack(frames, option(profile_depth)));
+	add_with_stack(block, allocated, live);
 	profile_dump_if_due();
 	thread.busy = false;
 	errno = saved;

@@ -7,6 +7,9 @@
 
 extern __hidden struct profile_table profile_table;
 
+#define for_each_sampled_stack(stack) \
+	for ((stack) = load_acquire(profile_table.newest); (stack); (stack) = (stack)->older)
+
 /* A small record: zeroed, never freed, and taken without a lock. NULL if there is no memory. */
 void *bump_alloc(size_t size);
 

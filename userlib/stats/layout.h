@@ -169,6 +169,8 @@ struct layout_absent {
 	STRUCT(STRUCT_MAILBOX)                                                             \
 	ARRAY(FIELD_MAILBOX_VALUES, struct mailbox, value)                                 \
 	ARRAY(FIELD_MAILBOX_SET, struct mailbox, set)                                      \
+	ARRAY(FIELD_MAILBOX_PREFIX, struct mailbox, prefix)                                \
+	FIELD(FIELD_MAILBOX_DUMP_ERROR, struct mailbox, dump_error)                        \
 	FIELD(FIELD_MAILBOX_TRIM, struct mailbox, trim)                                    \
 	FIELD(FIELD_MAILBOX_DOORBELL, struct mailbox, doorbell)                            \
 	VALUE(VALUE_MESSAGE_ASKED, MESSAGE_ASKED)                                          \

@@ -17,7 +17,9 @@ enum message_state {
  */
 struct mailbox {
 	u64 value[OPTION_COUNT_MAX]; /* by position in the option table */
+	char prefix[OPTION_TEXT_SIZE]; /* the value of profile_prefix, which is no number */
 	u8 set[OPTION_COUNT_MAX];
+	u8 dump_error; /* the answer: the errno for which settings that need dumps were refused */
 	u8 trim;
 	u8 doorbell; /* written last */
 };

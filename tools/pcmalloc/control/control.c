@@ -177,7 +177,7 @@ int cmd_set(int argc, char **argv)
 	free(settings);
 	await_all(&selection, wait_ms);
 	for_each_target(target, &selection) {
-		if (target_await(target, 0)) {
+		if (target_await(target, 0) && target_accepted(target)) {
 			printf("done: process %d (%s) has the new settings\n", target->pid,
 			       target->name);
 			done++;

@@ -4,6 +4,7 @@
 
 #include "../commands.h"
 #include "description.h"
+#include "dump_folder.h"
 #include "options/parser.h"
 #include "remote_options.h"
 
@@ -65,6 +66,8 @@ bool target_ask_trim(struct target *target)
 struct request {
 	bool wanted[OPTION_COUNT_MAX];
 	u64 value[OPTION_COUNT_MAX];
+	bool has_prefix;
+	char prefix[OPTION_TEXT_SIZE];
 };
 
 static void parse_request(struct request *request, const char *settings)
@@ -84,6 +87,11 @@ static void parse_request(struct request *request, const char *settings)
 			     setting.info->name);
 		request->value[setting.info - option_table] = setting.value;
 		request->wanted[setting.info - option_table] = true;
+		if (setting.info->type == OPTION_TEXT) {
+			request->has_prefix = true;
+			snprintf(request->prefix, sizeof(request->prefix), "%.*s",
+				 (int)span_length(setting.text), setting.text.start);
+		}
 		empty = false;
 	}
 	if (empty)
@@ -98,15 +106,46 @@ static bool translate(const struct target *target, const struct option_info *our
 			target, EXIT_USAGE, "process %d (%s) runs pcmalloc %s, in which %s %s",
 			target->pid, target->name, target->release, ours->name,
 			theirs->present ? "cannot change while running" : "is not an option");
-	return option_translate(ours, *value, &theirs->info, value) ||
+	return ours->type == OPTION_TEXT || option_translate(ours, *value, &theirs->info, value) ||
 	       target_fail(target, EXIT_USAGE,
 			   "process %d (%s) runs pcmalloc %s, in which %s takes %s", target->pid,
 			   target->name, target->release, ours->name,
 			   option_describe(&theirs->info).text);
 }
 
+static bool check_dumps(struct target *target, const struct request *request)
+{
+	int error;
+
+	target->dumps_asked = false;
+	for (size_t i = 0; i < option_count; i++)
+		target->dumps_asked |= request->wanted[i] &&
+				       option_needs_dumps(&option_table[i], request->value[i]);
+	if (!target->dumps_asked)
+		return true;
+	memcpy(target->dump_prefix,
+	       request->has_prefix ? request->prefix : target->asked.profile_prefix,
+	       sizeof(target->dump_prefix));
+	error = dump_folder_check(target, target->dump_prefix);
+	return !error || dump_folder_fail(target, target->dump_prefix, error, "nothing was set");
+}
+
+static bool post_prefix(const struct target *target, const char *prefix)
+{
+	const struct layout_entry *field = &target->layout[FIELD_MAILBOX_PREFIX];
+
+	if (!target_require(target, "a new prefix", FIELD_MAILBOX_PREFIX))
+		return false;
+	if (strlen(prefix) >= field->count)
+		return target_fail(
+			target, EXIT_USAGE,
+			"process %d (%s) runs pcmalloc %s, which takes no prefix so long",
+			target->pid, target->name, target->release);
+	return target_write(target, target->mailbox + field->value, prefix, strlen(prefix) + 1);
+}
+
 /* All or nothing: the process hears of no setting until all have been checked. */
-static bool post_request(const struct target *target, struct request request)
+static bool post_request(struct target *target, struct request request)
 {
 	struct remote_option theirs[OPTION_COUNT_MAX];
 
@@ -118,7 +157,11 @@ static bool post_request(const struct target *target, struct request request)
 		if (request.wanted[i] &&
 		    !translate(target, &option_table[i], &theirs[i], &request.value[i]))
 			return false;
-	for (size_t i = 0; i < option_count; i++)
+	if (!check_dumps(target, &request) ||
+	    (request.has_prefix && !post_prefix(target, request.prefix)))
+		return false;
+	/* The process counts on the prefix, the last of the profile's options, being posted first. */
+	for (size_t i = option_count; i--;)
 		if (request.wanted[i] &&
 		    !(target_write_element(target, target->mailbox, FIELD_MAILBOX_VALUES,
 					   theirs[i].position, request.value[i]) &&
@@ -136,4 +179,14 @@ bool target_ask_set(struct target *target, const char *settings)
 	asked = target_begin_writes(target) && post_request(target, request);
 	target_end_writes(target);
 	return asked;
+}
+
+bool target_accepted(const struct target *target)
+{
+	u64 error = 0;
+
+	if (target->dumps_asked)
+		target_read_number(target, target->mailbox, FIELD_MAILBOX_DUMP_ERROR, &error);
+	return !error || dump_folder_fail(target, target->dump_prefix, (int)error,
+					  "it has refused the settings for dumps");
 }

@@ -169,7 +169,10 @@ static void take_options(struct target *target, const struct remote_option *foun
 		    !message(target, mailbox, FIELD_MAILBOX_SET, option->position))
 			continue;
 		target->waiting = true;
-		if (option->info.live && option->info.type != OPTION_TEXT)
+		if (option->info.live && option->info.type == OPTION_TEXT)
+			copy_text((char *)&target->asked + option_table[i].offset, OPTION_TEXT_SIZE,
+				  whole_array(target, mailbox, FIELD_MAILBOX_PREFIX));
+		else if (option->info.live)
 			store_number(
 				&target->asked, i, &option->info,
 				message(target, mailbox, FIELD_MAILBOX_VALUES, option->position));

@@ -56,6 +56,8 @@ struct target {
 	u8 settings[OPTION_COUNT_MAX]; /* enum remote_setting, by row of option_table */
 	struct options options; /* those that are unknown are zero */
 	struct options asked; /* the options, once it has acted on the requests that are waiting */
+	char dump_prefix[OPTION_TEXT_SIZE]; /* where this command has asked for dumps to go */
+	bool dumps_asked;
 };
 
 /* A running process. @failure may be NULL. */
@@ -110,9 +112,13 @@ bool target_ring(const struct target *target);
 /* True once it has acted on every request; false if it has yet to after @wait_ms, or has failed. */
 bool target_await(struct target *target, u64 wait_ms);
 
+/* After that, for settings: makes the target fail if it has refused some. */
+bool target_accepted(const struct target *target);
+
 static inline bool target_set(struct target *target, const char *settings, u64 wait_ms)
 {
-	return target_ask_set(target, settings) && target_await(target, wait_ms);
+	return target_ask_set(target, settings) && target_await(target, wait_ms) &&
+	       target_accepted(target);
 }
 
 #endif

@@ -91,7 +91,7 @@ static void reset_profile(struct control_call *call)
 
 static void dump_profile(struct control_call *call)
 {
-	call->error = profile_dump((const char *)(uintptr_t)call->value) ? EFAULT : 0;
+	call->error = profile_dump((const char *)(uintptr_t)call->value, true) ? EFAULT : 0;
 }
 
 #define CURRENT(type, name) VALUE(type, read_current), .argument = OFFSET(name)
