@@ -4,7 +4,7 @@
 # pcmalloc stats, profile and explain, on cores. The subject says what is true of its addresses.
 . "$(dirname "$0")/../lib/harness.sh"
 PATH=$PRODUCT:$PATH
-unset PCMALLOC_CONF DEBUGINFOD_URLS
+unset PCMALLOC_CONF
 # So that nothing moves between the subject's last word and its death.
 STILL='purge_thread:off dirty_decay:1000s dirty_ratio:1000%'
 

@@ -5,13 +5,13 @@ unset PCMALLOC_CONF
 PATH=$PRODUCT:$PATH
 MIB=1048576
 
-# start [OPTIONS]: subject.c, as $pid, in place of the last one. It exits when its input closes.
+# start [OPTIONS]: $program or else subject.c, as $pid, in place of the last one. It exits when its input closes.
 start() {
 	need jq
 	exec 3>&- 4<&-
 	rm -f orders answers
 	mkfifo orders answers
-	PCMALLOC_CONF=${1:-} pcmalloc run -- "$HERE/subject" <orders >answers &
+	PCMALLOC_CONF=${1:-} pcmalloc run -- "${program:-$HERE/subject}" <orders >answers &
 	pid=$! subject=$!
 	exec 3>orders 4<answers
 	read -r _ <&4

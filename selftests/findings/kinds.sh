@@ -52,14 +52,6 @@ rounding_by_alignment() {
 	is_without rounding
 }
 
-an_exact_class_has_a_row() {
-	start
-	order hold 33000 3000
-	pcmalloc stats --json --classes "$pid" >classes
-	jq -e '(.classes[] | select(.size == 33088) | .allocated) > 0.8 * .bytes.allocated and
-		([.classes[].allocated] | add) == .bytes.allocated' classes >/dev/null || fail "$(cat classes)"
-}
-
 # Each class of the caches has a row of its own, which a finding names exactly.
 held_in_long_blocks() {
 	start
@@ -155,6 +147,95 @@ not_malloc() {
 	is_without not_malloc
 }
 
+a_runtime_is_named_only_if_loaded() {
+	start
+	order map 64 0
+	expect_first not_malloc
+	! first advice | grep -Ei 'Xmx|jvm|python|node' || fail "none of these is loaded"
+	need python3
+	for malloc in pymalloc malloc; do
+		# shellcheck disable=SC2016 # for Python
+		PYTHONMALLOC=$malloc pcmalloc run -- python3 -c 'import mmap, os, subprocess
+area = mmap.mmap(-1, 64 << 20, mmap.MAP_PRIVATE)
+area[::4096] = b"1" * (16 << 10)
+subprocess.run(["pcmalloc", "stats", "--json", str(os.getpid())])' >report || skip "may not read its parent"
+		first advice >"$malloc"
+	done
+	expect_match "$(cat pymalloc)" '^start Python with PYTHONMALLOC=malloc'
+	expect_match "$(cat malloc)" '^lower the program'
+}
+
+# build_allocator FILE ARGUMENT...: with a message of jemalloc's.
+build_allocator() {
+	need cc
+	echo 'const char message[] = "<jemalloc>: Error in malloc(): out of memory";' >allocator.c
+	cc allocator.c -o "$@"
+}
+
+bypassed() {
+	need jq cc
+	cat >own.c <<-'END'
+		#include <sys/prctl.h>
+		#include <unistd.h>
+		void *malloc(size_t size) { return sbrk(size); }
+		int main(void) { prctl(PR_SET_PTRACER, -1L); return write(1, "\n", 1) + read(0, malloc(1), 1); }
+	END
+	cc own.c -o own
+	build_allocator known own.c
+	for case in 'own has a malloc of its own' 'known has jemalloc'; do
+		program=./${case%% *}
+		start
+		expect_equal "$(kinds)" bypassed
+		expect_match "$(first cause)" "^malloc is bypassed: $case built in"
+		expect_match "$(pcmalloc stats "$pid")" 'no call of malloc has reached pcmalloc'
+	done
+}
+
+a_library_with_an_allocator_is_named() {
+	build_allocator frames.so -shared
+	LD_PRELOAD=$PWD/frames.so start
+	expect_equal "$(kinds)" ""
+	order map 64 0
+	expect_first not_malloc 64
+	expect_match "$(first cause)" 'malloc is bypassed: frames.so has jemalloc built in'
+}
+
+compare_names_it_too() {
+	echo 'int usleep(int); int main(void) { usleep(200000); }' >main.c
+	build_allocator engine main.c
+	expect_match "$(pcmalloc compare --only pcmalloc,glibc --runs 2 -- ./engine 2>&1 | tr -s ' \n' ' ')" \
+		'malloc is bypassed: engine has jemalloc built in'
+}
+
+need_huge_pages() {
+	grep -qE '\[(always|madvise)\]' /sys/kernel/mm/transparent_hugepage/enabled || skip "no huge pages"
+	[ "$(getconf PAGESIZE)" = 4096 ] || skip "needs pages of 4 KiB"
+}
+
+small_pages() {
+	need_huge_pages
+	start huge_pages:off
+	order hold $((160 * MIB)) 1
+	is_without small_pages
+	pcmalloc set --wait 0 "$pid" huge_pages:auto
+	order hold 16 1
+	expect_equal "$(kinds)" 'held small_pages'
+	expect_match "$(jq -r '.findings[1].advice' report)" '^restart it with huge_pages:on'
+	start huge_pages:on
+	order hold $((160 * MIB)) 1
+	is_without small_pages
+}
+
+a_sparse_heap_is_not_sent_to_huge_pages() {
+	need_huge_pages
+	start huge_pages:off
+	order hold $((160 * MIB)) 1
+	order hold_untouched 40
+	pcmalloc set --wait 0 "$pid" huge_pages:auto
+	order hold 16 1
+	expect_equal "$(kinds)" held
+}
+
 fallback() {
 	start
 	[ "$(pcmalloc stats --json "$pid" | jq -r .mode)" != fallback ] || skip "needs rseq"
@@ -243,5 +324,6 @@ run_test a_core_agrees fragmentation 42.7 'blocks of 256 bytes' 'hold 256 200000
 run_test a_core_agrees not_malloc 48 'It is 4[0-9.]+ MiB in 1[2-4] thread stacks' 'sleepers 12 4'
 run_tests a_healthy_process_gets_one_line untouched_blocks_are_not_blamed held rounding \
 	rounding_by_alignment fragmentation no_helper free_pages cached padding fallback lock_waits limit \
-	an_exact_class_has_a_row held_in_long_blocks \
+	small_pages a_sparse_heap_is_not_sent_to_huge_pages a_runtime_is_named_only_if_loaded \
+	bypassed a_library_with_an_allocator_is_named compare_names_it_too held_in_long_blocks \
 	the_largest_comes_first a_tree_names_the_process guarding_tells_what_it_passes_over

@@ -12,6 +12,8 @@ HERE=$(cd "$(dirname "$0")" && pwd)
 # The libraries and commands under test.
 PRODUCT=$(cd "$HERE/../product" && pwd -P)
 export HERE PRODUCT
+# The command would ask these servers for names.
+unset DEBUGINFOD_URLS
 
 fail() {
 	printf '%s\n' "$*" >&2

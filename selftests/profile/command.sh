@@ -2,64 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # "pcmalloc profile" and the dumps, as an operator uses them.
 # shellcheck disable=SC2317 # tests are called by name
-. "$(dirname "$0")/../lib/harness.sh"
-
-pcmalloc=$PRODUCT/pcmalloc
-MiB=1048576
-
-# start_leaker [PROGRAM]: sets pid. It exits when the test does, as its input ends.
-start_leaker() {
-	mkfifo in out
-	"${1:-$HERE/leaker}" <in >out &
-	pid=$!
-	exec 3>in 4<out
-	tell hello
-}
-
-tell() {
-	echo "$1" >&3
-	read -r answer <&4
-	expect_equal "$answer" "done $1"
-}
-
-# start_profiler ARGUMENT...
-start_profiler() {
-	"$pcmalloc" profile "$pid" --seconds 600 "$@" 3>&- &
-	profiler=$!
-	# The request is with the process once the command has blocked SIGTERM and gone to sleep.
-	until grep -q '^SigBlk:.*[1-9]' "/proc/$profiler/status" ||
-		grep -q sigtimedwait "/proc/$profiler/wchan"; do
-		kill -0 "$profiler"
-		sleep 0.05
-	done
-	sleep 0.2
-}
-
-stop_profiler() {
-	kill -TERM "$profiler"
-	wait "$profiler"
-}
-
-# profile_during WORD ARGUMENT...: profiles the leaker while it obeys WORD.
-profile_during() {
-	word=$1
-	shift
-	start_profiler "$@"
-	tell "$word"
-	stop_profiler
-}
-
-# expect_near BYTES MIB
-expect_near() {
-	if [ "$1" -lt $(($2 * MiB * 8 / 10)) ] || [ "$1" -gt $(($2 * MiB * 12 / 10)) ]; then
-		fail "$1 bytes is not within 20% of $2 MiB"
-	fi
-}
-
-# folded_bytes REGEX <FOLDED
-folded_bytes() {
-	awk -v stack="$1" '$0 ~ stack { sum += $NF } END { printf "%.0f\n", sum }'
-}
+. "$(dirname "$0")/common.sh"
 
 # pprof_top ARGUMENT...: sets bytes and name from the first row.
 pprof_top() {
@@ -109,11 +52,6 @@ a_growing_block_counts_once() {
 	# Until it has a mapping of its own, each move counts as an allocation.
 	[ "$(folded_bytes ';main;grow ' <allocated)" -lt $((2 * 48 * MiB)) ] || fail "$(cat allocated)"
 	[ "$(folded_bytes ';main;grow ' <allocated)" -gt $((40 * MiB)) ] || fail "$(cat allocated)"
-}
-
-# top_function <TEXT
-top_function() {
-	awk '/^    / { print $1; exit }'
 }
 
 # What an earlier session or the time before the command allocated does not count.
@@ -234,14 +172,6 @@ an_unwritable_prefix_gets_one_line() {
 	echo spike | PCMALLOC_CONF=profile_peak:on,profile_prefix:absent/p "$HERE/leaker" >/dev/null 2>err
 	expect_equal "$(grep -c . err)" 1
 	expect_match "$(cat err)" 'cannot write the heap profile absent/p.*No such file'
-}
-
-# leave_dump PROGRAM NAME WORD...
-leave_dump() {
-	program=$1 name=$2
-	shift 2
-	echo "$@" | LD_LIBRARY_PATH="$PRODUCT" PCMALLOC_CONF=profile_leaks:on "$program" >/dev/null 2>&1
-	mv pcmalloc.*.leaks.heap "$name"
 }
 
 dumps_of_unrelated_processes_merge_and_subtract() {

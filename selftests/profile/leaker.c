@@ -7,9 +7,14 @@
  *	grow	grows one block to 48 MiB by realloc
  *	spike	holds 32 MiB for a moment
  *	churn	allocates and frees 4 million blocks of 16 bytes, and 4,096 of 64 KiB
+ *	map	writes 48 MiB of a mapping of its own
+ *	heap	writes 48 MiB in an explicit heap
+ *	deep	writes 6 MiB of its stack
+ *	fill	writes 48 MiB in blocks from malloc
  *	nap	sleeps for 200 ms
  *	thread	starts a thread that sleeps
  */
+#include <pcmalloc.h>
 #include <search.h>
 
 #include "harness.h"
@@ -83,6 +88,36 @@ static __noinline void churn(void)
 	few_long();
 }
 
+static void map(void)
+{
+	last = mmap(NULL, 48 * MiB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memset(last, 1, 48 * MiB);
+	fprintf(stderr, "%p\n", last);
+}
+
+static void fill_heap(void)
+{
+	struct pcmalloc_heap *heap;
+
+	if (pcmalloc_heap_create(&heap, PCMALLOC_SOURCE_ANONYMOUS, NULL))
+		abort();
+	for (size_t i = 0; i < 48 * MiB / KiB; i++)
+		last = memset(pcmalloc_heap_malloc(heap, KiB), 1, KiB);
+}
+
+static __noinline void go_deep(void)
+{
+	char frame[6 * MiB];
+
+	memset(opaque(frame), 1, sizeof(frame));
+}
+
+static __noinline void fill(void)
+{
+	for (size_t i = 0; i < 48 * MiB / KiB; i++)
+		last = memset(malloc(KiB), 1, KiB);
+}
+
 static void *sleep_forever(void *unused)
 {
 	pause();
@@ -106,6 +141,14 @@ int main(void)
 			spike();
 		else if (!strcmp(word, "churn"))
 			churn();
+		else if (!strcmp(word, "map"))
+			map();
+		else if (!strcmp(word, "heap"))
+			fill_heap();
+		else if (!strcmp(word, "deep"))
+			go_deep();
+		else if (!strcmp(word, "fill"))
+			fill();
 		else if (!strcmp(word, "nap"))
 			usleep(200000);
 		else if (!strcmp(word, "exec"))

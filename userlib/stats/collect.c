@@ -217,11 +217,28 @@ static void add_bins(struct collector *collector, struct record arena)
 	}
 }
 
+static u64 in_blocks(const struct usage *usage)
+{
+	return usage->small + usage->large + usage->huge;
+}
+
+static void list_if_explicit(struct collector *collector, u64 index, struct record arena,
+			     u64 allocated)
+{
+	struct details *details = collector->snapshot->details;
+
+	if (details && details->explicit_heap_count < DETAIL_ROWS_MAX &&
+	    described(collector, FIELD_ARENA_CACHED) && !get(collector, arena, FIELD_ARENA_CACHED))
+		details->explicit_heaps[details->explicit_heap_count++] =
+			(struct explicit_heap){ index, allocated };
+}
+
 /* As usage_add() does for an arena of this build. */
 static void add_arena(struct collector *collector, u64 index, struct record arena)
 {
 	struct pcmalloc_stats *totals = &collector->snapshot->totals;
 	struct usage *usage = &collector->usage;
+	u64 in_earlier_arenas = in_blocks(usage);
 	const u64 row[DETAIL_COLUMNS] = {
 		[ARENA_COLUMN_INDEX] = index,
 		[ARENA_COLUMN_ACTIVE] = get_pages(collector, arena, FIELD_ARENA_ACTIVE_PAGES),
@@ -248,6 +265,7 @@ static void add_arena(struct collector *collector, u64 index, struct record aren
 		  element(collector, arena, FIELD_ARENA_PAGE_LOCK, 0));
 	add_bins(collector, arena);
 	add_spares(collector, arena);
+	list_if_explicit(collector, index, arena, in_blocks(usage) - in_earlier_arenas);
 }
 
 static bool read_arenas(struct collector *collector)
@@ -443,6 +461,7 @@ static bool read_extents(struct collector *collector)
 		if (__builtin_sub_overflow(collector->budget, size ?: STEP_BYTES,
 					   &collector->budget))
 			return false;
+		collector->snapshot->has_extents = true;
 		collector->snapshot->totals.mapped += size;
 		measure(collector, base, size, false);
 	}
@@ -486,8 +505,10 @@ const char *collect(const struct layout_entry *layout, struct heap_view *view,
 	};
 
 	*snapshot = (struct snapshot){ .details = snapshot->details };
-	if (snapshot->details)
+	if (snapshot->details) {
 		memset(snapshot->details->count, 0, sizeof(snapshot->details->count));
+		snapshot->details->explicit_heap_count = 0;
+	}
 	if (!read_globals(&collector))
 		return "it leads to unmapped memory";
 	if (!read_arenas(&collector))

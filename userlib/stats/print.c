@@ -185,7 +185,10 @@ static void text_summary(const struct printer *printer)
 	TEXT_FIGURE("arenas", arenas, FIGURE_GAUGE, "\n");
 	if (snapshot_knows(snapshot, helper))
 		print(printer, "helper thread: %s (%s)\n", helper_text(totals->helper)->word,
-		      helper_text(totals->helper)->reason);
+		      totals->helper == PCMALLOC_HELPER_NO_THREADS &&
+				      snapshot_heap_is_unused(snapshot) ?
+			      "no call of malloc has reached pcmalloc" :
+			      helper_text(totals->helper)->reason);
 	/* An unknown figure is zero. */
 	if (totals->credit)
 		print(printer,

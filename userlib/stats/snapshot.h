@@ -42,6 +42,10 @@ enum {
 struct details {
 	size_t count[DETAIL_COUNT];
 	u64 rows[DETAIL_COUNT][DETAIL_ROWS_MAX][DETAIL_COLUMNS];
+	size_t explicit_heap_count;
+	struct explicit_heap {
+		u64 arena, allocated;
+	} explicit_heaps[DETAIL_ROWS_MAX];
 };
 
 struct snapshot {
@@ -51,6 +55,7 @@ struct snapshot {
 	u64 cached_blocks;
 	u64 free_runs; /* that have dirty or lazy pages */
 	u64 unmeasured; /* metadata that the kernel is not asked about, and that counts as resident */
+	bool has_extents; /* a chunk or a huge block is mapped */
 	/* What another release's library does not describe. Such figures are left out. */
 	u64 unknown; /* FIGURE_BIT()s */
 	unsigned int unknown_details; /* PCMALLOC_STATS_CLASSES and the like */
@@ -61,6 +66,12 @@ struct snapshot {
 _Static_assert(sizeof(struct pcmalloc_stats) <= 64 * sizeof(u64), "a bit for each figure");
 
 #define snapshot_knows(snapshot, field) (!((snapshot)->unknown & FIGURE_BIT(field)))
+
+/* Whether the heap has no memory at all, as when another malloc comes before ours. */
+static inline bool snapshot_heap_is_unused(const struct snapshot *snapshot)
+{
+	return snapshot_knows(snapshot, mapped) && !snapshot->has_extents;
+}
 
 static inline void snapshot_set_threads(struct snapshot *snapshot,
 					const struct thread_totals *threads)

@@ -120,7 +120,8 @@ static void offer_processes(const char *typed, size_t kept, bool by_name)
 
 static bool mentions_files(const char *text)
 {
-	static const char *const nouns[] = { "CORE", "DUMP", "FILE", "LIBRARY", "LOG", "SCRIPT" };
+	static const char *const nouns[] = { "CORE",	"DUMP", "FILE",	 "FOLDER",
+					     "LIBRARY", "LOG",	"SCRIPT" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(nouns); i++)
 		if (strstr(text, nouns[i]))

@@ -89,6 +89,7 @@ const struct command commands[] = {
 	  "  --churn             rank stacks by what they allocate a second, freed or not\n"
 	  "  --sort calls|bytes  what ranks the churn (default calls)\n"
 	  "  --base DUMP         subtract DUMP\n"
+	  "  --sysroot FOLDER    find the program and its libraries there, as in an unpacked image\n"
 	  "  -o, --output FILE   write a flame graph (.svg), a dump (.heap), or else for pprof;\n"
 	  "                      by default, print the largest stacks\n"
 	  "  --folded            write folded stacks, as for a FILE that ends in .folded\n"
@@ -115,6 +116,7 @@ const struct command commands[] = {
 	  "stdin, and adds functions and lines. With an ADDRESS, in hex, says which block of a\n"
 	  "core file or a running process holds it, and whether that block is free. For a CORE,\n"
 	  "the default is the address of its fault.\n\n"
+	  "  --sysroot FOLDER  find the program and its libraries there, as in an unpacked image\n\n"
 	  "Example: journalctl -u shop | pcmalloc explain -\n" },
 	{ "config", cmd_config, "[FILE | --pid PID]", "Check and print the effective options",
 	  "Reads FILE in place of " OPTIONS_FILE ", then " OPTIONS_VARIABLE ". A program's\n"

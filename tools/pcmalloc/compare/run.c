@@ -2,6 +2,7 @@
 /* One run of the program on one allocator, alone or beside others. */
 #include <sys/wait.h>
 
+#include "../stats/bypass.h"
 #include "compare.h"
 
 void run_start(struct run *run, int input, const struct cpu_mask *cpus, int sharers)
@@ -19,11 +20,26 @@ void run_start(struct run *run, int input, const struct cpu_mask *cpus, int shar
 	sampler_start(&run->sampler, run->program, sharers);
 }
 
+static void note_built_in_allocator(const struct process *process)
+{
+	FILE *maps = process_open_file(process, "maps");
+	const char *built_in = maps ? bypass_find(maps, process->pid).built_in : NULL;
+	char *note = format("malloc is bypassed: %s, and no preload replaces that", built_in ?: "");
+
+	if (built_in)
+		add_note(note);
+	free(note);
+	if (maps)
+		fclose(maps);
+}
+
 static void inspect(const struct process_tree *tree, void *context)
 {
 	const struct run *run = context;
 
 	probe_log_sample(run->log, tree);
+	for (size_t i = 0; i < tree->count && !run->contender; i++)
+		note_built_in_allocator(&tree->processes[i]);
 	if (run->plan->paired && !run->contender)
 		paired_check_sample(tree);
 }

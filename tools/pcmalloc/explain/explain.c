@@ -14,7 +14,10 @@ static bool is_only_a_pid(const char *argument)
 
 int cmd_explain(int argc, char **argv)
 {
-	next_flag(argc, argv, "", (const struct option[]){ { 0 } });
+	static const struct option flags[] = { { "sysroot", required_argument, NULL, 'r' }, { 0 } };
+
+	while (next_flag(argc, argv, "", flags) != -1)
+		images_set_sysroot(optarg);
 	if (argc == optind)
 		fail_usage("expected a LOG, a CORE, or a CORE or PID and an ADDRESS");
 	if (argc - optind == 1 && is_only_a_pid(argv[optind]))

@@ -20,7 +20,7 @@ struct dump {
 	struct mapping *objects; /* only their starts, bases and build ids */
 	size_t object_count;
 	pid_t pid;
-	u64 resident, time_of_day_ms, session;
+	u64 resident, time_of_day_ms, session, run;
 };
 
 static bool next_line(struct dump *dump)
@@ -101,8 +101,10 @@ static bool read_map(struct dump *dump)
 	bool marks_end = false, has_stack = false;
 
 	while (next_line(dump)) {
-		if (line_starts(dump, DUMP_END))
+		if (line_starts(dump, DUMP_END)) {
+			sscanf(dump->line, DUMP_END_OF_RUN, &dump->run);
 			return true;
+		}
 		/* Half a path could be another file's. */
 		if (feof(dump->file))
 			return !marks_end && has_stack;
@@ -133,16 +135,24 @@ static void complete_mappings(struct dump *dump)
 	}
 }
 
+/* A process whose PID was another's before is named by the first of its dumps too. */
 static struct origin *origin_for(struct profile *profile, const struct dump *dump)
 {
+	bool reused = false;
+
 	if (profile->kind != PROFILE_GROWTH)
 		return profile_add_origin(profile, dump->pid, format_string("%s", dump->path));
-	for (struct origin *origin = profile->origins; origin; origin = origin->older)
-		if (origin->pid == dump->pid)
+	for (struct origin *origin = profile->origins; origin; origin = origin->older) {
+		if (origin->pid != dump->pid)
+			continue;
+		if (origin->run == dump->run || !origin->run || !dump->run)
 			return origin;
+		reused = true;
+	}
 	return profile_add_origin(profile, dump->pid,
-				  dump->pid ? format_string("process %d", dump->pid) :
-					      format_string("%s", dump->path));
+				  reused    ? format("process %d of %s", dump->pid, dump->path) :
+				  dump->pid ? format("process %d", dump->pid) :
+					      format("%s", dump->path));
 }
 
 static void load_dump(struct dump *dump)
@@ -164,9 +174,10 @@ static void add_dump(struct profile *profile, struct dump *dump)
 	struct origin *origin = origin_for(profile, dump);
 
 	origin->runs_python = dump->map.has_python;
+	origin->run = dump->run ?: origin->run;
 	origin->resident = dump->resident;
 	origin->time_of_day_ms = dump->time_of_day_ms;
-	profile_start_snapshot(origin, origin->snapshot_count);
+	profile_start_snapshot(origin, origin->snapshot_count)->resident = dump->resident;
 	profile_set_session(origin, dump->session);
 	for (size_t i = 0; i < dump->stack_count; i++) {
 		profile_add_stack(profile, origin, &dump->map, dump->stacks[i],

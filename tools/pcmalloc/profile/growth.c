@@ -25,12 +25,15 @@
 /* The estimate of a true gain is seldom above this many times the gain, and a few samples. */
 #define ERROR_FACTOR 2
 #define ERROR_BYTES (2.0 * SAMPLE_BYTES)
+/* Fewer samples than this in the warm-up are not worth a mention. */
+#define BURST_MIN (16.0 * SAMPLE_BYTES)
 /* A mere warning takes less certainty: this many standard deviations of the estimate. */
 #define WARNING_DEVIATIONS 2
 
 struct series {
 	struct profile_counts live[STEPS + 1];
 	double heap_range; /* from its least to its most, after the warm-up */
+	double heap_warm_up; /* what it gained in that; 0 if unknown */
 };
 
 struct trend {
@@ -46,12 +49,14 @@ static void add_share(struct series *series, const struct share *share)
 	size_t at = origin->first_snapshot, last = origin->snapshot_count - 1;
 	const struct moment *moments = origin->moments;
 	u64 start = moments[at].time, span = moments[last].time - start;
-	u64 least = UINT64_MAX, most = 0;
+	u64 least = UINT64_MAX, most = 0, first_heap = moments[at].heap_bytes;
 
 	for (size_t step = 0; step <= STEPS; step++) {
 		while (at < last && (moments[at + 1].time - start) * STEPS <= span * step)
 			at++;
 		profile_counts_add(&series->live[step], share_at(share, at));
+		if (step == WARM_UP_STEPS && first_heap)
+			series->heap_warm_up += (double)less(moments[at].heap_bytes, first_heap);
 		if (step >= WARM_UP_STEPS) {
 			least = min_size(least, moments[at].heap_bytes);
 			most = max_size(most, moments[at].heap_bytes);
@@ -135,6 +140,20 @@ static struct trend judge_shares(struct sample *sample, const struct trend *whol
 	return steady;
 }
 
+/* What came in the warm-up is no leak by the rules above, but may be where the memory went. */
+static void count_early_burst(struct trend *trend, const struct series *series)
+{
+	struct profile_counts first = series->live[0], last = series->live[STEPS];
+	double burst = (double)(last.bytes - first.bytes - trend->gain.bytes);
+
+	if (!trend->doubt || burst < fmax((double)trend->gain.bytes, BURST_MIN) ||
+	    burst > ERROR_FACTOR * series->heap_warm_up)
+		return;
+	trend->gain =
+		(struct profile_counts){ last.objects - first.objects, last.bytes - first.bytes };
+	trend->doubt = DOUBT_UNSTEADY;
+}
+
 /* One worker's leak can drown in the noise of all, and a leak in all may not show in any one. */
 void profile_measure_growth(struct sample *sample)
 {
@@ -147,6 +166,7 @@ void profile_measure_growth(struct sample *sample)
 	steady = judge_shares(sample, &trend);
 	if (trend.doubt && steady.gain.bytes)
 		trend = steady;
+	count_early_burst(&trend, &all);
 	sample->doubt = trend.doubt;
 	sample->allocated = sample->live = trend.gain;
 	/* Of two stacks that gained alike, the one that never frees is the likelier leak. */

@@ -279,13 +279,16 @@ static int by_rank(const void *a, const void *b)
 /* With no build id, only the file's inode and age can tell of a rebuild. */
 static void warn_if_replaced(const struct mapping *mapping)
 {
+	char *path = image_path_in_sysroot(mapping->path);
+	bool is_copy = strcmp(path, mapping->path) != 0;
 	struct stat status;
 
-	if (!mapping->build_id[0] && mapping->dumped_at && !stat(mapping->path, &status) &&
-	    (status.st_ino != mapping->inode || status.st_mtime > mapping->dumped_at))
+	if (!mapping->build_id[0] && mapping->dumped_at && !stat(path, &status) &&
+	    ((!is_copy && status.st_ino != mapping->inode) || status.st_mtime > mapping->dumped_at))
 		warn_line(
 			"%s has changed since the dump, which has no build id for it: its names may be wrong",
 			mapping->path);
+	free(path);
 }
 
 static void name_locations(struct profile *profile)

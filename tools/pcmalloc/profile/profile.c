@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* pcmalloc profile */
 #include "../target/target_core.h"
+#include "account.h"
 #include "core_profile.h"
 #include "formats.h"
 #include "options/value.h"
@@ -53,6 +54,7 @@ static void parse_arguments(struct request *request, int argc, char **argv)
 		{ "sort", required_argument, NULL, 'S' },
 		{ "folded", no_argument, NULL, 'f' },
 		{ "text", no_argument, NULL, 't' },
+		{ "sysroot", required_argument, NULL, 'R' },
 		SELECTION_FLAGS,
 		{ 0 },
 	};
@@ -70,6 +72,8 @@ static void parse_arguments(struct request *request, int argc, char **argv)
 			request->churn = true;
 		else if (flag == 'S')
 			request->sort = optarg;
+		else if (flag == 'R')
+			images_set_sysroot(optarg);
 		else if (!selection_add(&request->selection, flag, optarg))
 			request->writer = flag == 'f' ? profile_write_folded : profile_write_text;
 	}
@@ -178,7 +182,7 @@ static void point_to_children(pid_t parent)
 
 static void explain_emptiness(const struct profile *profile, const struct selection *selection)
 {
-	if (!profile->sample_count)
+	if (!profile->sample_count && !account_growth(profile))
 		warn_line("the profile is empty: %s %s too little while sampled",
 			  selection_is_bare(selection) ? profile->origins->label : "the processes",
 			  profile->kind == PROFILE_GROWTH ? "kept" : "allocated");
@@ -198,6 +202,7 @@ static void describe_file(const struct profile *profile, const struct request *r
 	if (request->writer == profile_write_pprof && !writer_for(request->output))
 		warn_line("%s is for pprof; other formats go by .svg, .heap, .folded and .txt",
 			  request->output);
+	account_print(profile, stderr);
 }
 
 int cmd_profile(int argc, char **argv)

@@ -16,17 +16,20 @@
 struct moment {
 	u64 time;
 	u64 heap_bytes; /* all that is allocated, sampled or not; 0 if unknown */
+	u64 resident; /* 0 if unknown */
 };
 
 /* A process or a dump. */
 struct origin {
 	struct origin *older;
 	pid_t pid; /* 0 if unknown */
+	u64 run; /* tells apart processes with one PID; 0 if unknown */
 	char *label; /* "process 12 (nginx)", or the dump's path */
 	u64 resident, time_of_day_ms, session; /* at its last snapshot; 0 if unknown */
 	struct moment *moments; /* of its snapshots, by time */
 	size_t snapshot_count;
 	size_t first_snapshot; /* earlier ones are from before its counts restarted */
+	struct survey *first_survey, *last_survey; /* see account.h; NULL without them */
 	int64_t live_bytes; /* its shares, once the profile is summed up */
 	bool runs_python;
 	bool subtracted;

@@ -2,13 +2,14 @@
 /* A profile as text: folded stacks for flame graphs, or a report to read. */
 #include <math.h>
 
+#include "account.h"
 #include "formats.h"
 
 #define REPORT_STACKS 10
 #define REPORT_DEPTH 12
 #define REPORT_SHARES 3
-/* A stack with this share of either calls or bytes is listed, whichever of them ranks the churn. */
-#define CHURN_LISTED_PERCENT 10
+/* Whatever its rank, a stack is listed if it has this share of the churn or of the RSS's growth. */
+#define HEAVY_PERCENT 10
 
 static void put_folded_name(const char *name, FILE *out)
 {
@@ -74,11 +75,13 @@ static void put_churn(const struct profile *profile, struct profile_counts churn
 		format_size(churn.bytes / (churn.objects > 0 ? churn.objects : 1)).text);
 }
 
-static bool is_heavy_churn(const struct profile *profile, struct profile_counts churn)
+static bool is_heavy(const struct profile *profile, const struct sample *sample)
 {
-	return profile->kind == PROFILE_CHURN &&
-	       fmax(percent_of(churn.objects, profile->live.objects),
-		    percent_of(churn.bytes, profile->live.bytes)) >= CHURN_LISTED_PERCENT;
+	if (profile->kind == PROFILE_CHURN)
+		return fmax(percent_of(sample->live.objects, profile->live.objects),
+			    percent_of(sample->live.bytes, profile->live.bytes)) >= HEAVY_PERCENT;
+	return sample->doubt != DOUBT_HEAP_GREW_LESS &&
+	       percent_of(sample->live.bytes, account_growth(profile)) >= HEAVY_PERCENT;
 }
 
 static void put_amount(const struct profile *profile, const struct sample *sample, FILE *out)
@@ -180,11 +183,12 @@ void profile_write_text(const struct profile *profile, FILE *out)
 		      out);
 	free(headline);
 	free(coverage);
+	account_print(profile, out);
 	for (size_t i = 0; i < profile->sample_count; i++) {
 		const struct sample *sample = profile->samples[i];
 
 		if (sample->live.bytes <= 0 ||
-		    (listed >= REPORT_STACKS && !is_heavy_churn(profile, sample->live)))
+		    (listed >= REPORT_STACKS && !is_heavy(profile, sample)))
 			continue;
 		listed++;
 		put_amount(profile, sample, out);

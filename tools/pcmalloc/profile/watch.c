@@ -6,6 +6,7 @@
 
 #include "../target/processes.h"
 #include "../target/remote_heap.h"
+#include "account.h"
 #include "heartbeat.h"
 #include "process.h"
 #include "profile/sampler.h"
@@ -55,7 +56,7 @@ static void take_snapshot(struct profile *profile, struct watch *watch)
 	if (profile->kind == PROFILE_GROWTH)
 		moment->heap_bytes = heap_bytes(watch->target);
 	origin->time_of_day_ms = time_of_day_us() / 1000;
-	origin->resident = resident_bytes(watch->target);
+	origin->resident = moment->resident = resident_bytes(watch->target);
 	/* A process that has not woken up yet still holds an earlier session's counts. */
 	if (!sampler_wanted(&watch->target->options) &&
 	    (table.restart || sampler_wanted(&watch->target->asked)))
@@ -144,6 +145,12 @@ static u64 keep_sampling(struct profile *profile, struct watch *watches, size_t 
 	return now_ms() - start ?: 1;
 }
 
+static void survey_for_growth(const struct profile *profile, struct watch *watches, size_t count)
+{
+	for (size_t i = 0; i < count && profile->kind == PROFILE_GROWTH; i++)
+		account_survey(watches[i].origin, watches[i].target);
+}
+
 static void choose_ending_signals(sigset_t *signals)
 {
 	struct sigaction hangup;
@@ -172,14 +179,16 @@ void profile_watch(struct profile *profile, struct selection *selection, u64 dur
 	if (duration_ms && count && isatty(STDERR_FILENO))
 		warn_line("sampling %s%s for %g s; Ctrl-C ends it early", watches->origin->label,
 			  count > 1 ? " and others" : "", (double)duration_ms / 1000);
+	survey_for_growth(profile, watches, count);
 	choose_ending_signals(&signals);
 	sigprocmask(SIG_BLOCK, &signals, &before);
 	profile->duration_ms = keep_sampling(profile, watches, count, duration_ms, &signals);
 	take_snapshots(profile, watches, count);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		heartbeat_end(&watches[i].heartbeat, watches[i].target);
+	survey_for_growth(profile, watches, count);
+	for (size_t i = 0; i < count; i++)
 		watches[i].origin->dropped = target_failed(watches[i].target);
-	}
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	free(watches);
 }

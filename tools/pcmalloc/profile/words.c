@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "account.h"
 #include "formats.h"
 
 /* Below this share of the RSS, a reader will ask where the rest is. */
@@ -104,6 +105,9 @@ char *profile_headline(const struct profile *profile)
 	if (profile->kind == PROFILE_CHANGE)
 		return format_string("About %s %s is in use than in the base.",
 				     format_size(labs(live)).text, live < 0 ? "less" : "more");
+	if (profile->kind == PROFILE_GROWTH && !live && account_growth(profile))
+		return format("The RSS grew by %s, though no stack grew steadily.",
+			      format_size(account_growth(profile)).text);
 	if (profile->kind == PROFILE_GROWTH && !live)
 		return format_string("Nothing grew steadily. A slower leak takes longer to show.");
 	if (profile->kind == PROFILE_GROWTH)

@@ -93,6 +93,11 @@ static bool exports_symbol(Elf *elf, const char *wanted)
 	return false;
 }
 
+bool program_has_own_malloc(Elf *elf)
+{
+	return exports_symbol(elf, "malloc") && !exports_symbol(elf, "pcmalloc_malloc");
+}
+
 /* Asks the loader, as ldd does: jemalloc may come in through another library. */
 static bool loads_jemalloc(const char *loader, const char *path)
 {
@@ -144,7 +149,7 @@ static void inspect_elf(struct program *program, const char *path, int fd)
 		program->obstacle = "is built for another architecture";
 	else if (!loader)
 		program->obstacle = "is statically linked; link it with libpcmalloc.a instead";
-	else if (exports_symbol(elf, "malloc") && !exports_symbol(elf, "pcmalloc_malloc"))
+	else if (program_has_own_malloc(elf))
 		program->obstacle = "has a malloc of its own built in";
 	else
 		program->links_jemalloc = loads_jemalloc(loader, path);

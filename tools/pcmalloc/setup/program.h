@@ -3,6 +3,7 @@
 #ifndef TOOL_PROGRAM_H
 #define TOOL_PROGRAM_H
 
+#include <libelf.h>
 #include <stdbool.h>
 
 struct program {
@@ -14,5 +15,8 @@ struct program {
 
 /* Looks @command up as execvp() does. A file that cannot be read is assumed to be ordinary. */
 struct program program_inspect(const char *command);
+
+/* Whether @elf defines a malloc that comes before any preload, if it is the program. */
+bool program_has_own_malloc(Elf *elf);
 
 #endif

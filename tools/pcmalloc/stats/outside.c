@@ -124,35 +124,14 @@ static u64 without_heap(const struct target *target, const struct vma *vma,
 	return min_size(less(vma->rss, heap), less(size, covered));
 }
 
-static void add_to_part(struct outside_part *part, const struct vma *vma, u64 start, u64 bytes)
-{
-	part->bytes += bytes;
-	part->mappings++;
-	if (bytes <= part->largest_bytes)
-		return;
-	part->largest_bytes = bytes;
-	part->largest_start = start;
-	snprintf(part->largest_name, sizeof(part->largest_name), "%s", vma->name);
-	make_readable(part->largest_name);
-}
-
-static int by_bytes(const void *a, const void *b)
-{
-	return compare(((const struct outside_part *)b)->bytes,
-		       ((const struct outside_part *)a)->bytes);
-}
-
-void outside_measure(const struct target *target, const struct heap_ranges *heap,
-		     struct outside *outside)
+struct outside_mappings outside_list(const struct target *target, const struct heap_ranges *heap)
 {
 	const struct heap_range *range = heap->list, *end = heap->list + heap->count;
 	struct stack_pointers pointers = find_stack_pointers(target);
+	struct outside_mappings mappings = { 0 };
 	struct vmas vmas;
 	u64 guard_pool = 0;
 
-	*outside = (struct outside){ 0 };
-	for (enum outside_kind kind = 0; kind < OUTSIDE_KINDS; kind++)
-		outside->parts[kind].kind = kind;
 	target_read_number(target, 0, VARIABLE_GUARD_POOL, &guard_pool);
 	vmas_read(target, &vmas);
 	for (const struct vma *vma = vmas.list; vma < vmas.list + vmas.count; vma++) {
@@ -165,10 +144,63 @@ void outside_measure(const struct target *target, const struct heap_ranges *heap
 		if (!bytes || (guard_pool && vma->start - guard_pool <
 						     target_value(target, VALUE_GUARD_POOL_BYTES)))
 			continue;
-		add_to_part(&outside->parts[classify(&vmas, vma, &pointers)], vma, start, bytes);
-		outside->bytes += bytes;
+		*append(mappings.list, mappings.count) =
+			(struct outside_mapping){ classify(&vmas, vma, &pointers), start, vma->end,
+						  bytes, make_readable(format("%s", vma->name)) };
 	}
-	qsort(outside->parts, OUTSIDE_KINDS, sizeof(*outside->parts), by_bytes);
 	vmas_free(&vmas);
 	free(pointers.list);
+	return mappings;
+}
+
+void outside_list_free(struct outside_mappings *mappings)
+{
+	while (mappings->count)
+		free(mappings->list[--mappings->count].name);
+	free(mappings->list);
+}
+
+static void add_to_part(struct outside_part *part, const struct outside_mapping *mapping)
+{
+	part->bytes += mapping->bytes;
+	part->mappings++;
+	if (mapping->bytes <= part->largest_bytes)
+		return;
+	part->largest_bytes = mapping->bytes;
+	part->largest_start = mapping->start;
+	snprintf(part->largest_name, sizeof(part->largest_name), "%s", mapping->name);
+	/* That may have cut a character in two. */
+	make_readable(part->largest_name);
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+	return compare(((const struct outside_part *)b)->bytes,
+		       ((const struct outside_part *)a)->bytes);
+}
+
+struct outside outside_sum(const struct outside_mappings *mappings)
+{
+	struct outside outside = { 0 };
+
+	for (enum outside_kind kind = 0; kind < OUTSIDE_KINDS; kind++)
+		outside.parts[kind].kind = kind;
+	for (size_t i = 0; i < mappings->count; i++) {
+		add_to_part(&outside.parts[mappings->list[i].kind], &mappings->list[i]);
+		outside.bytes += mappings->list[i].bytes;
+	}
+	qsort(outside.parts, OUTSIDE_KINDS, sizeof(*outside.parts), by_bytes);
+	return outside;
+}
+
+const char *outside_noun(enum outside_kind kind)
+{
+	static const char *const nouns[OUTSIDE_KINDS] = {
+		[OUTSIDE_STACKS] = "thread stack",
+		[OUTSIDE_ANONYMOUS] = "anonymous mapping",
+		[OUTSIDE_SHARED] = "shared mapping",
+		[OUTSIDE_FILES] = "file mapping",
+	};
+
+	return nouns[kind];
 }

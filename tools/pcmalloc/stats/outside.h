@@ -13,6 +13,17 @@ enum outside_kind {
 	OUTSIDE_KINDS
 };
 
+struct outside_mapping {
+	enum outside_kind kind;
+	u64 start, end, bytes;
+	char *name; /* readable; may be "" */
+};
+
+struct outside_mappings {
+	struct outside_mapping *list; /* by address; each has some bytes */
+	size_t count;
+};
+
 /* All the mappings of one kind. */
 struct outside_part {
 	enum outside_kind kind;
@@ -27,8 +38,12 @@ struct outside {
 	struct outside_part parts[OUTSIDE_KINDS]; /* the largest first */
 };
 
-/* @heap is sorted by address. If the process is gone, all is zero. */
-void outside_measure(const struct target *target, const struct heap_ranges *heap,
-		     struct outside *outside);
+/* @heap is sorted by address. If the process is gone, there are none. */
+struct outside_mappings outside_list(const struct target *target, const struct heap_ranges *heap);
+void outside_list_free(struct outside_mappings *mappings);
+
+struct outside outside_sum(const struct outside_mappings *mappings);
+/* "thread stack" and the like. */
+const char *outside_noun(enum outside_kind kind);
 
 #endif

@@ -5,6 +5,8 @@
  */
 #include <unistd.h>
 
+#include "bypass.h"
+#include "options/parser.h"
 #include "outside.h"
 #include "rules.h"
 #include "sizes.h"
@@ -18,6 +20,8 @@
 #define NOT_MALLOC_PERCENT (100 - HELD_PERCENT)
 /* A little before the library starts to purge at every turn. */
 #define LIMIT_PERCENT 80
+/* The cap that is advised for free pages is this share of what is in use, which is no waste. */
+#define ADVISED_FREE_PERCENT (WASTE_PERCENT / 2)
 /* A finding names up to so many sizes or kinds of mapping, if each has this share of its bytes. */
 #define NAMED_MAX 3
 #define NAMED_PERCENT 10
@@ -166,32 +170,47 @@ static void find_fragmentation(struct memory *memory)
 		       diagnosis->pid, diagnosis->pid));
 }
 
+/* Releases up to 1.2.0 have no cap. There, free pages are few only if they decay at once. */
+static char *settings_for_fewer_pages(const struct memory *memory)
+{
+	const struct option_info *cap = option_find(span_of("dirty_max"));
+	u64 in_use = less(memory->whole, memory->free_pages);
+
+	if (!cap || memory->diagnosis->target->settings[cap - option_table] == SETTING_UNKNOWN)
+		return format("dirty_decay:0,lazy_decay:0");
+	return format("dirty_max:%luM",
+		      max_size(in_use / 100 * ADVISED_FREE_PERCENT, WASTE_MIN / 2) / MiB);
+}
+
 static void find_free_pages(const struct memory *memory)
 {
 	const struct diagnosis *diagnosis = memory->diagnosis;
 	const struct options *chosen = &diagnosis->target->options;
 	u64 bytes = memory->free_pages, helper = diagnosis->totals->helper;
+	char *fewer;
 
 	if (!is_waste(memory, bytes) || !snapshot_knows(&diagnosis->reading->snapshot, helper))
 		return;
+	fewer = settings_for_fewer_pages(memory);
 	if (helper == PCMALLOC_HELPER_RUNNING)
 		add_finding(
 			diagnosis, "free_pages", bytes,
 			extend(share_of_whole(memory, "Free pages are kept for reuse", bytes),
 			       format(". They go back once they have been unused for %g s.",
 				      (double)(chosen->dirty_decay + chosen->lazy_decay) / 1000)),
-			format("'pcmalloc trim %s' returns them now. A lower dirty_decay or dirty_ratio keeps fewer.",
-			       diagnosis->pid));
+			format("'pcmalloc set %s %s' keeps few from now on, which costs page faults. 'pcmalloc trim %s' returns them once.",
+			       diagnosis->pid, fewer, diagnosis->pid));
 	else
 		add_finding(
 			diagnosis, "no_helper", bytes,
 			extend(share_of_whole(memory, "Free pages wait for a helper thread", bytes),
 			       format(". Without one, they go back only while the program allocates.")),
-			format("%s with purge_thread:always. Until then, 'pcmalloc trim %s' returns them at its next allocation.",
+			format("%s with purge_thread:always. Or 'pcmalloc set %s %s' keeps few from its next allocation on, which costs page faults.",
 			       helper == PCMALLOC_HELPER_REFUSED ?
 				       "raise its limit on tasks, and restart it" :
 				       "restart it",
-			       diagnosis->pid));
+			       diagnosis->pid, fewer));
+	free(fewer);
 }
 
 static void find_cached(const struct memory *memory)
@@ -228,14 +247,8 @@ static void find_padding(const struct memory *memory)
 
 static char *describe_part(const struct outside_part *part)
 {
-	static const char *const nouns[OUTSIDE_KINDS] = {
-		[OUTSIDE_STACKS] = "thread stack",
-		[OUTSIDE_ANONYMOUS] = "anonymous mapping",
-		[OUTSIDE_SHARED] = "shared mapping",
-		[OUTSIDE_FILES] = "file mapping",
-	};
 	char *text = format("%s in %zu %s%s (", size_of(part->bytes).text, part->mappings,
-			    nouns[part->kind], part->mappings == 1 ? "" : "s");
+			    outside_noun(part->kind), part->mappings == 1 ? "" : "s");
 
 	if (part->mappings > 1)
 		text = extend(text,
@@ -244,19 +257,75 @@ static char *describe_part(const struct outside_part *part)
 				   *part->largest_name ? " " : "", part->largest_start));
 }
 
+static struct bypass find_bypass(const struct diagnosis *diagnosis)
+{
+	const struct target *target = diagnosis->target;
+	FILE *maps = target->operations->open_maps(target);
+	struct bypass bypass = { 0 };
+
+	if (maps) {
+		bypass = bypass_find(maps, diagnosis->running ? target->thread : 0);
+		fclose(maps);
+	}
+	return bypass;
+}
+
+static char *remedy_for_anonymous(const struct bypass *bypass)
+{
+	char *remedy = bypass->built_in ?
+			       format("use that allocator's own settings, or a build without it") :
+			       NULL;
+
+	for (enum runtime runtime = 0; runtime < RUNTIMES; runtime++)
+		if (bypass->runtimes[runtime])
+			remedy = extend(remedy ? extend(remedy, format("; or ")) : format("%s", ""),
+					format("%s", runtime_remedy(runtime)));
+	return remedy ?: format("lower the program's setting for what it maps by itself");
+}
+
+static bool is_mostly_anonymous(const struct memory *memory, const struct outside *outside)
+{
+	return outside->bytes >= BULK_MIN &&
+	       percent(outside->bytes, memory->whole) >= NOT_MALLOC_PERCENT &&
+	       outside->parts->kind == OUTSIDE_ANONYMOUS;
+}
+
+/* A program may also just not have allocated yet. Returns whether it has reported. */
+static bool find_bypassed(const struct memory *memory, const struct outside *outside)
+{
+	const struct diagnosis *diagnosis = memory->diagnosis;
+	struct bypass bypass;
+	const char *reason;
+
+	if (!snapshot_heap_is_unused(&diagnosis->reading->snapshot))
+		return false;
+	bypass = find_bypass(diagnosis);
+	reason = bypass.built_in ?: bypass.library;
+	if (!reason && !is_mostly_anonymous(memory, outside))
+		return false;
+	add_finding(
+		diagnosis, "bypassed",
+		diagnosis->running ? diagnosis->reading->footprint.anonymous : outside->bytes,
+		format("malloc is bypassed: %s. pcmalloc has served no call, so none of its options or profiles applies.",
+		       reason ?: "the program maps all its memory by itself"),
+		!bypass.built_in && bypass.library ?
+			format("put pcmalloc first in LD_PRELOAD, as 'pcmalloc run' does.") :
+			extend(remedy_for_anonymous(&bypass), format(".")));
+	return true;
+}
+
 static void find_not_malloc(const struct memory *memory, const struct outside *outside)
 {
 	static const char *const remedies[OUTSIDE_KINDS] = {
 		[OUTSIDE_STACKS] = "run fewer threads, or keep less on their stacks",
-		[OUTSIDE_ANONYMOUS] =
-			"lower the size of what the program or its runtime maps by itself, such as a JVM's -Xmx or a database's buffer pool; start Python with PYTHONMALLOC=malloc",
 		[OUTSIDE_SHARED] =
 			"lower the program's setting for its shared buffers, which count in the RSS of each process that uses them",
 		[OUTSIDE_FILES] =
 			"map less, or leave it: the kernel drops unchanged pages of files when it needs memory",
 	};
 	const struct diagnosis *diagnosis = memory->diagnosis;
-	char *cause;
+	struct bypass bypass = { 0 };
+	char *cause, *advice;
 
 	if (outside->bytes < BULK_MIN ||
 	    percent(outside->bytes, memory->whole) < NOT_MALLOC_PERCENT)
@@ -267,10 +336,19 @@ static void find_not_malloc(const struct memory *memory, const struct outside *o
 		if (percent(outside->parts[i].bytes, outside->bytes) >= NAMED_PERCENT)
 			cause = extend(extend(cause, format("%s", i ? "; " : ". It is ")),
 				       describe_part(&outside->parts[i]));
+	if (outside->parts->kind == OUTSIDE_ANONYMOUS) {
+		bypass = find_bypass(diagnosis);
+		advice = remedy_for_anonymous(&bypass);
+	} else {
+		advice = format("%s", remedies[outside->parts->kind]);
+	}
+	if (bypass.built_in)
+		cause = extend(cause, format(". There malloc is bypassed: %s", bypass.built_in));
+	if (diagnosis->running)
+		advice =
+			extend(advice, format(". 'pmap -x %s' lists the mappings", diagnosis->pid));
 	add_finding(diagnosis, "not_malloc", outside->bytes, extend(cause, format(".")),
-		    diagnosis->running ? format("%s. 'pmap -x %s' lists the mappings.",
-						remedies[outside->parts->kind], diagnosis->pid) :
-					 format("%s.", remedies[outside->parts->kind]));
+		    extend(advice, format(".")));
 }
 
 static void add_limit_finding(const struct memory *memory, const char *user, u64 used, u64 limit,
@@ -345,8 +423,13 @@ void diagnose_memory(const struct diagnosis *diagnosis)
 	discount_nonresident(&memory);
 	/* Reading the mappings takes time, so it waits until the kernel's totals call for it. */
 	if (snapshot_knows(&reading->snapshot, mapped) &&
-	    (!diagnosis->running || footprint_not_heap(&reading->footprint) >= BULK_MIN))
-		outside_measure(diagnosis->target, &reading->ranges, &outside);
+	    (!diagnosis->running || footprint_not_heap(&reading->footprint) >= BULK_MIN)) {
+		struct outside_mappings mappings =
+			outside_list(diagnosis->target, &reading->ranges);
+
+		outside = outside_sum(&mappings);
+		outside_list_free(&mappings);
+	}
 	if (diagnosis->running) {
 		memory.heap = totals->resident;
 		memory.whole = max_size(reading->footprint.rss, memory.heap);
@@ -356,7 +439,8 @@ void diagnose_memory(const struct diagnosis *diagnosis)
 		memory.whole = memory.heap + outside.bytes;
 	}
 	find_limit(&memory);
-	find_not_malloc(&memory, &outside);
+	if (!find_bypassed(&memory, &outside))
+		find_not_malloc(&memory, &outside);
 	find_held(&memory, find_rounding(&memory));
 	find_fragmentation(&memory);
 	find_free_pages(&memory);

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The findings that cost time. */
+#include <unistd.h>
+
+#include "../target/processes.h"
+#include "mappings.h"
 #include "options/loader.h"
 #include "rules.h"
 
@@ -8,6 +12,12 @@
 /* For a core, which has no rate. */
 #define LIFETIME_WAITS_MIN 100000
 #define LIFETIME_WAITS_PERCENT 5
+/* The TLB covers a few MiB of small pages, and misses begin to cost percents at many times that. */
+#define LARGE_HEAP (128 * MiB)
+/* Huge pages would make the rest resident too, so this much of the heap must be already. */
+#define RESIDENT_PERCENT_MIN 95
+#define HUGE_PERCENT_MAX 25
+#define HUGE_PAGES_SETTING "/sys/kernel/mm/transparent_hugepage/enabled"
 
 /* In the fallback mode a thread that finds a cache locked takes the next, so those are no waits. */
 u64 lock_waits(const struct pcmalloc_stats *totals)
@@ -79,8 +89,73 @@ static void find_lock_waits(const struct diagnosis *diagnosis, u64 waits_per_sec
 	add_finding(diagnosis, "lock_waits", 0, cause, advise_on_locks(diagnosis));
 }
 
+/* Whether a line of @file has @text. Closes the file, which may be NULL. */
+static bool has_line_with(FILE *file, const char *text)
+{
+	bool found = false;
+	char line[256];
+
+	while (file && !found && fgets(line, sizeof(line), file))
+		found = strstr(line, text);
+	if (file)
+		fclose(file);
+	return found;
+}
+
+/* The library asks for huge pages only where small ones are 4 KiB. */
+static bool could_have_huge_pages(const struct target *target)
+{
+	return target->options.huge_pages == TRISTATE_AUTO && !target->options.check &&
+	       getpagesize() == 4 * KiB && !access(HUGE_PAGES_SETTING, R_OK) &&
+	       !has_line_with(fopen(HUGE_PAGES_SETTING, "re"), "[never]") &&
+	       !has_line_with(process_open(target->thread, "status"), "THP_enabled:\t0");
+}
+
+/* Of the whole process, so a runtime's huge pages may hide that the heap has none. */
+static bool read_huge_bytes(pid_t thread, u64 *bytes)
+{
+	FILE *rollup = process_open(thread, "smaps_rollup");
+	char line[256];
+
+	*bytes = 0;
+	if (!rollup)
+		return false;
+	while (fgets(line, sizeof(line), rollup))
+		add_proc_field(line, "AnonHugePages:", bytes);
+	fclose(rollup);
+	return true;
+}
+
+static bool has_finding(const struct diagnosis *diagnosis, const char *kind)
+{
+	for (size_t i = 0; i < diagnosis->findings->count; i++)
+		if (!strcmp(diagnosis->findings->list[i].kind, kind))
+			return true;
+	return false;
+}
+
+/* Near its limit, the library takes no huge pages whatever the option says. */
+static void find_small_pages(const struct diagnosis *diagnosis)
+{
+	const struct pcmalloc_stats *totals = diagnosis->totals;
+	u64 absent = less(totals->nonresident, totals->lazy_reclaimed), huge;
+
+	if (!diagnosis->running || totals->allocated < LARGE_HEAP ||
+	    less(totals->allocated, absent) < totals->allocated / 100 * RESIDENT_PERCENT_MIN ||
+	    has_finding(diagnosis, "limit") || !could_have_huge_pages(diagnosis->target) ||
+	    !read_huge_bytes(diagnosis->target->thread, &huge) ||
+	    huge > totals->allocated / 100 * HUGE_PERCENT_MAX)
+		return;
+	add_finding(
+		diagnosis, "small_pages", 0,
+		format("The heap's %s are fully resident, and %s on small pages, which costs page faults and TLB misses.",
+		       format_size((int64_t)totals->allocated).text, huge ? "mostly" : "all"),
+		format("restart it with huge_pages:on. That takes more memory if it later leaves parts of long blocks unwritten."));
+}
+
 void diagnose_speed(const struct diagnosis *diagnosis, u64 waits_per_second)
 {
 	find_fallback(diagnosis);
+	find_small_pages(diagnosis);
 	find_lock_waits(diagnosis, waits_per_second);
 }

@@ -27,6 +27,26 @@ struct image {
 	Dwfl_Callbacks callbacks;
 };
 
+static const char *sysroot = "";
+
+void images_set_sysroot(const char *folder)
+{
+	struct stat status;
+
+	if (stat(folder, &status))
+		fail(EXIT_USAGE, "cannot use '%s' for --sysroot: %m", folder);
+	if (!S_ISDIR(status.st_mode))
+		fail(EXIT_USAGE,
+		     "--sysroot takes a folder, which %s is not; unpack the image first", folder);
+	/* libdw takes a relative folder to be beside the file, and /proc/PID/root must stay a link. */
+	sysroot = folder[0] == '/' ? folder : format("/proc/self/cwd/%s", folder);
+}
+
+char *image_path_in_sysroot(const char *path)
+{
+	return format("%s%s", sysroot, path);
+}
+
 static int open_regular_file(char *path)
 {
 	struct stat status;
@@ -38,33 +58,78 @@ static int open_regular_file(char *path)
 	return fd;
 }
 
-/* map_files reaches even a file that an upgrade has replaced, but only root may use it. */
-static int open_named_file(const struct image_name *name)
+static bool has_build_id(const struct image_name *name)
+{
+	return name->build_id && name->build_id[0];
+}
+
+static int open_under(const char *root, const struct image_name *name)
 {
 	const char *mark = strstr(name->path, DELETED_MARK);
 	/* What took a deleted file's place may be the same build, if there is an id to tell by. */
-	int length = mark && name->build_id && name->build_id[0] ? mark - name->path : INT_MAX;
-	int fd;
+	int length = mark && has_build_id(name) ? mark - name->path : INT_MAX;
 
-	if (!name->pid)
-		return open_regular_file(format_string("%.*s", length, name->path));
-	fd = open_regular_file(
-		format_string("/proc/%d/map_files/%lx-%lx", name->pid, name->start, name->end));
-	if (fd < 0)
+	return open_regular_file(format("%s%.*s", root, length, name->path));
+}
+
+/* The caller frees it. */
+static char *root_of(const struct image_name *name)
+{
+	return name->pid ? format("/proc/%d/root", name->pid) : format("%s", sysroot);
+}
+
+/* map_files reaches even a file that an upgrade has replaced, but only root may use it. */
+static int open_named_file(const struct image_name *name)
+{
+	char *root = root_of(name);
+	int fd = -1;
+
+	if (name->pid)
 		fd = open_regular_file(
-			format_string("/proc/%d/root%.*s", name->pid, length, name->path));
-	/* The process may be in a chroot, or gone. */
-	if (fd < 0 && name->build_id && name->build_id[0])
-		fd = open_regular_file(format_string("%.*s", length, name->path));
+			format("/proc/%d/map_files/%lx-%lx", name->pid, name->start, name->end));
+	if (fd < 0)
+		fd = open_under(root, name);
+	free(root);
 	return fd;
 }
 
-static int open_debug_file(const char *build_id)
+static int open_debug_file(const char *root, const char *build_id)
 {
 	if (strlen(build_id) <= 2 || build_id[strspn(build_id, "0123456789abcdef")])
 		return -1;
 	return open_regular_file(
-		format_string(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", build_id, build_id + 2));
+		format("%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, build_id, build_id + 2));
+}
+
+/* libdw asks the servers in DEBUGINFOD_URLS for a module that has nothing but a build id. */
+static int download(const char *build_id)
+{
+	static char *no_folders = "";
+	static const Dwfl_Callbacks callbacks = { .debuginfo_path = &no_folders };
+	u8 bytes[BUILD_ID_BYTES_MAX];
+	Dwfl_Module *module;
+	char *path = NULL;
+	void *unused = NULL;
+	size_t size = 0;
+	Elf *elf = NULL;
+	Dwfl *session;
+	int fd = -1;
+
+	while (size < sizeof(bytes) && strlen(build_id) >= 2 * size + 2 &&
+	       sscanf(build_id + 2 * size, "%2hhx", &bytes[size]) == 1)
+		size++;
+	session = dwfl_begin(&callbacks);
+	module = dwfl_report_module(session, "", 0, 1);
+	if (size && module && !dwfl_module_report_build_id(module, bytes, size, 0)) {
+		fd = dwfl_standard_find_debuginfo(module, &unused, "", 0, NULL, NULL, 0, &path);
+		/* A server may have only the program, whose symbol table is better than nothing. */
+		if (fd < 0)
+			fd = dwfl_build_id_find_elf(module, &unused, "", 0, &path, &elf);
+	}
+	elf_end(elf);
+	free(path);
+	dwfl_end(session);
+	return fd;
 }
 
 /* Of aliases, the shortest comes last and so is the one found: strdup, not __GI___strdup. */
@@ -94,17 +159,17 @@ static void load_symbols(struct image *image)
 
 /*
  * As gdb does: by build id, and by .gnu_debuglink beside the file, in .debug there, and under
- * /usr/lib/debug. A process's own root comes first. Returns the path to report the file by.
+ * /usr/lib/debug. A process's own root comes first, and the servers in DEBUGINFOD_URLS last.
+ * Returns the path to report the file by.
  */
 static char *prepare_debug_search(struct image *image, const struct image_name *name)
 {
-	char *root = name->pid ? format("/proc/%d/root", name->pid) : format("%s", "");
+	char *root = root_of(name);
 	char *path = format("%s%s", root, name->path);
 
-	/* libdw would ask these servers, and a command that is run on a live service must not stall. */
-	unsetenv("DEBUGINFOD_URLS");
 	free(image->debug_folders);
-	image->debug_folders = format(":.debug:%s" DEBUG_FOLDER ":" DEBUG_FOLDER, root);
+	image->debug_folders = format(":.debug:%s" DEBUG_FOLDER ":%s" DEBUG_FOLDER ":" DEBUG_FOLDER,
+				      root, sysroot);
 	image->callbacks = (Dwfl_Callbacks){ .find_debuginfo = dwfl_standard_find_debuginfo,
 					     .debuginfo_path = &image->debug_folders };
 	free(root);
@@ -153,6 +218,27 @@ static enum load_result load(struct image *image, const struct image_name *name,
 	return LOADED;
 }
 
+static const char *hint(const struct image_name *name)
+{
+	static bool given;
+
+	if (given || name->pid || *sysroot)
+		return "";
+	given = true;
+	return "; if it ran elsewhere, give --sysroot or set DEBUGINFOD_URLS";
+}
+
+/* With a build id to go by, any file that has it will do. */
+static bool load_by_build_id(struct image *image, const struct image_name *name)
+{
+	return has_build_id(name) &&
+	       (load(image, name, open_under(sysroot, name)) == LOADED ||
+		load(image, name, open_under("", name)) == LOADED ||
+		load(image, name, open_debug_file(sysroot, name->build_id)) == LOADED ||
+		load(image, name, open_debug_file("", name->build_id)) == LOADED ||
+		(name->path[0] != '[' && load(image, name, download(name->build_id)) == LOADED));
+}
+
 struct image *image_open(const struct image_name *name)
 {
 	static void *by_build, *by_file;
@@ -180,7 +266,7 @@ struct image *image_open(const struct image_name *name)
 	*same_file = image = zeroed_array(1, sizeof(*image));
 	image->path = format("%s", name->path);
 	result = load(image, name, fd);
-	if (result == LOADED || load(image, name, open_debug_file(wanted_id)) == LOADED) {
+	if (result == LOADED || load_by_build_id(image, name)) {
 		*same_build = wanted_id[0] ? image : NULL;
 		return image;
 	}
@@ -188,10 +274,11 @@ struct image *image_open(const struct image_name *name)
 	if (name->path[0] == '[')
 		return image;
 	if (result == OTHER_BUILD)
-		warn_line("%s is not the build that ran (id %s), so its functions have no names",
-			  name->path, wanted_id);
+		warn_line("%s is not the build that ran (id %s), so its functions have no names%s",
+			  name->path, wanted_id, hint(name));
 	else
-		warn_line("cannot read %s, so its functions have no names", name->path);
+		warn_line("cannot read %s, so its functions have no names%s", name->path,
+			  hint(name));
 	return image;
 }
 

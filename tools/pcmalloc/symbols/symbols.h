@@ -24,9 +24,15 @@ struct frame {
 
 struct image;
 
+/* Files are looked for under @folder first, as if it were the root. A bad one ends the command. */
+void images_set_sysroot(const char *folder);
+/* Where a file of a process that is gone is looked for first. The caller frees it. */
+char *image_path_in_sysroot(const char *path);
+
 /*
  * Never NULL, and lasts as long as the command; a second call for one file is cheap. If neither
- * the file nor /usr/lib/debug has the right build, it warns once, and places get no names.
+ * the file, /usr/lib/debug nor a server in DEBUGINFOD_URLS has the right build, it warns once, and
+ * places get no names.
  */
 struct image *image_open(const struct image_name *name);
 
