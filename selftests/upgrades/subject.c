@@ -96,6 +96,12 @@ static const char *obey(const char *order)
 			 blocks[BLOCKS - 2]);
 		return answer;
 	}
+	if (!strcmp(order, "fill_with_one_size")) {
+		for (size_t i = 0; i < 1500; i++)
+			blocks[i] = written(33000);
+		snprintf(answer, sizeof(answer), "%p", blocks[1499]);
+		return answer;
+	}
 	if (!strcmp(order, "hide_next"))
 		return hide_next();
 	if (!strcmp(order, "leak"))
