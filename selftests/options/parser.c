@@ -88,6 +88,8 @@ TEST(paths)
 {
 	static const char *const cases[][2] = {
 		{ "profile_prefix:/tmp/My Dumps/a=b:c#1 # comment", "/tmp/My Dumps/a=b:c#1" },
+		{ "profile_prefix:/tmp/a b  Profile-Peak = on", "/tmp/a b" },
+		{ "profile_prefix:'/tmp/a junk:on' zero:on", "/tmp/a junk:on" },
 		{ "profile_prefix = \"/tmp/a, b; #c\",junk:on", "/tmp/a, b; #c" },
 	};
 	char long_path[OPTION_TEXT_SIZE + 32];

@@ -82,7 +82,7 @@ a_name_that_has_changed_hands_is_left_alone() {
 the_prefix_changes_live() {
 	mkdir first 'a, b'
 	start_leaker
-	"$pcmalloc" set --wait 0 "$pid" profile_peak:on profile_prefix:first/p
+	"$pcmalloc" set --wait 0 "$pid" profile_prefix:first/p profile_peak:on
 	tell other
 	"$pcmalloc" set --wait 0 "$pid" "profile_prefix:\"$PWD/a, b/q\""
 	tell leak

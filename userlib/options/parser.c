@@ -156,10 +156,20 @@ static const char *second_name(const char *value, const char *colon)
 	return at > value ? at : NULL;
 }
 
+/* In a path, a blank ends the value only before the name of an option. */
+static const char *option_after_path(const char *value, const char *colon)
+{
+	/* No valid path is this long, and the search would become quadratic. */
+	const char *next = colon - value < 2 * OPTION_TEXT_SIZE ? second_name(value, colon) : NULL;
+
+	return next && option_find(span_trim((struct span){ next, colon })) ? next : NULL;
+}
+
 /* Free text, such as a path, may hold ':', '=' and, unless a blank comes before it, '#'. */
 static struct span take_value(struct span *rest, bool free_text)
 {
 	const char *start = span_trim(*rest).start, *at = start;
+	const bool is_path = free_text;
 
 	if (at < rest->end && (*at == '"' || *at == '\''))
 		for (at++; at < rest->end && *at != *start && !ends_line(*at);)
@@ -167,8 +177,9 @@ static struct span take_value(struct span *rest, bool free_text)
 	for (; at < rest->end && !ends_setting(at, rest->end); at++) {
 		if (*at == '#' && (!free_text || is_blank(at[-1])))
 			break;
-		if (is_assignment(*at) && !free_text) {
-			const char *next = second_name(start, at);
+		if (is_assignment(*at) && (is_path || !free_text)) {
+			const char *next =
+				is_path ? option_after_path(start, at) : second_name(start, at);
 
 			if (next) {
 				at = next;
