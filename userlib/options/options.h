@@ -31,7 +31,7 @@ enum limit_option {
 /* Each field has a row in options/table.c. */
 struct options {
 	u64 rseq; /* enum rseq_option */
-	u64 arenas; /* most arenas; 0 for up to one a CPU */
+	u64 arenas; /* most arenas for the CPUs; 0 for no limit */
 	u64 cache;
 	u64 cache_budget; /* for each CPU */
 	u64 cache_max_size;
