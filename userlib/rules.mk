@@ -16,11 +16,11 @@ UNWINDER_LDFLAGS = $(shell $(CC) -D_GNU_SOURCE $(CPPFLAGS) $(CFLAGS) -include dl
 	grep -qw _dl_find_object || echo -Wl,--wrap=_dl_find_object)
 
 # These find the functions that they wrap through the loader.
-SHARED_ONLY_SOURCES := userlib/api/signals.c userlib/api/credentials.c
+SHARED_ONLY_SOURCES := userlib/api/signals.c
 SHARED_ONLY_OBJECTS := $(SHARED_ONLY_SOURCES:%.c=$(O)/obj/%.o)
 LIB_SOURCES := $(filter-out $(SHARED_ONLY_SOURCES),$(wildcard userlib/*/*.c))
 # These replace functions of libc and of the C++ runtime.
-REPLACING_SOURCES := $(addprefix userlib/api/,malloc.c new.c vfork.c glibc.c spawn.c)
+REPLACING_SOURCES := $(addprefix userlib/api/,malloc.c new.c vfork.c glibc.c spawn.c confinement.c libc_table.c)
 
 lib_objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
 LIB_OBJECTS := $(call lib_objects,$(LIB_SOURCES))

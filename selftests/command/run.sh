@@ -79,7 +79,7 @@ linked_from_a_path_with_blanks() {
 
 doctor_covers_every_subject() {
 	exits 0 pcmalloc doctor
-	for subject in rseq mm_cid membarrier THP module cgroup; do
+	for subject in rseq mm_cid membarrier THP defrag module cgroup; do
 		expect_match "$(cat out)" "^$subject +(ok|note) "
 	done
 	exits 0 env GLIBC_TUNABLES=glibc.pthread.rseq=0 pcmalloc doctor

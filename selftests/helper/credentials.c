@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The helper keeps no privilege that the program gives up thread by thread, as libcap's psx does. */
+#include <glob.h>
 #include <linux/capability.h>
+#include <linux/landlock.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 
 #include "helper.h"
@@ -130,6 +133,63 @@ TEST(a_real_time_thread_sends_it_away_instead)
 		skip("SCHED_FIFO: %m");
 	keep_only(0, false);
 	await(!helper_tid());
+}
+
+TEST(it_follows_the_bounding_set)
+{
+	need_root();
+	keep_a_thread();
+	for (int capability = 0; !prctl(PR_CAPBSET_DROP, capability);)
+		capability++;
+	check_eq(thread_status(helper_tid(), "CapBnd:"), 0);
+}
+
+static size_t count_files(void)
+{
+	glob_t found;
+	size_t count = glob("*.heap", 0, NULL, &found) ? 0 : found.gl_pathc;
+
+	globfree(&found);
+	return count;
+}
+
+/* The helper writes the timed dumps, since the program sleeps. */
+static void check_landlock_stops_dumps(void)
+{
+	const u64 denied = LANDLOCK_ACCESS_FS_MAKE_REG;
+	long rules = syscall(SYS_landlock_create_ruleset, &denied, sizeof(denied), 0);
+	size_t before;
+
+	if (rules < 0)
+		skip("Landlock: %m");
+	keep_a_thread();
+	await(count_files());
+	check(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl: %m");
+	check(!syscall(SYS_landlock_restrict_self, rules, 0), "landlock_restrict_self: %m");
+	before = count_files();
+	usleep(200000);
+	check_eq(count_files(), before);
+	check_helper(PCMALLOC_HELPER_RUNNING);
+}
+
+static void enter_private_directory(void)
+{
+	need_root();
+	hide_proc_and_sys();
+	check(!umount("/proc") && !chdir("/sys"), "%m");
+}
+
+#define DUMPING .conf = "profile:on,profile_interval:10ms", .before_exec = enter_private_directory
+
+TEST(it_follows_into_landlock, DUMPING)
+{
+	check_landlock_stops_dumps();
+}
+
+TEST(also_without_privileges, DUMPING)
+{
+	keep_only(0, true);
+	check_landlock_stops_dumps();
 }
 
 TEST(other_calls_pass_through_whole)

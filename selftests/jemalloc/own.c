@@ -127,9 +127,10 @@ TEST(no_huge_pages_by_default)
 	check(!asks_for_huge_pages(), "it asked for them");
 }
 
-TEST(no_huge_pages_with_thp_default, .before_exec = set_thp_default)
+TEST(thp_default_is_auto, .before_exec = set_thp_default)
 {
-	check(!asks_for_huge_pages(), "it asked for them");
+	check_eq(own_value("huge_pages"), 2);
+	check(!strcmp(READ(char *, "opt.thp"), "default"), "opt.thp");
 }
 
 TEST(huge_pages_with_thp_always, .before_exec = set_thp_always)

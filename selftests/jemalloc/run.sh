@@ -64,6 +64,15 @@ abort_conf_agrees_with_jemalloc() {
 	done
 }
 
+# Debian's jemalloc is 5.3.0, and cannot be asked about these.
+abort_conf_knows_the_names_of_5_3_1() {
+	for setting in cache_oblivious:false calloc_madvise_threshold:0 debug_double_free_max_scan:8 \
+		disable_large_size_classes:true huge_arena_pac_thp:true process_madvise_max_batch:8 \
+		prof_bt_max:64 prof_pid_namespace:true tcache_ncached_max:8-64:16 hpa_hugify_sync:true; do
+		expect_match "$(starts "$LIBRARY" "abort_conf:true,$setting")" ^starts
+	done
+}
+
 only_our_abort_covers_bad_settings() {
 	for library in "$LIBRARY" libjemalloc.so.2; do
 		expect_match "$(starts "$library" abort:true,narenas:x)" ^starts
@@ -83,4 +92,5 @@ run_test portable_on_pcmalloc rseq:auto
 run_test portable_on_pcmalloc rseq:off
 run_test portable_on_pcmalloc check:on
 run_tests portable_on_jemalloc own_on_pcmalloc settings_as_typed bad_settings_are_named \
-	abort_conf_agrees_with_jemalloc only_our_abort_covers_bad_settings prof_final_needs_prof
+	abort_conf_agrees_with_jemalloc abort_conf_knows_the_names_of_5_3_1 \
+	only_our_abort_covers_bad_settings prof_final_needs_prof

@@ -28,9 +28,10 @@ expand() {
 	done
 }
 
+# Calls that the program has just made itself are exempt.
 every_listed_call_is_in_system_service() {
 	need systemd-analyze
-	write_listed
+	write_listed '/"After the program/d'
 	expand @system-service | sort -u >allowed
 	expect_equal "$(comm -23 listed allowed)" ""
 }

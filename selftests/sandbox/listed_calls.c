@@ -70,7 +70,7 @@ TEST(from_start_up_to_the_last_thread, .conf = QUICK)
 
 TEST(near_a_limit, .conf = "limit:8M")
 {
-	confine("In malloc", "Near the");
+	confine("In malloc");
 	work();
 	_exit(KSFT_PASS);
 }

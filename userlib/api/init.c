@@ -7,6 +7,7 @@
 #include "arena/exact_class.h"
 #include "arena/purge.h"
 #include "base/os.h"
+#include "base/spare_stack.h"
 #include "cache/cache.h"
 #include "control/gates.h"
 #include "control/limit.h"
@@ -22,6 +23,11 @@
 
 bool initialized;
 
+static void load_options(void *unused __maybe_unused)
+{
+	options_load(load_jemalloc_options);
+}
+
 /* Nothing called here may allocate, or take a lock of libc's. */
 void init_slow(void)
 {
@@ -31,7 +37,9 @@ void init_slow(void)
 	lock(&init_lock, RANK_INIT);
 	if (!initialized) {
 		os_init();
-		options_load(load_jemalloc_options);
+		if (libc_table_redirect)
+			libc_table_redirect();
+		call_on_spare_stack(load_options, NULL);
 		cpu_init();
 		size_classes_init();
 		/* jemalloc's clients count on nallocx(), and "check" on a block's class. */

@@ -14,6 +14,9 @@ void spawn_init(void);
 __cold void stats_prepare_for_exit(void);
 __cold void stats_print_at_exit(void);
 
+/* Makes libc's own malloc lead to ours. The prefixed library and musl's go without. */
+__hidden __attribute__((weak)) void libc_table_redirect(void);
+
 /* Reads MALLOC_CONF. Only libpcmalloc-jemalloc.so defines it. */
 struct option_loader;
 __hidden __attribute__((weak)) void load_jemalloc_options(struct option_loader *loader);

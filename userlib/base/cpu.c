@@ -3,8 +3,15 @@
 #include <sys/auxv.h>
 
 #include "base/cpu.h"
+#include "base/filter.h"
 #include "base/process.h"
 #include "base/syscall.h"
+
+#ifdef __x86_64__
+#define GETCPU_IS_IN_VDSO true
+#else
+#define GETCPU_IS_IN_VDSO false
+#endif
 
 ptrdiff_t rseq_area_offset;
 
@@ -29,7 +36,7 @@ unsigned int cpu_without_rseq(void)
 	int saved = errno, cpu;
 
 	/* sched_getcpu() may be a system call, and a single thread can use any CPU's cache. */
-	if (!process_threaded())
+	if (!process_threaded() || !(GETCPU_IS_IN_VDSO || filter_spares(SYS_getcpu)))
 		return 0;
 	cpu = sched_getcpu();
 	errno = saved;

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <linux/membarrier.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -14,6 +15,16 @@
 #define SYS_rseq 334
 #elif !defined(SYS_rseq) && defined(__aarch64__)
 #define SYS_rseq 293
+#endif
+
+#ifndef SYS_landlock_restrict_self
+#define SYS_landlock_restrict_self 446
+#endif
+#ifndef LANDLOCK_RESTRICT_SELF_TSYNC
+#define LANDLOCK_RESTRICT_SELF_TSYNC (1U << 3)
+#endif
+#ifndef SECCOMP_RET_LOG
+#define SECCOMP_RET_LOG 0x7ffc0000U
 #endif
 
 #ifndef AT_RSEQ_FEATURE_SIZE

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
+#include "base/filter.h"
 #include "base/own_rseq.h"
 #include "base/process.h"
 #include "base/subprocess.h"
@@ -78,7 +79,8 @@ static bool watch_for_end(void)
 
 static bool register_thread(void)
 {
-	if (given_up || !is_libcs_thread() || (LIBC_IS_MUSL && !watch_for_end()))
+	if (given_up || !filter_spares(SYS_rseq) || !is_libcs_thread() ||
+	    (LIBC_IS_MUSL && !watch_for_end()))
 		return false;
 	given_up = raw_syscall(SYS_rseq, &area, sizeof(area), 0, SIGNATURE);
 	return !given_up;

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <time.h>
 
+#include "base/filter.h"
 #include "base/os.h"
 #include "base/process.h"
 #include "base/syscall.h"
@@ -135,7 +136,7 @@ bool process_main_thread_ended(void)
 
 bool process_has_seccomp(void)
 {
-	long mode = raw_syscall(SYS_prctl, PR_GET_SECCOMP);
+	long mode = filter_added() ? SECCOMP_MODE_FILTER : raw_syscall(SYS_prctl, PR_GET_SECCOMP);
 
 	return mode && mode != -EINVAL;
 }
@@ -177,6 +178,7 @@ void process_after_fork_in_child(void)
 	vfork_parent = 0;
 	WRITE_ONCE(forked_from_threads, !process_never_threaded());
 	WRITE_ONCE(unwiped.both, 0);
+	filter_after_fork_in_child();
 }
 
 void process_before_vfork(void)

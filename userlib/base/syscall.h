@@ -53,8 +53,22 @@ static inline long raw_syscall6(long number, long a, long b, long c, long d, lon
 #endif
 }
 
+/* In filter.c, which the tools go without. -EPERM if a filter of the program's might kill for it. */
+__hidden __attribute__((weak)) long filtered_syscall(long number, long a, long b, long c);
+
+/* The calls that the library makes unasked after start-up, and that no other malloc needs. */
+static __always_inline long checked_syscall(long number, long a, long b, long c, long d, long e,
+					    long f)
+{
+	if ((number == SYS_membarrier || number == SYS_getcpu || number == SYS_prctl ||
+	     number == SYS_sched_getscheduler) &&
+	    filtered_syscall)
+		return filtered_syscall(number, a, b, c);
+	return raw_syscall6(number, a, b, c, d, e, f);
+}
+
 #define RAW_SYSCALL(number, a, b, c, d, e, f, ...) \
-	raw_syscall6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+	checked_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 /* raw_syscall(number, up to six arguments) */
 #define raw_syscall(...) RAW_SYSCALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 

@@ -89,6 +89,9 @@ static bool repeat_call(void)
 	struct __user_cap_header_struct own = { .version = call.a };
 	const struct __user_cap_data_struct none[2] = { 0 };
 
+	/* Landlock asks this of a thread without privileges. */
+	if (call.number == SYS_landlock_restrict_self)
+		raw_syscall(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1);
 	if (call.number != SYS_capset)
 		return !raw_syscall(call.number, call.a, call.b, call.c);
 	return !raw_syscall(SYS_capset, &own, call.b) || !raw_syscall(SYS_capset, &own, none);

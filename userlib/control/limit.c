@@ -50,7 +50,7 @@ static struct holdings arena_holdings(void)
 /* Whether more than @bytes of the heap may be in RAM. */
 static bool exceeds(struct holdings held, size_t bytes)
 {
-	return held.all > bytes && (os_peak_rss() ?: SIZE_MAX) > bytes;
+	return held.all > bytes;
 }
 
 static bool room_below(struct holdings held, unsigned int share)

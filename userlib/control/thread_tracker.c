@@ -5,6 +5,7 @@
  * needs. The last to end stops the helper and waits for it. So a program that has joined its
  * threads is alone again, and the helper is not the thread that runs exit().
  */
+#include "base/filter.h"
 #include "base/futex.h"
 #include "base/list.h"
 #include "base/meta.h"
@@ -123,7 +124,7 @@ static void update_helper_and_unlock(void)
 /* A filter from before exec allows openat(), as the loader needs it. A later one may kill for it. */
 static void read_cgroup_if_alone(void)
 {
-	if (!tracker.cgroup_tried && !process_threaded() &&
+	if (!tracker.cgroup_tried && !process_threaded() && !filter_added() &&
 	    process_has_seccomp() == started_with_seccomp)
 		limit_read_cgroup();
 	tracker.cgroup_tried = true;

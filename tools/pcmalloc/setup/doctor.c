@@ -19,6 +19,7 @@
 #endif
 /* struct rseq, up to and including mm_cid. */
 #define RSEQ_SIZE_WITH_CID 28
+#define THP_SETTINGS "/sys/kernel/mm/transparent_hugepage/"
 
 /* @advice is NULL if all is well. */
 static void finding(const char *subject, const char *fact, const char *advice)
@@ -78,20 +79,50 @@ static void check_membarrier(void)
 
 static void check_huge_pages(void)
 {
-	char line[64] = "";
+	unsigned long page_kib = getpagesize() / KiB;
+	char line[64] = "", fact[64];
 
-	read_line("/sys/kernel/mm/transparent_hugepage/enabled", line, sizeof(line));
-	if (prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) == 1)
+	snprintf(fact, sizeof(fact), "pages are %lu KiB, so huge_pages:on is ignored", page_kib);
+	read_line(THP_SETTINGS "enabled", line, sizeof(line));
+	if (page_kib != 4)
+		finding("THP", fact,
+			"pcmalloc asks for huge pages only over pages of 4 KiB. The host's setting applies.");
+	else if (prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) == 1)
 		finding("THP", "turned off for this process and its children",
 			"Large heaps run faster if the parent does not set PR_SET_THP_DISABLE.");
 	else if (strstr(line, "[madvise]"))
 		finding("THP", "madvise: huge pages go where pcmalloc asks for them", NULL);
 	else if (strstr(line, "[always]"))
 		finding("THP", "always: stacks and other mappings may get huge pages too",
-			"For less RSS, write madvise to /sys/kernel/mm/transparent_hugepage/enabled.");
+			"For less RSS, write madvise to " THP_SETTINGS "enabled.");
 	else
 		finding("THP", "never, or unknown: large heaps miss the TLB more often",
-			"For speed, write madvise to /sys/kernel/mm/transparent_hugepage/enabled.");
+			"For speed, write madvise to " THP_SETTINGS "enabled.");
+}
+
+/* What a fault does when it should get a huge page and none is free. */
+static void check_defrag(void)
+{
+	char line[128] = "";
+
+	read_line(THP_SETTINGS "defrag", line, sizeof(line));
+	if (strstr(line, "[always]"))
+		finding("defrag", "always: any fault may wait while memory is compacted",
+			"For steadier latency, write defer to " THP_SETTINGS "defrag.");
+	else if (strstr(line, "[madvise]"))
+		finding("defrag",
+			"madvise: faults may wait for the huge pages that pcmalloc asks for", NULL);
+	else if (strstr(line, "[defer+madvise]"))
+		finding("defrag",
+			"defer+madvise: faults may wait for the huge pages that pcmalloc asks for",
+			NULL);
+	else if (strstr(line, "[defer]"))
+		finding("defrag", "defer: no fault waits; memory is compacted in the background",
+			NULL);
+	else if (strstr(line, "[never]"))
+		finding("defrag", "never: no fault waits, and huge pages may run out", NULL);
+	else
+		finding("defrag", "unknown: the kernel shows no such setting", NULL);
 }
 
 static void check_module(void)
@@ -162,6 +193,7 @@ int cmd_doctor(int argc, char **argv)
 	check_mm_cid();
 	check_membarrier();
 	check_huge_pages();
+	check_defrag();
 	check_module();
 	check_cgroup();
 	check_ptrace();

@@ -14,7 +14,7 @@ enum conversion {
 	AS_IS,
 	CAPPED, /* a number, of which pcmalloc may take less */
 	POWER_OF_TWO, /* the same, as an exponent */
-	ARENAS, /* the same, but "default" in place of 0 */
+	ARENAS, /* a number other than 0 */
 	DECAY, /* milliseconds, or -1 for never */
 	/* Switches that act once all settings are known. They have the values of our option. */
 	ABORT_CONF,
@@ -26,7 +26,7 @@ enum conversion {
 static const struct equivalent {
 	char name[20], ours[20];
 	enum conversion conversion;
-	char on[2][8], off[2][12]; /* jemalloc's own words for these */
+	char on[2][8], off[2][12], automatic[8]; /* jemalloc's own words for these */
 } equivalents[] = {
 	{ "abort", "abort", .conversion = AS_IS },
 	{ "abort_conf", "abort", .conversion = ABORT_CONF },
@@ -37,7 +37,7 @@ static const struct equivalent {
 	{ "lg_prof_sample", "profile_rate", .conversion = POWER_OF_TWO },
 	{ "lg_tcache_max", "cache_max_size", .conversion = POWER_OF_TWO },
 	{ "muzzy_decay_ms", "lazy_decay", .conversion = DECAY },
-	{ "narenas", "arenas", .conversion = ARENAS },
+	{ "narenas", "arenas", .conversion = ARENAS, .automatic = "default" },
 	{ "prof", "profile", .conversion = AS_IS },
 	{ "prof_active", "profile", .conversion = PROF_ACTIVE },
 	{ "prof_final", "profile_leaks", .conversion = PROF_FINAL },
@@ -47,20 +47,22 @@ static const struct equivalent {
 	{ "stats_print", "stats_print", .conversion = AS_IS },
 	{ "tcache", "cache", .conversion = AS_IS },
 	{ "tcache_max", "cache_max_size", .conversion = CAPPED },
-	{ "thp", "huge_pages", .on = { "always" }, .off = { "never", "default" } },
+	{ "thp", "huge_pages", .on = { "always" }, .off = { "never" }, .automatic = "default" },
 	{ "xmalloc", "xmalloc", .conversion = AS_IS },
 	{ "zero", "zero", .conversion = AS_IS },
 };
 
-/* The rest of jemalloc 5.3's settings, which abort_conf lets pass. "*" stands for any ending. */
+/* The rest of jemalloc 5.3.1's settings, which abort_conf lets pass. "*" stands for any ending. */
 static const char without_effect[] =
-	"bin_shards confirm_conf experimental_* hpa hpa_* lg_extent_max_active_fit lg_prof_interval "
-	"lg_san_uaf_align lg_tcache_flush_* lg_tcache_nslots_mul log max_background_threads "
-	"metadata_thp mutex_max_spin narenas_ratio oversize_threshold percpu_arena prof_accum "
-	"prof_leak_error prof_log prof_recent_alloc_max prof_stats prof_sys_thread_name "
-	"prof_thread_active_init prof_time_resolution prof_unbias retain san_guard_* slab_sizes "
-	"stats_interval stats_interval_opts stats_print_opts tcache_gc_* tcache_nslots_* "
-	"trust_madvise utrace zero_realloc ";
+	"bin_shards cache_oblivious calloc_madvise_threshold confirm_conf "
+	"debug_double_free_max_scan disable_large_size_classes experimental_* hpa hpa_* "
+	"huge_arena_pac_thp lg_extent_max_active_fit lg_prof_interval lg_san_uaf_align "
+	"lg_tcache_flush_* lg_tcache_nslots_mul log max_background_threads metadata_thp "
+	"mutex_max_spin narenas_ratio oversize_threshold percpu_arena process_madvise_max_batch "
+	"prof_accum prof_bt_max prof_leak_error prof_log prof_pid_namespace prof_recent_alloc_max "
+	"prof_stats prof_sys_thread_name prof_thread_active_init prof_time_resolution prof_unbias "
+	"retain san_guard_* slab_sizes stats_interval stats_interval_opts stats_print_opts "
+	"tcache_gc_* tcache_ncached_max tcache_nslots_* trust_madvise utrace zero_realloc ";
 
 struct translation {
 	struct option_loader *loader;
@@ -137,10 +139,10 @@ static bool convert(const struct equivalent *row, struct span text, struct optio
 	const struct option_info *info = option_find(span_of(row->ours));
 	u64 value;
 
+	if (is_word(text, row->automatic))
+		return option_parse_value(info, span_of("auto"), setting);
 	if (row->conversion == AS_IS || row->conversion >= ABORT_CONF)
 		return option_parse_value(info, in_our_words(row, text), setting);
-	if (row->conversion == ARENAS && is_word(text, "default"))
-		return option_parse_value(info, span_of("auto"), setting);
 	if (!span_length(text) || !parse_integer(text, &value) ||
 	    (row->conversion == ARENAS && !value) || (row->conversion == DECAY && (long)value < -1))
 		return false;
