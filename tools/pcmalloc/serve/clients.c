@@ -8,6 +8,7 @@
 #define TEXT_TYPE "text/plain; charset=utf-8"
 
 struct client *clients;
+static bool resumed;
 
 static void unlink_client(const struct client *client)
 {
@@ -116,6 +117,14 @@ void clients_enforce_bounds(void)
 	}
 }
 
+bool clients_were_resumed(void)
+{
+	bool any = resumed;
+
+	resumed = false;
+	return any;
+}
+
 void client_wait(struct client *client)
 {
 	enter_state(client, CLIENT_WAITING);
@@ -153,6 +162,7 @@ void client_answer(struct client *client, unsigned int status, struct MHD_Respon
 		cut_off(client);
 	if (waited)
 		MHD_resume_connection(client->connection);
+	resumed |= waited;
 }
 
 void client_refuse(struct client *client, unsigned int status, const char *why)

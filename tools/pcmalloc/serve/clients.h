@@ -34,6 +34,8 @@ struct client *client_of(struct MHD_Connection *connection);
 size_t clients_count(enum client_state state);
 /* Cuts off those that are late, and the oldest of those that take too much memory. */
 void clients_enforce_bounds(void);
+/* Since the last call. libmicrohttpd then needs another run, and does not say so itself. */
+bool clients_were_resumed(void);
 
 void client_wait(struct client *client);
 bool client_has_left(const struct client *client);

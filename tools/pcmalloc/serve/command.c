@@ -159,6 +159,8 @@ static void serve_once(struct MHD_Daemon *daemon, int signals)
 	desks_watch(&readable, &highest);
 	if (MHD_get_timeout(daemon, &wanted) == MHD_YES)
 		wait = min_size(wait, wanted);
+	if (clients_were_resumed())
+		wait = 0;
 	timeout = (struct timeval){ (time_t)(wait / 1000), (long)(wait % 1000) * 1000 };
 	/* Nothing reads urgent data, so waiting for it would spin. */
 	FD_ZERO(&failed);
