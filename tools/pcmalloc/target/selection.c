@@ -189,6 +189,14 @@ static int compare_to_target(const void *pid, const void *target)
 	return *(const pid_t *)pid - ((const struct target *)target)->pid;
 }
 
+static const struct target *find_target(const struct selection *selection, pid_t pid)
+{
+	if (!selection->count)
+		return NULL;
+	return bsearch(&pid, selection->targets, selection->count, sizeof(struct target),
+		       compare_to_target);
+}
+
 /*
  * To learn that a process is not on pcmalloc takes reading all its static data. So a command that
  * keeps scanning looks again at doubling intervals, or when an exec has changed the name.
@@ -196,14 +204,10 @@ static int compare_to_target(const void *pid, const void *target)
 static bool is_known_stranger(const struct selection *earlier, pid_t pid, struct target *target,
 			      struct outcome *outcome)
 {
+	const struct target *before = find_target(earlier, pid);
 	const struct outcome *verdict;
-	const struct target *before;
 	struct process process;
 
-	if (!earlier->count)
-		return false;
-	before =
-		bsearch(&pid, earlier->targets, earlier->count, sizeof(*before), compare_to_target);
 	if (!before)
 		return false;
 	verdict = &earlier->outcomes[before - earlier->targets];
@@ -243,9 +247,10 @@ size_t selection_scan(struct selection *selection)
 		selection->count++;
 		*outcome = (struct outcome){ .by_pid = search.chosen[i].by_pid };
 		if (!is_known_stranger(&earlier, pid, target, outcome))
-			target_open_process(target, pid,
-					    selection_is_bare(selection) ? NULL :
-									   &outcome->failure);
+			target_reopen_process(target, pid,
+					      selection_is_bare(selection) ? NULL :
+									     &outcome->failure,
+					      find_target(&earlier, pid));
 	}
 	free(earlier.targets);
 	free(earlier.outcomes);

@@ -227,6 +227,18 @@ bool target_attach(struct target *target)
 		target->pid, target->name);
 }
 
+bool target_attach_at(struct target *target, u64 likely)
+{
+	struct anchor_header header;
+
+	if (!target_read(target, likely, &header, sizeof(header)) || !is_anchor(&header, likely) ||
+	    !has_heap(target, &header))
+		return target_attach(target);
+	make_printable(target->name, sizeof(target->name));
+	target->address = likely;
+	return target_refresh(target);
+}
+
 static bool refuse_version(const struct target *target, u64 version)
 {
 	if (version < ANCHOR_VERSION && !target_is_process(target))

@@ -62,10 +62,15 @@ struct target {
 
 /* A running process. @failure may be NULL. */
 bool target_open_process(struct target *target, pid_t pid, struct target_failure *failure);
+/* The same, and far quicker if it still runs the program that it ran @before, which may be NULL. */
+bool target_reopen_process(struct target *target, pid_t pid, struct target_failure *failure,
+			   const struct target *before);
 /* The same for a PID as typed; failure ends the command. */
 void target_open(struct target *target, const char *pid);
 /* Finds the heap of a target whose fields up to the name are set, and whose others are zero. */
 bool target_attach(struct target *target);
+/* The same, with no search if the anchor of a heap is at @likely. */
+bool target_attach_at(struct target *target, u64 likely);
 bool target_refresh(struct target *target);
 
 static inline bool target_is_process(const struct target *target)

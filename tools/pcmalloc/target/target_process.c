@@ -96,7 +96,8 @@ static bool choose_thread(struct target *target)
 				    "process %d has exited, or is a kernel thread", target->pid);
 }
 
-bool target_open_process(struct target *target, pid_t pid, struct target_failure *failure)
+bool target_reopen_process(struct target *target, pid_t pid, struct target_failure *failure,
+			   const struct target *before)
 {
 	struct process process;
 	char byte;
@@ -113,7 +114,12 @@ bool target_open_process(struct target *target, pid_t pid, struct target_failure
 	if (!process_read(pid, &process))
 		return target_fail_access(target, errno);
 	memcpy(target->name, process.name, sizeof(target->name));
-	return target_attach(target);
+	return before ? target_attach_at(target, before->address) : target_attach(target);
+}
+
+bool target_open_process(struct target *target, pid_t pid, struct target_failure *failure)
+{
+	return target_reopen_process(target, pid, failure, NULL);
 }
 
 void target_open(struct target *target, const char *pid)
