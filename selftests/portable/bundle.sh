@@ -44,9 +44,26 @@ runs_with() {
 # Carries out its COPY and ENV by hand, so that it needs no container engine.
 the_container_recipe() {
 	prepare "$1"
-	read -r _ from to < <(recipe installing dockerfile | grep ^COPY)
-	cp "bundle/${from%.so}$suffix.so" "root$to"
-	runs_with "$(recipe installing dockerfile | sed -n 's/^ENV //p')" PCMALLOC_CONF=stats_print:on
+	recipe containers 'dockerfile portable' >Dockerfile
+	while read -r _ from to; do
+		from=${from#build/portable/}
+		install -D "bundle/${from/%.so/$suffix.so}" "root$to"
+	done < <(grep ^COPY Dockerfile)
+	runs_with "$(sed -n 's/^ENV //p' Dockerfile)" PCMALLOC_CONF=stats_print:on
+	expect_match "$(in_root root /usr/local/bin/pcmalloc --version)" '^pcmalloc '
+}
+
+the_static_command_serves() {
+	need curl
+	prepare glibc-2.17
+	. "$HERE/../lib/serving.sh"
+	pcmalloc=bundle/pcmalloc
+	# shellcheck disable=SC2016 # the inner shell's
+	background env LD_PRELOAD="$PWD/bundle/libpcmalloc.so" \
+		bash -c 'while kept+=$(printf %100000d); do sleep 0.05; done'
+	start_server "$pid"
+	eventually serves '/debug/pprof/heap?debug=1' 'xmalloc|xrealloc'
+	expect_match "$(get /metrics)" '^pcmalloc_serve_sampled_processes 1$'
 }
 
 the_systemd_recipe() {
@@ -105,7 +122,7 @@ compare_finds_its_parts() {
 liburcu_is_private_and_comes_with_its_source() {
 	prepare musl
 	expect_equal "$(nm -D bundle/*.so | grep -i rcu)" ""
-	ls bundle/NOTICE bundle/licences/LGPL-2.1 bundle/source/{liburcu_*.orig.tar.*,pcmalloc-*.tar.gz} >found
+	ls bundle/NOTICE bundle/licences/{LGPL-2.1,libmicrohttpd12} bundle/source/{liburcu_*.orig.tar.*,pcmalloc-*.tar.gz} >found
 }
 
 built=$(mktemp -u)
@@ -117,4 +134,4 @@ for libc in glibc-2.17 musl; do
 	run_test plain_make_builds_and_installs $libc
 done
 run_tests the_systemd_recipe run_goes_without_a_library_for_the_libc \
-	compare_finds_its_parts liburcu_is_private_and_comes_with_its_source
+	compare_finds_its_parts the_static_command_serves liburcu_is_private_and_comes_with_its_source

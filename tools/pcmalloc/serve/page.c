@@ -15,7 +15,7 @@ static const char links[] = "<p><a href=\"metrics\">Metrics</a> &middot; "
 			    "<a href=\"debug/pprof/heap?debug=1\">Largest stacks as text</a></p>\n";
 
 static const char flame_style[] =
-	"<style>.flame { overflow-x: auto } .flame svg { height: auto; min-width: 60em }\n"
+	"<style>.flame { overflow-x: auto } .flame svg { height: auto; min-width: 1000px }\n"
 	".flame svg text { fill: #1b1b1b } pre { overflow-x: auto }</style>\n";
 
 static void put_cautions(const struct report *report, const struct service *service)
@@ -30,7 +30,7 @@ static void put_cautions(const struct report *report, const struct service *serv
 					      not_sampled.text));
 }
 
-static void put_memory(const struct report *report, const struct history *history)
+static void put_memory(const struct report *report, const struct history *history, bool several)
 {
 	struct usage usage = history->latest;
 	char *limit = usage.limit ?
@@ -44,6 +44,10 @@ static void put_memory(const struct report *report, const struct history *histor
 		report_text(report, format("%s allocated and %s in RAM%s",
 					   format_size((int64_t)usage.allocated).text,
 					   format_size((int64_t)usage.memory).text, limit));
+	if (several)
+		report_text(
+			report,
+			"What forked processes share counts once in RAM, and in each as allocated.");
 	history_plot(history, now_ms(), report->out);
 }
 
@@ -132,7 +136,7 @@ void write_page(struct service *service, struct query query __maybe_unused, FILE
 	put_cautions(&report, service);
 	if (!readings.count)
 		report_caution(&report, "no selected process is running on pcmalloc");
-	put_memory(&report, &service->logbook->history);
+	put_memory(&report, &service->logbook->history, readings.count > 1);
 	if (readings.count) {
 		put_findings(&report, &readings);
 		put_flame_graph(&report, service);
