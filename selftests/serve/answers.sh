@@ -160,20 +160,15 @@ sampling_ends_with_the_server() {
 	start_server "$service"
 	eventually is_sampling
 	read -r keeper < <(children_of "$server"; echo)
-	case $1 in
-	TERM)
-		kill -TERM "$server"
-		eventually is_gone "$server"
-		has_stopped_sampling || fail "it is still sampling"
-		;;
-	KILL) kill -KILL "$server" ;;
-	all)
+	if [[ $1 == all ]]; then
 		kill -STOP "$server"
 		kill -KILL "$keeper" "$server"
-		;;
-	esac
-	eventually is_gone "$keeper"
-	eventually has_stopped_sampling
+		eventually has_stopped_sampling
+	else
+		kill "-$1" "$server"
+		eventually is_gone "$keeper"
+		has_stopped_sampling || fail "it is still sampling"
+	fi
 }
 
 it_outlives_its_children_and_another_profile() {

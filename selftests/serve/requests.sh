@@ -103,12 +103,13 @@ a_stuck_profile_blocks_no_metrics() {
 	read -r _ worker < <(children_of "$server"; echo)
 	kill -STOP "$worker"
 	started+=("$worker")
-	background client crowd 100 /debug/pprof/heap >statuses
+	background client crowd 200 /debug/pprof/heap >statuses
 	eventually grep -q asked statuses
 	expect_equal "$(status_of /metrics)" 200
 	has_children 3 || fail "the crowd got workers of its own"
 	kill -CONT "$worker"
-	eventually grep -q '^200 100$' statuses
+	eventually grep -q '^503' statuses
+	expect_equal "$(xargs <statuses)" 'asked 200 32 503 168'
 }
 
 a_worker_that_dies_costs_one_answer() {

@@ -12,9 +12,10 @@
 #define WORK_MS_MAX 60000
 #define SEND_MS_MAX 30000
 
-/* With the workers' sockets, these fit select(). Half are left for requests that are arriving. */
+/* With the workers' sockets, these fit select(). */
 #define CONNECTIONS_MAX 256
-#define WAITING_MAX (CONNECTIONS_MAX / 2)
+/* For each path. One that is stuck leaves the others their places, and all leave half to newcomers. */
+#define WAITING_MAX 32
 /* Of answers that clients have yet to take. The newest stays whatever its size. */
 #define UNSENT_BYTES_MAX (32 * MiB)
 

@@ -46,15 +46,6 @@ static void cut_off(struct client *client)
 	client->unsent = 0;
 }
 
-size_t clients_count(enum client_state state)
-{
-	size_t count = 0;
-
-	for (const struct client *client = clients; client; client = client->next)
-		count += client->state == state;
-	return count;
-}
-
 static bool can_be_slow(const struct client *client)
 {
 	return client->state == CLIENT_ASKING || client->state == CLIENT_TAKING;

@@ -31,7 +31,6 @@ extern struct client *clients;
 void clients_notify(void *unused, struct MHD_Connection *connection, void **context,
 		    enum MHD_ConnectionNotificationCode event);
 struct client *client_of(struct MHD_Connection *connection);
-size_t clients_count(enum client_state state);
 /* Cuts off those that are late, and the oldest of those that take too much memory. */
 void clients_enforce_bounds(void);
 /* Since the last call. libmicrohttpd then needs another run, and does not say so itself. */

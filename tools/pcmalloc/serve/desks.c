@@ -51,11 +51,31 @@ static struct desk *desk_for(const struct route *route, struct query query)
 	return NULL;
 }
 
+static size_t count_waiting(const struct desk *desk, u64 round)
+{
+	size_t count = 0;
+
+	for (const struct client *client = clients; client; client = client->next)
+		count += client->desk == desk && client->round == round;
+	return count;
+}
+
+/* One of those whom the round under way will answer, or NULL. */
+static struct client *next_waiting(const struct desk *desk)
+{
+	struct client *client = clients;
+
+	while (client && (client->desk != desk || client->round != desk->round))
+		client = client->next;
+	return client;
+}
+
 void desks_add(struct client *client, const struct route *route, struct query query)
 {
 	struct desk *desk = desk_for(route, query);
 
-	if (!desk || clients_count(CLIENT_WAITING) >= WAITING_MAX) {
+	if (!desk || count_waiting(desk, desk->round) + count_waiting(desk, desk->round + 1) >=
+			     WAITING_MAX) {
 		client_refuse(client, MHD_HTTP_SERVICE_UNAVAILABLE,
 			      desk ? "too many requests are waiting; try again" :
 				     "too many requests with seconds or debug at once; try again");
@@ -68,21 +88,6 @@ void desks_add(struct client *client, const struct route *route, struct query qu
 	client_wait(client);
 }
 
-/* One of those that wait for @round, or NULL. */
-static struct client *waiting_for(const struct desk *desk, u64 round, size_t *count)
-{
-	struct client *found = NULL;
-
-	*count = 0;
-	for (struct client *client = clients; client; client = client->next) {
-		if (client->desk == desk && client->round == round) {
-			found = found ?: client;
-			++*count;
-		}
-	}
-	return found;
-}
-
 static void end_round(struct desk *desk)
 {
 	if (!is_private(desk))
@@ -93,10 +98,8 @@ static void end_round(struct desk *desk)
 
 static void fail_round(struct desk *desk, unsigned int status, const char *why)
 {
-	size_t count;
-
 	worker_stop(&desk->worker);
-	for (struct client *client; (client = waiting_for(desk, desk->round, &count));)
+	for (struct client *client; (client = next_waiting(desk));)
 		client_refuse(client, status, why);
 	end_round(desk);
 }
@@ -106,7 +109,7 @@ static void answer_round(struct desk *desk, char *body, size_t size)
 	const struct route *route = desk->route;
 	struct MHD_Response *response =
 		response_create(desk->query.text ? NULL : route->type, body, size);
-	size_t sharers, count;
+	size_t sharers = count_waiting(desk, desk->round);
 
 	if (route->profile && !desk->query.text) {
 		char *disposition = format("attachment; filename=\"%s%s\"", route->profile,
@@ -115,8 +118,7 @@ static void answer_round(struct desk *desk, char *body, size_t size)
 		MHD_add_response_header(response, "Content-Disposition", disposition);
 		free(disposition);
 	}
-	waiting_for(desk, desk->round, &sharers);
-	for (struct client *client; (client = waiting_for(desk, desk->round, &count));)
+	for (struct client *client; (client = next_waiting(desk));)
 		client_answer(client, MHD_HTTP_OK, response, size / (sharers ?: 1));
 	MHD_destroy_response(response);
 	end_round(desk);
@@ -145,8 +147,7 @@ static void hear_worker(struct desk *desk)
 
 static void check_round(struct desk *desk)
 {
-	size_t count;
-	const struct client *client = waiting_for(desk, desk->round, &count);
+	const struct client *client = next_waiting(desk);
 
 	if (now_ms() >= desk->worker.deadline_ms)
 		fail_round(desk, MHD_HTTP_GATEWAY_TIMEOUT, "reading the processes took too long");
@@ -156,11 +157,9 @@ static void check_round(struct desk *desk)
 
 static void start_round(struct desk *desk, struct service *service)
 {
-	size_t count;
-
 	if (desk->worker.pid && now_ms() - desk->worker.started_ms >= WORKER_LIFE_MS)
 		worker_stop(&desk->worker);
-	if (!waiting_for(desk, desk->round + 1, &count))
+	if (!count_waiting(desk, desk->round + 1))
 		return;
 	desk->round++;
 	if (!worker_ask(&desk->worker, service, desk->route->writer, desk->query))
