@@ -48,6 +48,14 @@ bad_patterns_are_explained() {
 	refuses 1 "takes '2', which is only a part" --metric 'm=.*([0-9]+)' -- echo rate 12
 	refuses 2 "bad pattern '\\('" --metric 'm=(' -- true
 	refuses 2 "POSIX patterns have no '\\*\\?'" --metric 'm=.*?(1)' -- true
+	refuses 2 'back-references' --metric 'm=(|)(\1\1)*' -- true
+	refuses 2 'back-references' --metric 'm=()\1{1,}+' -- true
+	reads '\\1 [\1] ([0-9]+)' '\\1 1 7' 7
+	refuses 2 'at most 256 bytes' --metric "m=$(printf '%0257d' 0)" -- true
+	reads "$(printf '%0256d' 1)" "$(printf '%0256d' 1)" 1
+	refuses 2 'too complex' --metric 'm=((((1{99}){99}){99}){99}){99}' -- true
+	refuses 2 'only one metric can be the count' --metric 'a:count=1' --metric 'b:count=1' -- true
+	refuses 1 'the count is 0' --metric 'm:count=[0-9]+' -- echo 0
 	refuses 2 'takes NAME=REGEX' --metric '[0-9]+' -- true
 	refuses 2 "'higher' or 'lower', not 'up'" --metric 'm:up=1' -- true
 	refuses 2 "'seconds' is taken" --metric 'seconds=1' -- true

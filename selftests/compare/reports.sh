@@ -24,6 +24,16 @@ a_page_stands_alone_and_text_stays_text() {
 	! grep -E '<b>|<script|src=|href=|url\(' page.html || fail "the page has markup that it must not"
 }
 
+columns_that_do_not_fit_get_another_table() {
+	for n in 1 2 3 4 5 6 7 8; do
+		set -- "$@" --metric "a_long_name_for_metric_$n=[0-9]+"
+	done
+	compare --html page.html "$@" -- echo 1 >report
+	grep '^<thead>' page.html | sed 's/<[^>]*>/ /g' >headings
+	expect_equal "$(grep -o a_long_name headings | wc -l)" 8
+	expect_equal "$(awk 'length > 112' headings)" ""
+}
+
 finished_runs_outlast_ctrl_c() {
 	need jq
 	env --default-signal=INT "$PRODUCT/pcmalloc" compare --only pcmalloc,glibc --json --html page.html -- \
@@ -81,6 +91,7 @@ a_full_disk_is_named() {
 	[ ! -e ran ] || fail "it went on to measure"
 }
 
-run_tests page_faults_are_counted a_page_stands_alone_and_text_stays_text finished_runs_outlast_ctrl_c \
+run_tests page_faults_are_counted columns_that_do_not_fit_get_another_table \
+	a_page_stands_alone_and_text_stays_text finished_runs_outlast_ctrl_c \
 	a_terminal_shows_the_time_left what_hangs_is_stopped a_server_that_dies_takes_its_load_along \
 	a_bad_pattern_stops_the_server a_full_disk_is_named

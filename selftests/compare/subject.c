@@ -2,6 +2,7 @@
 /* subject STEP...: a program for pcmalloc compare to measure. It takes these steps in turn. */
 #include <dlfcn.h>
 #include <err.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -64,6 +65,19 @@ static void listen_on_socket(void)
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 
 	unlink(address.sun_path);
+	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) || listen(fd, 1))
+		err(1, "listen");
+}
+
+static void listen_on_port(void)
+{
+	struct sockaddr_in address = {
+		.sin_family = AF_INET,
+		.sin_port = htons(strtol(getenv("PORT") ?: "0", NULL, 10)),
+		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
+	};
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+
 	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) || listen(fd, 1))
 		err(1, "listen");
 }
@@ -131,6 +145,7 @@ static const struct {
 	{ "vfork", vfork_and_stay },
 	{ "daemon", become_daemon },
 	{ "listen", listen_on_socket },
+	{ "port", listen_on_port },
 	{ "pid", record_pid },
 	{ "owners", print_owners },
 	{ "stubborn", ignore_sigterm },

@@ -7,7 +7,7 @@
 #include "sampler.h"
 #include "series.h"
 
-#define MAX_METRICS 32
+#define MAX_METRICS 34
 
 enum direction {
 	LOWER_IS_BETTER,

@@ -238,11 +238,21 @@ void job_finish(struct job *job)
 	job_stop(job);
 }
 
+double job_cpu_seconds_so_far(const struct job *job)
+{
+	return cpu_seconds_below(job->supervisor);
+}
+
+void job_ask_to_stop(const struct job *job)
+{
+	kill(job->supervisor, interruption ? HURRY_SIGNAL : STOP_SIGNAL);
+}
+
 void job_stop(struct job *job)
 {
 	struct job **link = &running;
 
-	kill(job->supervisor, interruption ? HURRY_SIGNAL : STOP_SIGNAL);
+	job_ask_to_stop(job);
 	while (job_has_processes(job))
 		jobs_wait(INFINITY);
 	waitpid(job->supervisor, NULL, 0);

@@ -12,6 +12,8 @@
 /* This much of the output's start is kept, and this much of its end. */
 #define OUTPUT_END_BYTES MiB
 
+/* The characters that need no quotes. */
+#define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
 #define SHELL_ARGV(script) ((char *[]){ "/bin/sh", "-c", (char *)(script), NULL })
 
 struct job_spec {
@@ -51,6 +53,10 @@ bool jobs_interrupted(void);
 struct job *job_start(struct job_spec spec);
 bool job_command_is_running(const struct job *job);
 bool job_has_processes(const struct job *job);
+/* Of all the processes that it has had. The job must not be stopped. */
+double job_cpu_seconds_so_far(const struct job *job);
+/* Returns at once, so that several jobs can stop at the same time. job_stop() must follow. */
+void job_ask_to_stop(const struct job *job);
 /* Sends SIGTERM and later SIGKILL to its processes, and returns when they are gone. */
 void job_stop(struct job *job);
 /* Waits for the command to end, then stops the job. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "../common/array.h"
@@ -24,7 +25,7 @@ static bool read_stat(struct process *process)
 {
 	FILE *file = process_open_file(process, "stat");
 	char text[1024] = "", *name, *end;
-	unsigned long user, system;
+	unsigned long user, system, reaped_user, reaped_system;
 	size_t length;
 
 	if (!file)
@@ -36,12 +37,13 @@ static bool read_stat(struct process *process)
 	if (!name || !end ||
 	    sscanf(end,
 		   ") %c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %lu %lu"
-		   " %*s %*s %*s %*s %d %*s %*s %*s %*s %*s %*s %*s %lu",
-		   &process->state, &process->parent, &user, &system, &process->threads,
-		   &process->stack) != 6)
+		   " %lu %lu %*s %*s %d %*s %*s %*s %*s %*s %*s %*s %lu",
+		   &process->state, &process->parent, &user, &system, &reaped_user, &reaped_system,
+		   &process->threads, &process->stack) != 8)
 		return false;
 	snprintf(process->name, sizeof(process->name), "%.*s", (int)(end - name - 1), name + 1);
 	process->ticks = user + system;
+	process->reaped_ticks = reaped_user + reaped_system;
 	return true;
 }
 
@@ -85,6 +87,34 @@ struct process_tree process_tree_below(pid_t root)
 		found = gather_children(&tree, found, tree.processes[i].pid);
 	tree.count = found;
 	return tree;
+}
+
+static double seconds_of_ticks(unsigned long ticks)
+{
+	return (double)ticks / (double)sysconf(_SC_CLK_TCK);
+}
+
+/* A process's clock is exact, while its ticks are rounded down to hundredths of a second. */
+static double cpu_seconds_of_process(const struct process *process)
+{
+	struct timespec used;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(process->pid, &clock) || clock_gettime(clock, &used))
+		return seconds_of_ticks(process->ticks);
+	return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+double cpu_seconds_below(pid_t root)
+{
+	struct process top = { .pid = root };
+	double seconds = read_stat(&top) ? seconds_of_ticks(top.reaped_ticks) : 0;
+	struct process_tree tree = process_tree_below(root);
+
+	for (const struct process *p = tree.processes; p < tree.processes + tree.count; p++)
+		seconds += cpu_seconds_of_process(p) + seconds_of_ticks(p->reaped_ticks);
+	free(tree.processes);
+	return seconds;
 }
 
 static void read_memory(struct process *process)

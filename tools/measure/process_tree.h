@@ -12,6 +12,7 @@ struct process {
 	char name[16], state;
 	int threads;
 	unsigned long ticks; /* of CPU time */
+	unsigned long reaped_ticks; /* of the children that it has waited for */
 	unsigned long stack; /* where it begins, which changes with exec */
 	/* From process_tree_measure(). */
 	double rss, pss, anonymous; /* in bytes; the last is a part of the PSS */
@@ -25,6 +26,8 @@ struct process_tree {
 
 /* The descendants of @root, without @root itself. */
 struct process_tree process_tree_below(pid_t root);
+/* The CPU time of the descendants of @root, both the living and those that were waited for. */
+double cpu_seconds_below(pid_t root);
 void process_tree_measure(struct process_tree *tree);
 FILE *process_open_file(const struct process *process, const char *name);
 

@@ -8,8 +8,6 @@
 #include "machine.h"
 #include "report.h"
 
-#define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
-
 /* The Content-Security-Policy keeps the page from running or fetching anything. */
 static const char page_head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -29,7 +27,7 @@ static const char page_head[] =
 	"th, td { padding: .2em .55em; text-align: right; white-space: nowrap;\n"
 	"  border-bottom: 1px solid #ddd }\n"
 	"th:first-child, td[colspan] { text-align: left } td[colspan] { white-space: normal }\n"
-	"tbody th { font-weight: normal }\n"
+	"tbody th { font-weight: normal; white-space: normal; min-width: 10em }\n"
 	".plots { display: grid; gap: 0 2em;\n"
 	"  grid-template-columns: repeat(auto-fill, minmax(min(28em, 100%), 1fr)) }\n"
 	"figure { margin: .8em 0; font-size: .9em } figcaption { font-weight: 600 }\n"
@@ -169,6 +167,10 @@ void report_begin_json(struct json *json, int format_version, double busy_share)
 	json_newline(json);
 }
 
+/* A page of 1,200 pixels has room for this many characters in a row of a table. */
+#define PAGE_CHARACTERS 112
+#define COLUMN_GAP 2
+
 struct column {
 	const char *heading, *cells[MAX_CONTENDERS];
 	int width;
@@ -249,11 +251,11 @@ static void put_text_table(FILE *out, const struct comparison *comparison,
 }
 
 static void put_html_table(FILE *out, const struct comparison *comparison,
-			   const struct columns *columns)
+			   const struct column *columns, int count)
 {
 	fputs("<div class=\"table\"><table>\n<thead><tr><th>allocator</th>", out);
-	for (int c = 0; c < columns->count; c++)
-		put_element(out, "th", "", columns->list[c].heading);
+	for (int c = 0; c < count; c++)
+		put_element(out, "th", "", columns[c].heading);
 	fputs("</tr></thead>\n<tbody>\n", out);
 	for (int i = 0; i < comparison->contenders->count; i++) {
 		const char *error = comparison->results[i].error;
@@ -261,13 +263,30 @@ static void put_html_table(FILE *out, const struct comparison *comparison,
 		fputs("<tr>", out);
 		put_element(out, "th", "", comparison->contenders->list[i].name);
 		if (error)
-			put_element(out, "td", format(" colspan=\"%d\"", columns->count ?: 1),
+			put_element(out, "td", format(" colspan=\"%d\"", count ?: 1),
 				    format("failed: %s", error));
-		for (int c = 0; !error && c < columns->count; c++)
-			put_element(out, "td", "", columns->list[c].cells[i]);
+		for (int c = 0; !error && c < count; c++)
+			put_element(out, "td", "", columns[c].cells[i]);
 		fputs("</tr>\n", out);
 	}
 	fputs("</tbody></table></div>\n", out);
+}
+
+/* Columns that do not fit go into further tables, since those behind a scrollbar are overlooked. */
+static void put_html_tables(FILE *out, const struct comparison *comparison,
+			    const struct columns *columns)
+{
+	int first = 0, width = NAME_WIDTH;
+
+	for (int c = 0; c < columns->count; c++) {
+		width += columns->list[c].width + COLUMN_GAP;
+		if (width > PAGE_CHARACTERS) {
+			put_html_table(out, comparison, columns->list + first, c - first);
+			first = c;
+			width = NAME_WIDTH + columns->list[c].width + COLUMN_GAP;
+		}
+	}
+	put_html_table(out, comparison, columns->list + first, columns->count - first);
 }
 
 void report_table(const struct report *report, const struct comparison *comparison)
@@ -276,7 +295,7 @@ void report_table(const struct report *report, const struct comparison *comparis
 
 	fill_columns(&columns, comparison);
 	if (report->html)
-		put_html_table(report->out, comparison, &columns);
+		put_html_tables(report->out, comparison, &columns);
 	else
 		put_text_table(report->out, comparison, &columns);
 }

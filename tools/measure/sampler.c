@@ -8,6 +8,12 @@
 
 /* Sampling takes CPU time from the program, and holds up its mmap calls. */
 #define SAMPLING_SHARE 0.1
+/*
+ * Runs that share their CPUs are not timed by the clock. So where that share would leave a gap in
+ * which a whole peak can hide, their samplers together may take a greater one.
+ */
+#define LONG_GAP_SECONDS 1
+#define GREATEST_SHARE 0.4
 
 static void halve_resolution(struct trace *trace)
 {
@@ -48,7 +54,7 @@ void sampler_take(struct sampler *sampler,
 {
 	clock_t before = clock();
 	struct process_tree tree = process_tree_below(sampler->job->supervisor);
-	double cost;
+	double cost, gap;
 
 	process_tree_measure(&tree);
 	if (inspect)
@@ -65,5 +71,8 @@ void sampler_take(struct sampler *sampler,
 	if (sampler->pss)
 		trace_add(&sampler->trace, now_seconds() - sampler->started, sampler->pss);
 	cost = (double)(clock() - before) / CLOCKS_PER_SEC * sampler->sharers;
-	sampler->due = now_seconds() + fmax(cost / SAMPLING_SHARE, LEAST_SAMPLE_SECONDS);
+	gap = fmax(cost / SAMPLING_SHARE, LEAST_SAMPLE_SECONDS);
+	if (sampler->sharers > 1)
+		gap = fmin(gap, fmax(cost / GREATEST_SHARE, LONG_GAP_SECONDS));
+	sampler->due = now_seconds() + gap;
 }

@@ -69,6 +69,7 @@ static void run_untimed(struct session *session)
 		.log = &session->logs[0],
 		.expected_status = plan->any_status ? ANY_EXIT_STATUS : 0,
 		.timeout = plan->timeout ?: INFINITY,
+		.sharers = 1,
 	};
 	double started = now_seconds();
 
@@ -76,7 +77,7 @@ static void run_untimed(struct session *session)
 	progress_show("a first run, untimed");
 	if (plan->paired)
 		paired_check_begin();
-	run_alone(&run);
+	run_together(&run, 1);
 	if (jobs_interrupted())
 		fail_without_results();
 	if (run.error) {
@@ -94,7 +95,6 @@ static void run_untimed(struct session *session)
 		paired_check_end(plan);
 }
 
-/* @sharers is the number of runs on its CPU. */
 static struct run timed_run(struct session *session, int contender, int sharers)
 {
 	return (struct run){
@@ -102,6 +102,7 @@ static struct run timed_run(struct session *session, int contender, int sharers)
 		.contender = &session->contenders.list[contender],
 		.log = &session->logs[contender],
 		.expected_status = session->status,
+		.sharers = sharers,
 		.timeout = session->plan.timeout ?
 				   session->plan.timeout * sharers :
 				   ceil(HANG_FACTOR * session->seconds * sharers + HANG_SECONDS),
@@ -128,7 +129,7 @@ static void take_turn(void *session, int contender)
 {
 	struct run run = timed_run(session, contender, 1);
 
-	run_alone(&run);
+	run_together(&run, 1);
 	record(session, &run);
 }
 
@@ -145,7 +146,7 @@ static void run_in_turns(struct session *session)
 }
 
 /* Returns the sum of the runs' peak memory. */
-static double run_paired_round(struct session *session, int round, const struct cpu_mask *cpu)
+static double run_paired_round(struct session *session, int round)
 {
 	static struct run runs[MAX_CONTENDERS];
 	double peak_bytes = 0;
@@ -157,10 +158,11 @@ static double run_paired_round(struct session *session, int round, const struct 
 		if (contender >= 0)
 			runs[count++] = timed_run(session, contender, session->contenders.count);
 	}
-	run_together(runs, count, cpu);
+	if (count)
+		run_together(runs, count);
 	for (int i = 0; i < count; i++) {
 		peak_bytes += runs[i].values[PEAK_MEMORY];
-		/* On a shared CPU, wall time is mostly that of the other runs. */
+		/* On shared CPUs, wall time is mostly that of the other runs. */
 		runs[i].values[WALL_TIME] = NAN;
 		record(session, &runs[i]);
 	}
@@ -169,11 +171,13 @@ static double run_paired_round(struct session *session, int round, const struct 
 
 static void run_paired(struct session *session)
 {
-	int asked = session->plan.runs, rounds = asked ?: MOST_PAIRED_ROUNDS;
+	struct plan *plan = &session->plan;
+	int asked = plan->runs, rounds = asked ?: MOST_PAIRED_ROUNDS;
 	double bytes = session->peak_bytes * session->contenders.count;
-	struct cpu_mask cpu = paired_choose_cpu(bytes);
 
-	progress_plan(rounds, session->seconds * session->contenders.count);
+	plan->shared_cpus = paired_choose_cpus(plan, bytes);
+	progress_plan(rounds, session->seconds * session->contenders.count +
+				      (plan->load ? plan->idle_seconds : 0));
 	for (int round = 0; round < rounds && !jobs_interrupted(); round++) {
 		if (!asked && round >= LEAST_PAIRED_ROUNDS &&
 		    paired_is_settled(&session->comparison))
@@ -181,7 +185,7 @@ static void run_paired(struct session *session)
 		progress_show(
 			format("round %d of %s%d", round + 1, asked ? "" : "at most ", rounds));
 		paired_warm_memory(bytes);
-		bytes = run_paired_round(session, round, &cpu);
+		bytes = run_paired_round(session, round);
 		progress_step_done();
 	}
 }
@@ -201,7 +205,7 @@ int cmd_compare(int argc, char **argv)
 	comparison->contenders = &session.contenders;
 	comparison->metrics = plan->metrics;
 	comparison->nr_metrics = plan->nr_metrics;
-	comparison->time_metric = plan->paired ? CPU_TIME : WALL_TIME;
+	comparison->time_metric = plan->time_metric;
 	comparison->paired = plan->paired;
 	run_untimed(&session);
 

@@ -23,6 +23,8 @@
 enum {
 	WALL_TIME,
 	CPU_TIME,
+	LOAD_CPU_TIME,
+	CPU_PER_REQUEST,
 	PEAK_MEMORY,
 	PEAK_ANONYMOUS,
 	IDLE_MEMORY,
@@ -42,6 +44,9 @@ struct plan {
 	bool any_status, paired, json;
 	const char *html;
 	int nr_metrics;
+	int count_metric; /* that of --metric NAME:count, or 0 */
+	int time_metric; /* which the comparison goes by */
+	struct cpu_mask shared_cpus; /* with --paired, after the untimed run */
 	struct metric_info metrics[MAX_METRICS];
 	regex_t patterns[MAX_METRICS]; /* from FIRST_USER_METRIC on */
 };
@@ -58,15 +63,28 @@ void user_metric_add(struct plan *plan, const char *definition);
 const char *user_metric_read(const struct plan *plan, int metric, const char *output,
 			     double *value);
 
+/* ---- place.c: a run's own directory and port ---- */
+
+struct place {
+	char *directory;
+	int port;
+};
+
+struct place place_create(void);
+void place_remove(struct place *place);
+/* As job_start(), with {dir} and {port} filled in, and with both in the environment. */
+struct job *place_start_job(const struct place *place, struct job_spec spec);
+
 /* ---- sockets.c ---- */
 
-bool tree_is_listening(const struct process_tree *tree);
+/* Whether a process listens on the port or in the directory of @place; if that is NULL, anywhere. */
+bool tree_listens(const struct process_tree *tree, const struct place *place);
 
 /* ---- input.c: the same standard input for every run ---- */
 
-/* These return a descriptor or NO_INPUT. That of input_reopen() has its own position; close it. */
-int input_begin(void);
-int input_reopen(void);
+/* Returns a descriptor or NO_INPUT for one of @readers. Close it once the job has started. */
+int input_open(int readers);
+void input_close(int input);
 void input_end(void);
 
 /* ---- scratch.c: files that a program can reach after changing its user ---- */
@@ -74,6 +92,10 @@ void input_end(void);
 void scratch_create(void);
 /* Returns the path of a new, empty file that is as hard to guess as a password. */
 const char *scratch_secret_file(void);
+/* Returns the path of a new, empty directory, which a shell script can name without quotes. */
+char *scratch_new_directory(void);
+/* Removes @path with all that is in it. */
+void scratch_remove(const char *path);
 /* @path, or a copy of it, fit for LD_PRELOAD and readable by every user. */
 const char *scratch_share(const char *path);
 
@@ -107,6 +129,19 @@ void preloads_displace_linked(struct contenders *contenders, struct probe_log *l
 /* For a status: whichever the program exits with. */
 #define ANY_EXIT_STATUS (-1)
 
+/* How far a server has got. Moments are as now_seconds(). */
+struct server_state {
+	double wait_seconds;
+	double deadline; /* of the present stage */
+	double next_look; /* at whether it is ready, or its load hangs */
+	double cpu_at_last_look, cpu_before_load;
+	size_t output_at_last_look;
+	double listening_since, idle_until; /* INFINITY until known */
+	bool has_client; /* that is not stopped */
+	bool idles;
+	bool lasted; /* until it was told to stop */
+};
+
 struct run {
 	/* The caller sets these. */
 	const struct plan *plan;
@@ -114,7 +149,11 @@ struct run {
 	struct probe_log *log;
 	double timeout;
 	int expected_status;
+	int sharers; /* the runs at the same time, this one included */
 
+	struct place place;
+	struct server_state server;
+	bool stopped;
 	int status; /* of what was timed */
 	struct job *program, *client; /* the second is the load or the test of readiness */
 	struct sampler sampler;
@@ -124,13 +163,19 @@ struct run {
 	double values[MAX_METRICS]; /* NAN where not measured */
 };
 
-void run_alone(struct run *run);
-/* Runs all at the same time, on @cpus. */
-void run_together(struct run *runs, int count, const struct cpu_mask *cpus);
+/* The untimed run never is. */
+static inline bool run_is_paired(const struct run *run)
+{
+	return run->plan->paired && run->contender;
+}
+
+void run_together(struct run *runs, int count);
 void run_free(struct run *run);
 
 /* For server.c. */
-void run_start(struct run *run, int input, const struct cpu_mask *cpus, int sharers);
+void run_start(struct run *run, int input);
+/* Samples the runs, and calls @step on each until it has returned false for all. */
+void runs_attend(struct run *runs, int count, bool (*step)(struct run *run));
 void run_sample(struct run *run);
 void run_stop(struct run *run);
 void run_fail(struct run *run, const struct job *culprit, const char *error);
@@ -140,18 +185,19 @@ void run_fail_timeout(struct run *run, const struct job *job, const char *what);
 
 /* ---- server.c ---- */
 
-void run_server(struct run *run);
+void run_servers(struct run *runs, int count);
 
 /* ---- paired.c: what --paired needs of a program and of the machine ---- */
 
 /* Call these around the untimed run, and on each of its samples. The last warns of what it saw. */
 void paired_check_begin(void);
-void paired_check_sample(const struct process_tree *tree);
+void paired_check_sample(const struct process_tree *tree, const struct place *place);
 void paired_check_end(const struct plan *plan);
-/* Returns the CPU that all share. Refuses if the @bytes that they need are not available. */
-struct cpu_mask paired_choose_cpu(double bytes);
+/* Returns the CPUs that all share. Refuses if the @bytes that they need are not available. */
+struct cpu_mask paired_choose_cpus(const struct plan *plan, double bytes);
+struct cpu_mask paired_load_cpus(const struct cpu_mask *shared);
 void paired_warm_memory(double bytes);
-/* Whether more rounds would not narrow the verdict on CPU time. */
+/* Whether more rounds would not narrow the verdict on time. */
 bool paired_is_settled(const struct comparison *comparison);
 
 /* ---- verdicts.c ---- */

@@ -55,19 +55,7 @@ static int start_recording(void)
 	return piped;
 }
 
-int input_reopen(void)
-{
-	int input = input_begin();
-
-	if (input == NO_INPUT)
-		return NO_INPUT;
-	input = open(format("/proc/self/fd/%d", input), O_RDONLY | O_CLOEXEC);
-	if (input < 0 || lseek(input, start, SEEK_SET) < 0)
-		fail_errno("cannot open standard input for each allocator; give it through a pipe");
-	return input;
-}
-
-int input_begin(void)
+static int input_begin(void)
 {
 	if (replayed >= 0) {
 		lseek(replayed, start, SEEK_SET);
@@ -82,6 +70,25 @@ int input_begin(void)
 	}
 	start = 0;
 	return start_recording();
+}
+
+int input_open(int readers)
+{
+	int input = input_begin();
+
+	if (input == NO_INPUT)
+		return NO_INPUT;
+	input = readers > 1 ? open(format("/proc/self/fd/%d", input), O_RDONLY | O_CLOEXEC) :
+			      fcntl(input, F_DUPFD_CLOEXEC, 0);
+	if (input < 0 || (readers > 1 && lseek(input, start, SEEK_SET) < 0))
+		fail_errno("cannot open standard input for each allocator; give it through a pipe");
+	return input;
+}
+
+void input_close(int input)
+{
+	if (input != NO_INPUT)
+		close(input);
 }
 
 void input_end(void)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * With --paired the contenders share one CPU and take turns every few milliseconds, so whatever
- * slows the machine slows them all alike. That suits a program with one thread, whose copies do not
- * get in each other's way. The untimed run is watched for signs of the contrary.
+ * With --paired the contenders share their CPUs and take turns every few milliseconds, so whatever
+ * slows the machine slows them all alike. That needs copies which do not get in each other's way.
+ * The untimed run is watched for signs of the contrary, and for threads.
  */
 #include <dirent.h>
 #include <fcntl.h>
@@ -17,7 +17,7 @@
 static struct {
 	struct timespec started;
 	int threads;
-	bool listens;
+	bool listens, listens_in_its_place;
 	char **written; /* files that it held open for writing */
 	size_t nr_written;
 } seen;
@@ -65,13 +65,15 @@ static void find_files_open_for_writing(const struct process *process)
 	closedir(descriptors);
 }
 
-void paired_check_sample(const struct process_tree *tree)
+void paired_check_sample(const struct process_tree *tree, const struct place *place)
 {
 	for (const struct process *p = tree->processes; p < tree->processes + tree->count; p++) {
 		seen.threads = (int)max_size(seen.threads, p->threads);
 		find_files_open_for_writing(p);
 	}
-	seen.listens = seen.listens || tree_is_listening(tree);
+	seen.listens = seen.listens || tree_listens(tree, NULL);
+	if (seen.listens && !seen.listens_in_its_place)
+		seen.listens_in_its_place = tree_listens(tree, place);
 }
 
 static bool is_our_own_output(const struct stat *file)
@@ -136,23 +138,21 @@ void paired_check_end(const struct plan *plan)
 {
 	const char *output = find_output_file(plan->command);
 
-	if (seen.threads > 1)
-		warn_unsuited(
-			format("the command has %d threads, which on one CPU never run side by "
-			       "side, so the cost of contention is left out",
-			       seen.threads));
-	if (seen.listens)
-		warn_unsuited(
-			"the command listens on a socket, and its copies cannot share a port");
+	if (seen.listens && !seen.listens_in_its_place)
+		warn_unsuited("the command listens on a socket, which its copies cannot share; "
+			      "have it listen on {port} or in {dir}");
 	if (output)
 		warn_unsuited(
 			format("%s changed during the first run, and the command's copies would "
-			       "write it all at once; send output to /dev/null",
+			       "write it all at once; send output to {dir} or /dev/null",
 			       output));
 }
 
-/* Chooses the last allowed CPU, since the first takes most interrupts. */
-struct cpu_mask paired_choose_cpu(double bytes)
+/*
+ * Threads contend only on several CPUs, and a server needs room for its load, so those get all that
+ * are allowed. Any other program gets the last, since the first takes most interrupts.
+ */
+struct cpu_mask paired_choose_cpus(const struct plan *plan, double bytes)
 {
 	struct cpu_mask allowed = cpus_allowed(), chosen = { 0 };
 	double available = machine_memory("MemAvailable");
@@ -163,10 +163,26 @@ struct cpu_mask paired_choose_cpu(double bytes)
 		fail(EXIT_FAILURE,
 		     "--paired needs %s for all allocators at once, and %s is available; see --only",
 		     format_size((int64_t)bytes).text, format_size((int64_t)available).text);
+	if (plan->load || seen.threads > 1)
+		return allowed;
 	while (!cpus_has(&allowed, cpu))
 		cpu--;
 	cpus_add(&chosen, cpu);
 	return chosen;
+}
+
+/*
+ * A request costs a server less if its client is on the same CPU. Left alone, the scheduler keeps some
+ * pairs together and others apart for seconds. So all loads get the same half of the CPUs.
+ */
+struct cpu_mask paired_load_cpus(const struct cpu_mask *shared)
+{
+	struct cpu_mask half = { 0 };
+
+	for (int cpu = 0; 2 * cpus_count(&half) < cpus_count(shared); cpu++)
+		if (cpus_has(shared, cpu))
+			cpus_add(&half, cpu);
+	return half;
 }
 
 /*
@@ -194,7 +210,7 @@ bool paired_is_settled(const struct comparison *comparison)
 	bool settled = true;
 
 	for (const struct verdict *v = verdicts.list; v < verdicts.list + verdicts.count; v++)
-		if (v->metric == CPU_TIME && !difference_is_settled(v->difference))
+		if (v->metric == comparison->time_metric && !difference_is_settled(v->difference))
 			settled = false;
 	free(verdicts.list);
 	return settled;

@@ -8,10 +8,14 @@
 static const struct metric_info built_in[FIRST_USER_METRIC] = {
 	[WALL_TIME] = { "seconds", "seconds", "time", 1, 3, LOWER_IS_BETTER },
 	[CPU_TIME] = { "cpu_seconds", "CPU seconds", "CPU time", 1, 3, LOWER_IS_BETTER },
+	[LOAD_CPU_TIME] = { "load_cpu_seconds", "under load", "CPU in load", 1, 3,
+			    LOWER_IS_BETTER },
+	[CPU_PER_REQUEST] = { "cpu_seconds_per_request", "CPU us/request", "CPU/request", 1e-6,
+			      SIGNIFICANT_DIGITS, LOWER_IS_BETTER },
 	[PEAK_MEMORY] = { "peak_bytes", "peak MiB", "peak memory", MiB, 1, LOWER_IS_BETTER },
-	[PEAK_ANONYMOUS] = { "peak_anonymous_bytes", "anonymous", NULL, MiB, 1, LOWER_IS_BETTER },
+	[PEAK_ANONYMOUS] = { "peak_anonymous_bytes", "peak anon", NULL, MiB, 1, LOWER_IS_BETTER },
 	[IDLE_MEMORY] = { "idle_bytes", "idle MiB", "idle memory", MiB, 1, LOWER_IS_BETTER },
-	[IDLE_ANONYMOUS] = { "idle_anonymous_bytes", "anonymous", NULL, MiB, 1, LOWER_IS_BETTER },
+	[IDLE_ANONYMOUS] = { "idle_anonymous_bytes", "idle anon", NULL, MiB, 1, LOWER_IS_BETTER },
 	[PAGE_FAULTS] = { "page_faults", "faults", "page faults", 1, 0, LOWER_IS_BETTER },
 };
 
@@ -85,6 +89,21 @@ static void apply_flag(struct plan *plan, int flag)
 	}
 }
 
+/* A metric without a label gets no verdict, which here would not be one on the same work. */
+static void choose_time_metric(struct plan *plan)
+{
+	if (plan->count_metric)
+		plan->time_metric = CPU_PER_REQUEST;
+	else if (plan->paired)
+		plan->time_metric = plan->load ? LOAD_CPU_TIME : CPU_TIME;
+	else
+		plan->time_metric = WALL_TIME;
+	if (plan->time_metric != LOAD_CPU_TIME)
+		plan->metrics[LOAD_CPU_TIME].label = NULL;
+	if (plan->time_metric == LOAD_CPU_TIME || plan->time_metric == CPU_PER_REQUEST)
+		plan->metrics[CPU_TIME].label = NULL;
+}
+
 void plan_parse(struct plan *plan, int argc, char **argv)
 {
 	static const struct option flags[] = {
@@ -122,10 +141,7 @@ void plan_parse(struct plan *plan, int argc, char **argv)
 		fail_usage("expected a command to run");
 	if (for_a_server && !plan->load)
 		fail_usage("--ready, --wait and --idle are for a server, which needs --load");
-	if (plan->paired && plan->load)
-		fail_usage(
-			"--paired does not apply to a server: its copies would all need the same "
-			"port and files");
+	choose_time_metric(plan);
 	if (!plan->runs && !plan->paired)
 		plan->runs = DEFAULT_RUNS;
 	plan->command = argv + optind;

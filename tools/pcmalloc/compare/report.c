@@ -85,25 +85,31 @@ static void report_method(const struct report *report, const struct findings *fi
 {
 	const struct comparison *comparison = findings->comparison;
 	const struct plan *plan = findings->plan;
-	int runs = 0;
+	int runs = 0, cpus = cpus_count(&plan->shared_cpus);
 
 	for (int i = 0; i < comparison->contenders->count; i++)
 		runs = (int)max_size(runs, comparison->results[i].series[CPU_TIME].count);
-	report_text(report, format(plan->paired ? "Medians of %s%d round%s, with all allocators "
-						  "at once on one CPU." :
-						  "Medians of %s%d interleaved run%s.",
-				   jobs_interrupted() && !plan->paired ? "up to " : "", runs,
-				   runs == 1 ? "" : "s"));
+	if (plan->paired)
+		report_text(report,
+			    format("Medians of %d round%s, with all allocators at once on %s.",
+				   runs, runs == 1 ? "" : "s",
+				   cpus == 1 ? "one CPU" : format("%d CPUs", cpus)));
+	else
+		report_text(report,
+			    format("Medians of %s%d interleaved run%s.",
+				   jobs_interrupted() ? "up to " : "", runs, runs == 1 ? "" : "s"));
 	report_text(report,
-		    format("spread: slowest run less fastest. ratio: %s over the best peer's.",
-			   plan->paired ? "CPU time, round by round," : "time"));
+		    format("spread: slowest run less fastest. ratio: %s%s over the best peer's.",
+			   plan->metrics[plan->time_metric].label,
+			   plan->paired ? ", round by round," : ""));
 	report_text(report, "Memory is that of all the processes, with shared pages counted once.");
-	report_text(report,
-		    "anonymous: neither files nor shared memory, from samples that can miss a "
-		    "short peak.");
+	report_text(report, "anon: neither files nor shared memory, from samples that can miss a "
+			    "short peak.");
 	if (plan->load)
-		report_text(report, "seconds are the load's; CPU time, memory and faults are the "
-				    "server's.");
+		report_text(report, format("%sCPU time, memory and faults are the server's.",
+					   plan->paired ? "" : "seconds are the load's; "));
+	if (plan->load)
+		report_text(report, "under load: CPU seconds without the server's start and stop.");
 	if (plan->load && plan->idle_seconds)
 		report_text(report, format("idle: %g s after the load.", plan->idle_seconds));
 }
@@ -200,6 +206,7 @@ static void print_json(const struct findings *findings)
 	json_end_array(&json);
 	json_string(&json, "load", plan->load);
 	fputs(plan->paired ? "true" : "false", json_raw(&json, "paired"));
+	json_string(&json, "paired_cpus", plan->paired ? cpus_list(&plan->shared_cpus) : NULL);
 	json_newline(&json);
 	json_begin_array(&json, "notes");
 	for (size_t i = 0; i < nr_notes; i++)
@@ -221,11 +228,12 @@ static void print_json(const struct findings *findings)
 bool print_report(const struct plan *plan, const struct comparison *comparison, double busy_share)
 {
 	const struct findings findings = { plan, comparison, verdicts_of(comparison), busy_share };
+	int length = !plan->paired ? WALL_TIME : plan->load ? LOAD_CPU_TIME : CPU_TIME;
 	bool saved;
 
-	if (comparison_median(comparison, 0, comparison->time_metric) < SHORT_RUN_SECONDS)
+	if (comparison_median(comparison, 0, length) < SHORT_RUN_SECONDS)
 		add_note("runs this short measure little but start-up; give the command more work");
-	if (plan->paired && plan->nr_metrics > FIRST_USER_METRIC)
+	if (plan->paired && plan->nr_metrics > FIRST_USER_METRIC + !!plan->count_metric)
 		add_note(
 			"with --paired, a --metric that goes by the clock includes the others' turns");
 	/* The page comes first: a reader of standard output may be gone after Ctrl-C. */

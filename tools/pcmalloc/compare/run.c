@@ -5,19 +5,25 @@
 #include "../stats/bypass.h"
 #include "compare.h"
 
-void run_start(struct run *run, int input, const struct cpu_mask *cpus, int sharers)
+/* The deadlines of a run are looked at this often, however seldom it is sampled. */
+#define STEP_SECONDS 0.05
+
+void run_start(struct run *run, int input)
 {
 	for (int metric = 0; metric < MAX_METRICS; metric++)
 		run->values[metric] = NAN;
 	probe_log_begin(run->log);
-	run->program = job_start((struct job_spec){
-		.argv = run->plan->command,
-		.input = input,
-		.preload = preload_of(run->contender),
-		.environment = run->contender ? run->contender->environment.changes : NULL,
-		.cpus = cpus,
-	});
-	sampler_start(&run->sampler, run->program, sharers);
+	run->place = place_create();
+	run->program = place_start_job(
+		&run->place,
+		(struct job_spec){
+			.argv = run->plan->command,
+			.input = input,
+			.preload = preload_of(run->contender),
+			.environment = run->contender ? run->contender->environment.changes : NULL,
+			.cpus = run_is_paired(run) ? &run->plan->shared_cpus : NULL,
+		});
+	sampler_start(&run->sampler, run->program, run->sharers);
 }
 
 static void note_built_in_allocator(const struct process *process)
@@ -41,7 +47,7 @@ static void inspect(const struct process_tree *tree, void *context)
 	for (size_t i = 0; i < tree->count && !run->contender; i++)
 		note_built_in_allocator(&tree->processes[i]);
 	if (run->plan->paired && !run->contender)
-		paired_check_sample(tree);
+		paired_check_sample(tree, &run->place);
 }
 
 void run_sample(struct run *run)
@@ -54,6 +60,7 @@ void run_stop(struct run *run)
 	const struct job *program = run->program;
 
 	job_stop(run->program);
+	run->stopped = true;
 	run->values[CPU_TIME] = program->cpu_seconds;
 	run->values[PAGE_FAULTS] = program->page_faults;
 	/* The kernel's record of the largest process covers what fell between the samples. */
@@ -106,6 +113,20 @@ static void read_user_metric(struct run *run, int metric)
 	}
 }
 
+static void divide_by_requests(struct run *run)
+{
+	const struct plan *plan = run->plan;
+	double requests = run->values[plan->count_metric];
+
+	if (requests > 0)
+		run->values[CPU_PER_REQUEST] =
+			run->values[plan->load ? LOAD_CPU_TIME : CPU_TIME] / requests;
+	else
+		run_fail(run, run->client ?: run->program,
+			 format("--metric %s: the count is %g, so no request was served",
+				plan->metrics[plan->count_metric].key, requests));
+}
+
 static void conclude(struct run *run)
 {
 	if (!run->error && !jobs_interrupted())
@@ -114,19 +135,18 @@ static void conclude(struct run *run)
 					 preload_expected(run->contender)));
 	for (int metric = FIRST_USER_METRIC; metric < run->plan->nr_metrics; metric++)
 		read_user_metric(run, metric);
+	if (run->plan->count_metric && !run->error)
+		divide_by_requests(run);
 }
 
-/* Samples the program, or stops it if it has ended or hangs. Returns false once it is stopped. */
-static bool attend(struct run *run)
+/* Stops the program if it has ended or hangs. Returns false once it is stopped. */
+static bool step_program(struct run *run)
 {
 	const char *name = run->plan->command[0];
 	bool running = job_command_is_running(run->program);
 
-	if (running && now_seconds() < run->sampler.started + run->timeout) {
-		if (now_seconds() >= run->sampler.due)
-			run_sample(run);
+	if (running && now_seconds() < run->sampler.started + run->timeout)
 		return true;
-	}
 	run_stop(run);
 	if (running)
 		run_fail_timeout(run, run->program, name);
@@ -138,46 +158,49 @@ static bool attend(struct run *run)
 	return false;
 }
 
-static void attend_to_the_end(struct run *runs, int count)
+void runs_attend(struct run *runs, int count, bool (*step)(struct run *run))
 {
-	bool stopped[MAX_CONTENDERS] = { false };
+	bool done[MAX_CONTENDERS] = { false };
 
 	for (;;) {
-		double due = INFINITY;
+		double due = now_seconds() + STEP_SECONDS;
+		bool all_done = true;
 
 		for (int i = 0; i < count; i++) {
-			stopped[i] = stopped[i] || !attend(&runs[i]);
-			if (!stopped[i])
-				due = fmin(due, runs[i].sampler.due);
+			done[i] = done[i] || !step(&runs[i]);
+			all_done &= done[i];
 		}
-		if (isinf(due))
+		if (all_done)
 			return;
+		for (struct run *run = runs; run < runs + count; run++) {
+			if (run->stopped)
+				continue;
+			if (now_seconds() >= run->sampler.due)
+				run_sample(run);
+			due = fmin(due, run->sampler.due);
+		}
 		jobs_wait(due - now_seconds());
 	}
 }
 
-void run_alone(struct run *run)
-{
-	if (run->plan->load) {
-		run_server(run);
-	} else {
-		run_start(run, input_begin(), NULL, 1);
-		attend_to_the_end(run, 1);
-	}
-	input_end();
-	conclude(run);
-}
-
-void run_together(struct run *runs, int count, const struct cpu_mask *cpus)
+static void run_programs(struct run *runs, int count)
 {
 	for (int i = 0; i < count; i++) {
-		int input = input_reopen();
+		int input = input_open(count);
 
-		run_start(&runs[i], input, cpus, count);
-		if (input != NO_INPUT)
-			close(input);
+		run_start(&runs[i], input);
+		input_close(input);
 	}
-	attend_to_the_end(runs, count);
+	runs_attend(runs, count, step_program);
+}
+
+void run_together(struct run *runs, int count)
+{
+	if (runs->plan->load)
+		run_servers(runs, count);
+	else
+		run_programs(runs, count);
+	input_end();
 	for (int i = 0; i < count; i++)
 		conclude(&runs[i]);
 }
@@ -186,4 +209,5 @@ void run_free(struct run *run)
 {
 	job_free(run->program);
 	job_free(run->client);
+	place_remove(&run->place);
 }

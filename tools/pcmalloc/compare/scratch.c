@@ -11,6 +11,7 @@
 
 /* The characters of a path that LD_PRELOAD, or the probe's log, cannot quote. */
 #define UNQUOTABLE " :\t\n$"
+#define OPEN_DIRECTORIES 16
 
 static char *directory;
 static pid_t owner;
@@ -28,26 +29,34 @@ static bool suits_every_user(const char *path, mode_t needed)
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
 	(void)status, (void)type, (void)place;
-	return remove(path);
+	/* What cannot be removed must not keep the rest. */
+	remove(path);
+	return 0;
 }
 
-static void scratch_remove(void)
+void scratch_remove(const char *path)
+{
+	nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+static void remove_at_exit(void)
 {
 	if (getpid() == owner)
-		nftw(directory, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+		scratch_remove(directory);
 }
 
 void scratch_create(void)
 {
 	char *wanted = realpath(getenv("TMPDIR") ?: "/tmp", NULL);
+	bool suits = wanted && !wanted[strspn(wanted, PLAIN_IN_SHELL)] &&
+		     suits_every_user(wanted, S_IXOTH);
 
-	directory = format("%s/pcmalloc-compare.XXXXXX",
-			   wanted && suits_every_user(wanted, S_IXOTH) ? wanted : "/tmp");
+	directory = format("%s/pcmalloc-compare.XXXXXX", suits ? wanted : "/tmp");
 	free(wanted);
 	if (!mkdtemp(directory) || chmod(directory, 0711))
 		fail_errno(format("cannot create %s", directory));
 	owner = getpid();
-	atexit(scratch_remove);
+	atexit(remove_at_exit);
 }
 
 static int create(const char *path, mode_t mode)
@@ -68,6 +77,15 @@ const char *scratch_secret_file(void)
 		fail_errno("getentropy");
 	path = format("%s/%llx", directory, secret);
 	close(create(path, 0666));
+	return path;
+}
+
+char *scratch_new_directory(void)
+{
+	char *path = format("%s/XXXXXX", directory);
+
+	if (!mkdtemp(path))
+		fail_errno(format("cannot create %s", path));
 	return path;
 }
 

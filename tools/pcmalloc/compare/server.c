@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* One run of a server: it starts, gets ready, serves its load, idles and is stopped. */
+/*
+ * Runs of servers: each starts, gets ready, serves its load, idles and is stopped. Servers that run
+ * together begin their loads together, and none stops before the last has done. A function that
+ * takes a step never waits, and returns whether its stage goes on.
+ */
 #include "compare.h"
 
 /* A server is tested for readiness this often. It is quiet below this share of a CPU. */
@@ -24,157 +28,215 @@ static bool is_serving(const struct run *run)
 	       !jobs_interrupted();
 }
 
-/* Samples until @deadline, until the server is gone, or until @client, if there is one, has ended. */
-static void watch(struct run *run, const struct job *client, double deadline)
-{
-	while (is_serving(run) && (!client || job_command_is_running(client))) {
-		double now = now_seconds();
-
-		if (now >= deadline)
-			return;
-		if (now >= run->sampler.due)
-			run_sample(run);
-		else
-			jobs_wait(fmin(run->sampler.due, deadline) - now);
-	}
-}
-
-static void start_client(struct run *run, const char *script, int input)
+static void start_client(struct run *run, const char *script, int input,
+			 const struct cpu_mask *cpus)
 {
 	job_free(run->client);
-	run->client = job_start((struct job_spec){ .argv = SHELL_ARGV(script), .input = input });
+	run->client = place_start_job(&run->place, (struct job_spec){
+							   .argv = SHELL_ARGV(script),
+							   .input = input,
+							   .cpus = cpus,
+						   });
+	run->server.has_client = true;
 }
 
-static bool await_ready_command(struct run *run, double deadline)
+static void stop_client(struct run *run)
 {
-	do {
-		bool ended;
+	job_stop(run->client);
+	run->server.has_client = false;
+}
 
-		start_client(run, run->plan->ready, NO_INPUT);
-		watch(run, run->client, deadline);
-		ended = run->client->ended;
-		job_stop(run->client);
-		if (ended && !run->client->status)
+static bool step_ready_command(struct run *run)
+{
+	struct server_state *server = &run->server;
+	bool hopeless = !is_serving(run) || now_seconds() >= server->deadline;
+
+	if (server->has_client) {
+		bool ended = run->client->ended;
+
+		if (job_command_is_running(run->client) && !hopeless)
 			return true;
-		watch(run, NULL, now_seconds() + READY_STEP_SECONDS);
-	} while (is_serving(run) && now_seconds() < deadline);
-	run_fail(run, run->client,
-		 format("--ready did not succeed within %g s (--wait)", run->plan->wait_seconds));
-	return false;
+		stop_client(run);
+		if (ended && !run->client->status)
+			return false;
+		server->next_look = now_seconds() + READY_STEP_SECONDS;
+	}
+	if (hopeless && run->client) {
+		run_fail(run, run->client,
+			 format("--ready did not succeed within %g s (--wait)",
+				server->wait_seconds));
+		return false;
+	}
+	if (now_seconds() >= server->next_look)
+		start_client(run, run->plan->ready, NO_INPUT, NULL);
+	return true;
 }
 
-struct activity {
-	double cpu_seconds; /* of the processes that are there now */
-	bool running, listening;
-};
-
-static struct activity activity_of(const struct job *job, bool check_sockets)
+static bool has_busy_process(const struct process_tree *tree)
 {
-	struct process_tree tree = process_tree_below(job->supervisor);
-	struct activity activity = { .listening = check_sockets && tree_is_listening(&tree) };
-
-	for (const struct process *p = tree.processes; p < tree.processes + tree.count; p++) {
-		activity.cpu_seconds += (double)p->ticks / (double)sysconf(_SC_CLK_TCK);
-		activity.running |= p->state == 'R' || p->state == 'D';
-	}
-	free(tree.processes);
-	return activity;
+	for (size_t i = 0; i < tree->count; i++)
+		if (tree->processes[i].state == 'R' || tree->processes[i].state == 'D')
+			return true;
+	return false;
 }
 
 /* Many servers listen before they have loaded their data, so it must also have gone quiet. */
-static bool await_listening(struct run *run, double deadline)
+static bool step_listening(struct run *run)
 {
-	double listening_since = INFINITY, earlier_cpu = -INFINITY;
+	struct server_state *server = &run->server;
+	double earlier_cpu = server->cpu_at_last_look;
+	struct process_tree tree;
+	bool working;
 
-	while (is_serving(run) && (now_seconds() < deadline || isfinite(listening_since))) {
-		struct activity now = activity_of(run->program, isinf(listening_since));
-		bool working = now.running || fabs(now.cpu_seconds - earlier_cpu) >
-						      QUIET_SHARE * READY_STEP_SECONDS;
-
-		earlier_cpu = now.cpu_seconds;
-		if (now.listening)
-			listening_since = now_seconds();
-		if (now_seconds() >= listening_since + (working ? SETTLE_SECONDS : 0))
-			return true;
-		watch(run, NULL, now_seconds() + READY_STEP_SECONDS);
+	if (!is_serving(run) ||
+	    (now_seconds() >= server->deadline && isinf(server->listening_since))) {
+		run_fail(run, NULL,
+			 format("the server was not seen to listen within %g s; see --ready and "
+				"--wait",
+				server->wait_seconds));
+		return false;
 	}
-	run_fail(run, NULL,
-		 format("the server was not seen to listen within %g s; see --ready and --wait",
-			run->plan->wait_seconds));
-	return false;
+	if (now_seconds() < server->next_look)
+		return true;
+	server->next_look = now_seconds() + READY_STEP_SECONDS;
+	server->cpu_at_last_look = job_cpu_seconds_so_far(run->program);
+	tree = process_tree_below(run->program->supervisor);
+	working = has_busy_process(&tree) ||
+		  fabs(server->cpu_at_last_look - earlier_cpu) > QUIET_SHARE * READY_STEP_SECONDS;
+	if (isinf(server->listening_since) && tree_listens(&tree, NULL))
+		server->listening_since = now_seconds();
+	free(tree.processes);
+	return now_seconds() < server->listening_since + (working ? SETTLE_SECONDS : 0);
 }
 
-static double cpu_seconds_of_both(const struct run *run)
+static void start_load(struct run *run)
 {
-	return activity_of(run->program, false).cpu_seconds +
-	       activity_of(run->client, false).cpu_seconds;
+	struct server_state *server = &run->server;
+	struct cpu_mask load_cpus = paired_load_cpus(&run->plan->shared_cpus);
+	int input = input_open(run->sharers);
+
+	server->cpu_before_load = server->cpu_at_last_look = job_cpu_seconds_so_far(run->program);
+	server->deadline = now_seconds() + run->timeout;
+	server->next_look = now_seconds() + STALL_SECONDS;
+	start_client(run, run->plan->load, input, run_is_paired(run) ? &load_cpus : NULL);
+	input_close(input);
 }
 
-/* Returns when the load has ended, the server is gone, or the run has failed. */
-static void await_load(struct run *run, double cpu_seconds)
+static void check_for_hang(struct run *run)
 {
-	double deadline = now_seconds() + run->timeout;
+	struct server_state *server = &run->server;
 	const struct job *load = run->client;
+	double cpu_seconds;
 
-	while (!run->error) {
-		double earlier_cpu = cpu_seconds;
-		size_t earlier_output = load->output_length;
-
-		watch(run, load, fmin(deadline, now_seconds() + STALL_SECONDS));
-		if (!is_serving(run) || !job_command_is_running(load))
-			return;
-		cpu_seconds = cpu_seconds_of_both(run);
-		if (now_seconds() >= deadline)
-			run_fail_timeout(run, load, "the load");
-		else if (!run->plan->timeout && load->output_length == earlier_output &&
-			 fabs(cpu_seconds - earlier_cpu) < STALL_SHARE * STALL_SECONDS)
-			run_fail(
-				run, load,
-				format("the load hangs: it and the server have been idle for %d s; "
-				       "if that is intended, give --timeout",
-				       STALL_SECONDS));
-	}
+	if (now_seconds() >= server->deadline)
+		run_fail_timeout(run, load, "the load");
+	if (run->plan->timeout || now_seconds() < server->next_look)
+		return;
+	cpu_seconds = job_cpu_seconds_so_far(run->program) + job_cpu_seconds_so_far(load);
+	if (load->output_length == server->output_at_last_look &&
+	    fabs(cpu_seconds - server->cpu_at_last_look) < STALL_SHARE * STALL_SECONDS)
+		run_fail(run, load,
+			 format("the load hangs: it and the server have been idle for %d s; "
+				"if that is intended, give --timeout",
+				STALL_SECONDS));
+	server->cpu_at_last_look = cpu_seconds;
+	server->output_at_last_look = load->output_length;
+	server->next_look = now_seconds() + STALL_SECONDS;
 }
 
-/* What the load leaves running, such as a pool of connections, stays while the server idles. */
-static void apply_load(struct run *run)
+static void begin_idling(struct run *run)
 {
-	double idle_seconds = run->contender ? run->plan->idle_seconds : 0;
-	double cpu_seconds = activity_of(run->program, false).cpu_seconds;
+	bool loaded = !run->error && (!run->client->status || run->plan->any_status);
 
-	start_client(run, run->plan->load, input_begin());
-	await_load(run, cpu_seconds);
+	run->server.idles = loaded && run->contender && run->plan->idle_seconds;
+	run->server.idle_until = now_seconds() + (run->server.idles ? run->plan->idle_seconds : 0);
 	run_sample(run);
-	if (idle_seconds && !run->error && (!run->client->status || run->plan->any_status)) {
-		watch(run, NULL, now_seconds() + idle_seconds);
+}
+
+/* The CPU time includes the idle period, to which an allocator may put off some of its work. */
+static void finish_load(struct run *run)
+{
+	run->values[LOAD_CPU_TIME] =
+		job_cpu_seconds_so_far(run->program) - run->server.cpu_before_load;
+	if (run->server.idles) {
 		run_sample(run);
 		run->values[IDLE_MEMORY] = run->sampler.pss;
 		run->values[IDLE_ANONYMOUS] = run->sampler.anonymous;
 	}
-	job_stop(run->client);
+	stop_client(run);
 	if (!run->error)
 		run_take_time(run, run->client, "the load");
-	/* A load may see its server die before we do, and the death is the cause to report. */
-	if (run->error)
-		watch(run, NULL, now_seconds() + READY_STEP_SECONDS);
 }
 
-void run_server(struct run *run)
+/* What the load leaves running, such as a pool of connections, stays while the server idles. */
+static bool step_load(struct run *run)
 {
-	double deadline = now_seconds() + run->plan->wait_seconds;
-	const struct job *server;
-	bool lasted;
+	if (!run->server.has_client)
+		return false;
+	if (isinf(run->server.idle_until)) {
+		if (is_serving(run) && job_command_is_running(run->client)) {
+			check_for_hang(run);
+			if (!run->error)
+				return true;
+		}
+		begin_idling(run);
+	}
+	if (is_serving(run) && now_seconds() < run->server.idle_until)
+		return true;
+	finish_load(run);
+	run->server.deadline = now_seconds() + READY_STEP_SECONDS;
+	return false;
+}
 
-	run_start(run, NO_INPUT, NULL, 1);
-	server = run->program;
-	if (run->plan->ready ? await_ready_command(run, deadline) : await_listening(run, deadline))
-		apply_load(run);
-	lasted = is_serving(run);
+/* A load may see its server die before we do, and the death is the cause to report. */
+static bool step_after_failure(struct run *run)
+{
+	return run->error && is_serving(run) && now_seconds() < run->server.deadline;
+}
+
+static void start_server(struct run *run)
+{
+	double wait_seconds = run->plan->wait_seconds * run->sharers;
+
+	run_start(run, NO_INPUT);
+	run->server = (struct server_state){
+		.wait_seconds = wait_seconds,
+		.deadline = now_seconds() + wait_seconds,
+		.cpu_at_last_look = -INFINITY,
+		.listening_since = INFINITY,
+		.idle_until = INFINITY,
+	};
+}
+
+static void stop_server(struct run *run)
+{
+	const struct job *server = run->program;
+
 	run_stop(run);
-	if (!lasted)
+	if (!run->server.lasted)
 		run_fail(run, server,
 			 format("the server %s%s", job_ending(server),
 				server->exec_error ? "" : ", before it was told to stop"));
 	else if (!run->culprit || !run->culprit->output_length)
 		run->culprit = server;
+}
+
+void run_servers(struct run *runs, int count)
+{
+	struct run *end = runs + count;
+
+	for (struct run *run = runs; run < end; run++)
+		start_server(run);
+	runs_attend(runs, count, runs->plan->ready ? step_ready_command : step_listening);
+	for (struct run *run = runs; run < end; run++)
+		if (!run->error)
+			start_load(run);
+	runs_attend(runs, count, step_load);
+	runs_attend(runs, count, step_after_failure);
+	for (struct run *run = runs; run < end; run++) {
+		run->server.lasted = is_serving(run);
+		job_ask_to_stop(run->program);
+	}
+	for (struct run *run = runs; run < end; run++)
+		stop_server(run);
 }

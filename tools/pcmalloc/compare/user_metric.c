@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* --metric NAME[:higher|:lower]=REGEX takes a number from what a program prints. */
+/* --metric NAME[:higher|:lower|:count]=REGEX takes a number from what a program prints. */
 #include <ctype.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <sys/wait.h>
 
 #include "compare.h"
 
 #define LONGEST_NAME 32
+#define LONGEST_PATTERN 256
+/* Of CPU time. An ordinary pattern takes under a thousandth of this. */
+#define COMPILE_MICROSECONDS 250000
+#define PATTERN_FLAGS (REG_EXTENDED | REG_NEWLINE)
 #define BLANKS " \t\r\n"
 #define DIGITS "0123456789"
 
@@ -53,6 +60,9 @@ static char *as_posix_pattern(const char *name, const char *pattern)
 			bracket = NULL;
 		else if (!bracket && *c == '[')
 			bracket = c + 1 + (c[1] == '^');
+		else if (!bracket && *c == '\\' && c[1] >= '1' && c[1] <= '9')
+			fail_usage("--metric %s: back-references such as '%.2s' are not supported",
+				   name, c);
 		else if (!bracket && *c == '\\' && c[1])
 			fputc(*++c, out);
 		else if (!bracket && strchr("*+(", *c) && c[1] == '?')
@@ -62,12 +72,56 @@ static char *as_posix_pattern(const char *name, const char *pattern)
 	return posix;
 }
 
+/*
+ * libc writes repetitions out, so a short pattern that nests them can take all memory, or the stack.
+ * A child finds that out.
+ */
+static bool is_too_complex(const char *posix)
+{
+	struct itimerval limit = { .it_value.tv_usec = COMPILE_MICROSECONDS };
+	pid_t child = fork();
+	int status = 0;
+
+	if (child < 0)
+		fail_errno("fork");
+	if (!child) {
+		regmatch_t matches[2];
+		regex_t pattern;
+
+		prctl(PR_SET_DUMPABLE, 0);
+		setitimer(ITIMER_PROF, &limit, NULL);
+		if (!regcomp(&pattern, posix, PATTERN_FLAGS))
+			(void)regexec(&pattern, DIGITS, ARRAY_SIZE(matches), matches, 0);
+		_exit(EXIT_SUCCESS);
+	}
+	waitpid(child, &status, 0);
+	return status;
+}
+
+static void compile(regex_t *compiled, const char *name, const char *pattern)
+{
+	char message[128], *posix;
+	int error;
+
+	if (strlen(pattern) > LONGEST_PATTERN)
+		fail_usage("--metric %s: a pattern has at most %d bytes", name, LONGEST_PATTERN);
+	posix = as_posix_pattern(name, pattern);
+	if (is_too_complex(posix))
+		fail_usage("--metric %s: the pattern is too complex; nest fewer repetitions", name);
+	error = regcomp(compiled, posix, PATTERN_FLAGS);
+	if (error) {
+		regerror(error, compiled, message, sizeof(message));
+		fail_usage("--metric %s: bad pattern '%s': %s", name, pattern, message);
+	}
+	free(posix);
+}
+
 static enum direction parse_direction(const char *name, const char *word)
 {
 	if (!word)
 		return NEITHER_IS_BETTER;
 	if (strcasecmp(word, "higher") != 0 && strcasecmp(word, "lower") != 0)
-		fail_usage("--metric %s: the better direction is 'higher' or 'lower', not '%s'",
+		fail_usage("--metric %s: after ':' comes 'count', 'higher' or 'lower', not '%s'",
 			   name, word);
 	return strcasecmp(word, "lower") ? HIGHER_IS_BETTER : LOWER_IS_BETTER;
 }
@@ -78,8 +132,7 @@ void user_metric_add(struct plan *plan, const char *definition)
 	size_t name_length = strcspn(definition, ":=");
 	char *name = make_readable(trimmed(definition, name_length));
 	const char *direction = NULL;
-	char message[128];
-	int error;
+	struct metric_info info = { name, name, name, 1, SIGNIFICANT_DIGITS, NEITHER_IS_BETTER };
 
 	if (!pattern || !*name || !pattern[1])
 		fail_usage("--metric takes NAME=REGEX, not '%s'", definition);
@@ -93,15 +146,17 @@ void user_metric_add(struct plan *plan, const char *definition)
 	if (definition[name_length] == ':')
 		direction = trimmed(definition + name_length + 1,
 				    pattern - (definition + name_length + 1));
-	error = regcomp(&plan->patterns[plan->nr_metrics], as_posix_pattern(name, pattern + 1),
-			REG_EXTENDED | REG_NEWLINE);
-	if (error) {
-		regerror(error, &plan->patterns[plan->nr_metrics], message, sizeof(message));
-		fail_usage("--metric %s: bad pattern '%s': %s", name, pattern + 1, message);
+	compile(&plan->patterns[plan->nr_metrics], name, pattern + 1);
+	if (direction && !strcasecmp(direction, "count")) {
+		if (plan->count_metric)
+			fail_usage("--metric %s: only one metric can be the count", name);
+		plan->count_metric = plan->nr_metrics;
+		/* The verdict is on the CPU time for each request. */
+		info.label = NULL;
+	} else {
+		info.direction = parse_direction(name, direction);
 	}
-	plan->metrics[plan->nr_metrics++] = (struct metric_info){
-		name, name, name, 1, SIGNIFICANT_DIGITS, parse_direction(name, direction),
-	};
+	plan->metrics[plan->nr_metrics++] = info;
 }
 
 /* Takes the commas out of "1,234,567.8". Any other comma stays, and makes it no number. */
