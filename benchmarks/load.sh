@@ -1,13 +1,9 @@
 # SPDX-License-Identifier: MIT
 # What the load() of a service may call.
 
-start_clock() {
-	started=$EPOCHREALTIME
-}
-
-# print_rate OPERATIONS: since start_clock.
-print_rate() {
-	awk "BEGIN { printf \"\\nrate %.1f\\n\", $1 / (${EPOCHREALTIME/,/.} - ${started/,/.}) }"
+# served REQUESTS: ends a load.
+served() {
+	printf '\nrequests %d\n' "$1"
 }
 
 # await_lines COUNT REGEX FILE: until so many lines match. The clients that write them are background
@@ -18,6 +14,6 @@ await_lines() {
 	clients=$(jobs -p | wc -l)
 	until (($(grep -c "$2" "$3") >= $1)); do
 		(($(jobs -pr | wc -l) == clients))
-		sleep 0.05
+		sleep 0.25
 	done
 }

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: MIT
+import java.io.File;
+import java.io.PrintStream;
 import java.nio.ByteBuffer;
 import java.util.Random;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.zip.Deflater;
 import sun.misc.Unsafe;
 
-/** The program of jvm.sh. It prints its rate, and then stays with every thread asleep. */
+/** The program of jvm.sh. It works once the FIFO "result" has a reader, then every thread sleeps. */
 public class Deflate {
-    static final int THREADS = 256, MILLISECONDS = 5000;
+    static final int THREADS = 256, BUFFERS_PER_THREAD = 1500;
     static final byte[] BODY = "{\"user\":12345,\"path\":\"/index\"}".repeat(64).getBytes();
-    static final LongAdder operations = new LongAdder();
     static final CountDownLatch go = new CountDownLatch(1), done = new CountDownLatch(THREADS);
-    static volatile boolean stop;
+    /** Threads meet before their last frees, so that the peak does not depend on scheduling. */
+    static final CountDownLatch worked = new CountDownLatch(THREADS);
     /** Frees a direct buffer without waiting for the collector, as Netty does. */
     static Unsafe unsafe;
 
@@ -20,7 +21,7 @@ public class Deflate {
         var ring = new ByteBuffer[16];
         try {
             go.await();
-            while (!stop) {
+            for (int n = 0; n < BUFFERS_PER_THREAD; n++) {
                 int i = random.nextInt(ring.length);
                 if (ring[i] != null)
                     unsafe.invokeCleaner(ring[i]);
@@ -30,8 +31,9 @@ public class Deflate {
                 deflater.finish();
                 deflater.deflate(ring[i]);
                 deflater.end();
-                operations.increment();
             }
+            worked.countDown();
+            worked.await();
             for (var buffer : ring)
                 if (buffer != null)
                     unsafe.invokeCleaner(buffer);
@@ -50,11 +52,11 @@ public class Deflate {
             var random = new Random(seed);
             new Thread(() -> work(random)).start();
         }
-        long start = System.nanoTime();
-        go.countDown();
-        Thread.sleep(MILLISECONDS);
-        stop = true;
-        done.await();
-        System.out.println("rate " + (long) (operations.sum() * 1e9 / (System.nanoTime() - start)));
+        new File("started").createNewFile();
+        try (var result = new PrintStream("result")) {
+            go.countDown();
+            done.await();
+            result.println(THREADS * BUFFERS_PER_THREAD);
+        }
     }
 }

@@ -1,27 +1,27 @@
 # SPDX-License-Identifier: MIT
-# MariaDB has a thread for each of 512 connections, which run sysbench's oltp_read_only for 5 seconds
-# and then stay open. An operation is a transaction.
+# MariaDB has a thread for each of 512 connections, which run sysbench's oltp_read_only four times
+# and then stay open. A request is a transaction.
 install_packages mariadb-server-core mariadb-client-core sysbench
 
-cat >pool.lua <<'END'
+export POOL=$PWD/pool.lua
+cat >"$POOL" <<'END'
 dofile("/usr/share/sysbench/oltp_read_only.lua")
 ffi.cdef "int pause(void);"
-local count, transaction = 0, event
-function event() transaction(); count = count + 1 end
-function thread_done()
-  local counts = io.open("counts", "a"); counts:write(count .. "\n"); counts:close(); ffi.C.pause()
+function thread_run()
+  for _ = 1, 4 do event() end
+  local done = io.open("done", "a"); done:write("done\n"); done:close(); ffi.C.pause()
 end
 END
 
 ulimit -n 8192
 export MALLOC_CONF=background_thread:true${MALLOC_CONF:+,$MALLOC_CONF}
-command=(sh -c 'rm -rf db && mkdir -p db/sbtest && exec "$@"' sh
-	/usr/sbin/mariadbd --no-defaults --user="$(id -un)" --datadir="$PWD/db" --tmpdir="$PWD"
-	--socket="$PWD/socket" --skip-networking --skip-grant-tables --max-connections=522
+command=(sh -c 'mkdir -p {dir}/db/sbtest && exec "$@"' sh
+	/usr/sbin/mariadbd --no-defaults --user="$(id -un)" --datadir='{dir}/db' --tmpdir='{dir}'
+	--socket='{dir}/socket' --skip-networking --skip-grant-tables --max-connections=522
 	--innodb-buffer-pool-size=64M --innodb-log-file-size=16M --innodb-flush-log-at-trx-commit=0)
 
 run_sysbench() {
-	LUA_PATH='/usr/share/sysbench/?.lua' stdbuf -oL sysbench --mysql-socket=socket --mysql-user=root \
+	LUA_PATH='/usr/share/sysbench/?.lua' sysbench --mysql-socket=socket --mysql-user=root \
 		--table-size=20000 --range-size=300 --db-ps-mode=disable --rand-seed=1 "$@"
 }
 
@@ -31,11 +31,8 @@ ready() {
 }
 
 load() {
-	: >counts
-	: >sysbench.log
-	run_sysbench ./pool.lua --threads=512 --time=5 run | tee sysbench.log &
-	await_lines 1 'Threads started' sysbench.log
-	start_clock
-	await_lines 512 . counts
-	print_rate "$(awk '{ sum += $1 } END { print sum }' counts)"
+	: >'done'
+	run_sysbench "$POOL" --threads=512 --time=0 run &
+	await_lines 512 . 'done'
+	served $((512 * 4))
 }

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: MIT
 # Redis takes a million values of 100 bytes, then 200,000 of 1,500. After each, another thread of it
-# frees them all. An operation is a SET.
+# frees them all. A request is a SET.
 install_packages redis-server redis-tools
 
 export MALLOC_CONF=background_thread:true${MALLOC_CONF:+,$MALLOC_CONF}
-command=(redis-server --port 0 --unixsocket socket --save '' --appendonly no)
+command=(redis-server --port 0 --unixsocket '{dir}/socket' --save '' --appendonly no)
 
 ready() {
 	redis-cli -s socket ping
@@ -16,8 +16,7 @@ fill_and_flush() {
 }
 
 load() {
-	start_clock
 	fill_and_flush 1000000 100
 	fill_and_flush 200000 1500
-	print_rate 1200000
+	served 1200000
 }
