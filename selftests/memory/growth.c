@@ -152,3 +152,30 @@ TEST(equal_large_blocks_start_in_different_cache_sets, .one_mode = true)
 		      __builtin_popcountl(sets));
 	}
 }
+
+TEST(a_buffer_that_is_built_again_and_again_reuses_its_pages, .one_mode = true,
+     .conf = "huge_pages:off,dirty_decay:1h")
+{
+	size_t before = 0;
+
+	for (int round = 0; round < 20; round++) {
+		char *buffer = NULL;
+
+		before = round == 10 ? fault_count() : before;
+		for (size_t size = 4 * KiB; size <= 16 * MiB; size *= 2)
+			buffer = memset(opaque(realloc(buffer, size)), 1, size * 2 / 3);
+		free(opaque(buffer));
+	}
+	check(fault_count() - before < 1000, "%zu faults", fault_count() - before);
+}
+
+TEST(calloc_uses_the_medium_blocks_that_it_frees)
+{
+	int cpus[CPU_SETSIZE];
+	char *first, *second;
+
+	check(allowed_cpus(cpus) && pin(pthread_self(), cpus[0]), "cannot pin");
+	free(memset(first = opaque(calloc(1, 100 * KiB)), 1, 100 * KiB));
+	second = opaque(calloc(1, 100 * KiB));
+	check(second == first && filled_with(second, 0, 100 * KiB), "another block, or not zero");
+}

@@ -16,6 +16,7 @@ static pthread_mutex_t hook_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static uintptr_t pins[MAX_PINS]; /* pages that were written, and of which no hook has heard */
 static size_t nr_pins, nr_calls;
 static bool hook_allocates;
+static void *(*first_thread)(void *); /* which the next hook runs */
 
 static void allocate_in_hook(void)
 {
@@ -39,6 +40,8 @@ static void allocate_in_hook(void)
 
 static void pages_go(void *start, size_t size)
 {
+	if (READ_ONCE(first_thread))
+		run_threads(1, __atomic_exchange_n(&first_thread, NULL, __ATOMIC_RELAXED));
 	pthread_mutex_lock(&hook_lock);
 	nr_calls++;
 	for (size_t i = nr_pins; i--;)
@@ -202,6 +205,30 @@ TEST(may_allocate_and_free, .timeout = 20)
 		malloc_trim(0);
 	}
 	check(nr_calls >= 10, "the hook was called %zu times", nr_calls);
+}
+
+static void *kept_by_thread[64];
+
+static void *purge_and_allocate(void *arg)
+{
+	list_free(list_grow(NULL, 24 * MiB, 3 * MiB));
+	for (size_t i = 0; i < ARRAY_SIZE(kept_by_thread); i++)
+		kept_by_thread[i] = memset(xmalloc(384 * KiB), 7, 384 * KiB);
+	return arg;
+}
+
+/* The locks that are held across the hook were taken while there was no other thread. */
+TEST(may_start_the_first_thread)
+{
+	void *buffer = memset(xmalloc(8 * MiB), 1, 8 * MiB);
+
+	xmalloc(100000);
+	WRITE_ONCE(first_thread, purge_and_allocate);
+	free(opaque(buffer));
+	malloc_trim(0);
+	for (size_t i = 0; i < ARRAY_SIZE(kept_by_thread); i++)
+		check(kept_by_thread[i] && filled_with(kept_by_thread[i], 7, 384 * KiB),
+		      "live block %zu lost its contents", i);
 }
 
 static void work_in_threads(void)

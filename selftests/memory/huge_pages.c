@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Huge pages go only where pages are written. A guest runs this with the system set to "always". */
+#include <pcmalloc.h>
+#include <sys/resource.h>
+
 #include "load.h"
 #include "process.h"
+
+static bool host_always;
 
 static void need_huge_pages(void)
 {
@@ -13,6 +18,7 @@ static void need_huge_pages(void)
 		skip("needs transparent huge pages of 2 MiB");
 	mode[strcspn(mode, "\n")] = '\0';
 	note("%s", mode);
+	host_always = strstr(mode, "[always]");
 	close(fd);
 }
 
@@ -61,47 +67,145 @@ TEST(on_asks_for_large_blocks_too, .conf = "huge_pages:on", .one_mode = true)
 	check(rollup("AnonHugePages:") >= 4 * MiB, "%zu KiB", rollup("AnonHugePages:") / KiB);
 }
 
-TEST(blocks_of_every_size_get_them_once_some_were_written, .one_mode = true)
+static void need_a_host_that_waits_for_advice(void)
+{
+	need_huge_pages();
+	if (host_always)
+		skip("on this host, long blocks get huge pages as they do from glibc");
+}
+
+static size_t huge_pages_gained_by(size_t total, size_t size, void **list)
+{
+	size_t before = rollup("AnonHugePages:");
+
+	*list = list_grow(NULL, total, size);
+	return less(rollup("AnonHugePages:"), before);
+}
+
+TEST(they_replace_pages_that_were_written_and_freed, .one_mode = true)
 {
 	static const size_t sizes[] = { 20000, 300 * KiB, 5 * MiB, 40 * MiB };
+	void *list;
 
 	need_huge_pages();
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
-		size_t before;
+		size_t gained;
 
-		list_grow(NULL, 40 * MiB, sizes[i]);
-		before = rollup("AnonHugePages:");
-		list_grow(NULL, 40 * MiB, sizes[i]);
-		check(rollup("AnonHugePages:") >= before + 24 * MiB, "blocks of %zu got %zu MiB",
-		      sizes[i], (rollup("AnonHugePages:") - before) / MiB);
+		list_free(list_grow(NULL, 40 * MiB, sizes[i]));
+		pcmalloc_trim();
+		gained = huge_pages_gained_by(40 * MiB, sizes[i], &list);
+		check(gained >= 24 * MiB, "blocks of %zu got %zu MiB", sizes[i], gained / MiB);
+		gained = huge_pages_gained_by(40 * MiB, sizes[i], &list);
+		check(gained <= 4 * MiB || host_always, "%zu MiB more than were freed",
+		      gained / MiB);
 	}
 }
 
-TEST(a_program_that_turns_sparse_loses_them, .one_mode = true)
+/* Survivors keep the chunks mapped, and before Linux 6.14 their page tables. */
+TEST(a_heap_that_was_trimmed_comes_back_on_them, .conf = "huge_pages:off", .one_mode = true)
 {
+	void *lists[16];
+	size_t gained;
+
 	need_huge_pages();
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		xmalloc(300 * KiB);
+		lists[i] = list_grow(NULL, 10 * MiB, 200);
+	}
+	check_eq(pcmalloc_ctl("huge_pages", NULL, "auto"), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		list_free(lists[i]);
+	pcmalloc_trim();
+	gained = huge_pages_gained_by(160 * MiB, 200, lists);
+	note("%zu of 160 MiB", gained / MiB);
+	check(gained >= 120 * MiB, "too few");
+}
+
+TEST(blocks_that_were_not_written_earn_none, .one_mode = true)
+{
+	need_a_host_that_waits_for_advice();
+	list_grow(NULL, 16 * MiB, 200);
 	for (size_t size = 24 * KiB; size <= 6 * MiB; size *= 16) {
-		size_t before;
+		static void *blocks[120 * MiB / (24 * KiB)];
+		size_t count = 120 * MiB / size, before = rss();
 
-		list_grow(NULL, 48 * MiB, size);
-		before = rss();
-		for (size_t total = 0; total < 120 * MiB; total += size)
-			memset(xmalloc(size), 1, 200);
-		check(rss_above(before) < 120 * MiB / size * 4096 + 10 * MiB,
-		      "sparse blocks of %zu KiB hold %zu KiB", size / KiB, rss_above(before) / KiB);
+		for (int round = 0; round < 3; round++) {
+			for (size_t i = 0; i < count; i++)
+				blocks[i] = memset(xmalloc(size), 1, 200);
+			check(rss_above(before) < count * 4096 + 4 * MiB,
+			      "sparse blocks of %zu KiB hold %zu KiB", size / KiB,
+			      rss_above(before) / KiB);
+			for (size_t i = 0; i < count; i++)
+				free(blocks[i]);
+			pcmalloc_trim();
+		}
 	}
 }
 
-TEST(a_growing_block_gets_them_if_it_was_full, .one_mode = true)
+TEST(a_sparse_table_costs_at_most_the_buffer_before_it, .one_mode = true)
 {
-	char *block = NULL;
-	size_t size = 0;
+	size_t before = rss();
+	u64 state = new_seed();
+	char *table;
+
+	need_a_host_that_waits_for_advice();
+	for (int job = 0; job < 16; job++)
+		list_free(list_grow(NULL, 1, 48 * MiB));
+	table = xmalloc(GiB);
+	for (int i = 0; i < 1000; i++)
+		table[next_random(&state) % GiB] = 1;
+	check(rss_above(before) < 56 * MiB, "it holds %zu MiB", rss_above(before) / MiB);
+}
+
+TEST(long_aligned_blocks_follow_the_host, .one_mode = true)
+{
+	size_t before = rollup("AnonHugePages:"), gained;
 
 	need_huge_pages();
-	for (size_t next = MiB; next <= 64 * MiB; next *= 2) {
-		block = opaque(realloc(block, next));
-		for (; size < next; size += 4096)
-			block[size + 777] = 1;
+	for (int i = 0; i < 12; i++)
+		memset(opaque(memalign(4096, 8 * MiB)), 1, 8 * MiB);
+	gained = rollup("AnonHugePages:") - before;
+	check(host_always ? gained >= 88 * MiB : !gained, "%zu of 96 MiB", gained / MiB);
+}
+
+TEST(advice_adds_few_mappings_and_ends, .conf = "dirty_decay:100ms", .one_mode = true)
+{
+	long before;
+
+	need_a_host_that_waits_for_advice();
+	list_free(list_grow(NULL, 360 * MiB, 4 * MiB));
+	pcmalloc_trim();
+	before = mapping_count();
+	list_grow(NULL, 360 * MiB, 4 * MiB);
+	check(mapping_count() < before + 13 + 2 * 20 + 5, "%ld more", mapping_count() - before);
+	keep_a_thread();
+	await(mapping_count() < before + 13 + 10);
+}
+
+TEST(long_blocks_can_use_three_quarters_of_a_limit_on_addresses, .one_mode = true)
+{
+	size_t got = 0;
+
+	check(!setrlimit(RLIMIT_AS, &(struct rlimit){ 400 * MiB, 400 * MiB }), "setrlimit: %m");
+	for (void *block; (block = malloc(2 * MiB)); got += 2 * MiB)
+		opaque(memset(block, 1, 2 * MiB));
+	check(got >= 300 * MiB, "only %zu of 400 MiB", got / MiB);
+}
+
+TEST(a_light_worker_gets_none, .one_mode = true)
+{
+	need_huge_pages();
+	list_grow(NULL, 20 * MiB, 200);
+	for (int worker = 0; worker < 10; worker++) {
+		pid_t pid = fork();
+
+		if (!pid) {
+			list_grow(NULL, 300 * KiB, 200);
+			check(rollup("Private_Dirty:") < MiB, "%zu KiB",
+			      rollup("Private_Dirty:") / KiB);
+			_exit(KSFT_PASS);
+		}
+		reap(pid);
+		list_grow(NULL, 256 * KiB, 200);
 	}
-	check(rollup("AnonHugePages:") >= 40 * MiB, "%zu KiB", rollup("AnonHugePages:") / KiB);
 }

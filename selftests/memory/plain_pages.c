@@ -47,6 +47,80 @@ TEST(dont_fork, .one_mode = true)
 	check_a_child_reads_the_next();
 }
 
+/* These round outwards, to all the pages that the block touches. */
+static void leave_locked(char *block)
+{
+	if (mlock(block, HUGE))
+		skip("mlock: %m");
+}
+
+static void leave_protected(char *block)
+{
+	check(!mprotect((void *)round_down((uintptr_t)block, getpagesize()), HUGE, PROT_NONE),
+	      "%m");
+}
+
+static void leave_guard_marker(char *block)
+{
+	advise_whole_pages(block + MiB, 128 * KiB, 102);
+}
+
+static void leave_lazily_freed(char *block)
+{
+	advise_whole_pages(block, HUGE, MADV_FREE);
+}
+
+static void leave_advice_for_huge_pages(char *block)
+{
+	advise_whole_pages(block, HUGE, MADV_HUGEPAGE);
+}
+
+/* Returns whether the next block had the pages of the last one. */
+static bool reused_after(void (*leave)(char *block))
+{
+	char *block;
+	bool reused;
+
+	keep_a_thread();
+	for (int round = 0; round < 4; round++) {
+		block = memset(xmalloc(HUGE), 1, HUGE);
+		leave(opaque(block));
+		free(block);
+	}
+	block = xmalloc(HUGE);
+	reused = block[HUGE / 2 + 100];
+	check_eq(rollup("LazyFree:") + rollup("Locked:"), 0);
+	opaque(memset(block, 2, HUGE));
+	return reused;
+}
+
+#define STAY_DIRTY .conf = "dirty_decay:1h", .one_mode = true
+
+TEST(a_locked_mapping_is_not_kept, STAY_DIRTY)
+{
+	check(!reused_after(leave_locked), "it was");
+}
+
+TEST(a_protected_mapping_is_not_kept, STAY_DIRTY)
+{
+	check(!reused_after(leave_protected), "it was");
+}
+
+TEST(a_kept_mapping_loses_its_guard_markers, STAY_DIRTY)
+{
+	check(reused_after(leave_guard_marker), "it was not kept");
+}
+
+TEST(a_kept_mapping_is_no_longer_lazily_freed, STAY_DIRTY)
+{
+	check(reused_after(leave_lazily_freed), "it was not kept");
+}
+
+TEST(a_mapping_that_numpy_has_advised_is_kept, STAY_DIRTY)
+{
+	check(reused_after(leave_advice_for_huge_pages), "it was not");
+}
+
 /* As numpy does for arrays of 4 MiB and more. */
 TEST(advice_for_huge_pages_ends_with_the_array, .one_mode = true)
 {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What ordinary programs cost in resident memory. None of these sleeps to let time help. */
 #include <pcmalloc.h>
-#include <sys/resource.h>
 
 #include "load.h"
 #include "process.h"
@@ -28,15 +27,15 @@ TEST(one_thread_keeps_at_most_64_mib, .one_mode = true)
 	}
 }
 
-TEST(a_worker_keeps_little_after_a_few_jobs)
+TEST(a_program_keeps_little_after_one_job)
 {
 	size_t before = rss();
 
-	run_jobs(3, 8 * MiB, 64 * KiB);
-	check_kept(before, 3 * MiB);
+	run_jobs(1, 40 * MiB, 64 * KiB);
+	check_kept(before, 6 * MiB);
 }
 
-TEST(nor_does_one_that_shares_a_large_heap_with_its_parent, .one_mode = true)
+TEST(a_forked_worker_keeps_little_however_long_it_has_worked, .one_mode = true)
 {
 	void *preloaded = list_grow(NULL, 200 * MiB, 64 * KiB);
 	pid_t pid = fork();
@@ -44,7 +43,7 @@ TEST(nor_does_one_that_shares_a_large_heap_with_its_parent, .one_mode = true)
 	if (!pid) {
 		size_t before = rss();
 
-		run_jobs(3, 8 * MiB, 64 * KiB);
+		run_jobs(40, 8 * MiB, 64 * KiB);
 		check_kept(before, 3 * MiB);
 
 		/* A heap of its own earns the ratio, as in any process. */
@@ -61,34 +60,19 @@ TEST(nor_does_one_that_shares_a_large_heap_with_its_parent, .one_mode = true)
 	list_free(preloaded);
 }
 
-static void cycle_blocks(int rounds, size_t written)
+TEST(dirty_max_caps_the_pages_of_a_peak_that_recurs, .conf = "dirty_max:8M", .one_mode = true)
 {
-	void *blocks[64];
+	u64 dirty, lazy;
 
-	while (rounds--) {
-		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
-			blocks[i] = memset(xmalloc(4 * MiB), 1, i < 24 ? written : 1);
-		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
-			free(blocks[i]);
+	keep_a_thread();
+	for (size_t size = 1000; size <= 40 * MiB; size *= 200) {
+		run_jobs(4, 80 * MiB, size);
+		check(!pcmalloc_ctl("bytes.dirty", &dirty, NULL) &&
+			      !pcmalloc_ctl("bytes.lazy", &lazy, NULL),
+		      "no figures");
+		check(dirty + lazy <= 10 * MiB, "%lu KiB of blocks of %zu", (dirty + lazy) / KiB,
+		      size);
 	}
-}
-
-TEST(unwritten_pages_do_not_count_against_the_bound, .one_mode = true)
-{
-	size_t before = rss(), faults_before, faulted;
-	struct rusage usage;
-
-	getrusage(RUSAGE_SELF, &usage);
-	if (usage.ru_maxrss > 20 * (long)KiB)
-		skip("the process started out with a high peak RSS");
-	for (int attempt = 0; attempt < 20; attempt++) {
-		faults_before = fault_count();
-		cycle_blocks(100, 1);
-		faulted = fault_count() - faults_before;
-	}
-	check(faulted < 500, "%zu faults in 100 rounds", faulted);
-	cycle_blocks(1, 4 * MiB);
-	check_kept(before, 64 * MiB);
 }
 
 TEST(a_ratio_of_zero_keeps_no_page, .conf = "dirty_ratio:0", .one_mode = true)

@@ -11,10 +11,11 @@ static void check_waste(size_t size)
 
 	if (!pid) {
 		size_t before = rss(), asked = TOTAL / size * size;
+		size_t most = size <= 32 * KiB ? asked * 9 / 100 : TOTAL / size * 5 * KiB;
 
 		list_grow(NULL, asked, size);
 		/* The last huge page may be nearly empty. */
-		check(rss_above(before) <= asked + asked * 6 / 100 + 2 * MiB,
+		check(rss_above(before) <= asked + most + 2 * MiB,
 		      "blocks of %zu take %zu of %zu KiB", size, rss_above(before) / KiB,
 		      asked / KiB);
 		_exit(KSFT_PASS);
@@ -23,7 +24,8 @@ static void check_waste(size_t size)
 }
 
 /* Each is just past a class, where rounding is at its worst. */
-TEST(a_size_that_fills_the_heap_wastes_at_most_6_percent, .one_mode = true, .timeout = 120)
+TEST(a_block_wastes_at_most_9_percent_or_above_32_kib_a_page_and_a_quarter, .one_mode = true,
+     .timeout = 120)
 {
 	static const size_t sizes[] = { 272,	       4096 + 16,    8192 + 40,	    16 * KiB + 8,
 					32 * KiB + 16, 64 * KiB + 1, 160 * KiB + 1, 512 * KiB + 1 };
@@ -37,34 +39,66 @@ TEST(a_size_that_fills_the_heap_wastes_at_most_6_percent, .one_mode = true, .tim
 		check_waste(300 + next_random(&state) % (1000UL << 2 * i));
 }
 
-TEST(blocks_from_before_and_after_an_exact_class_live_together)
+TEST(blocks_just_over_32_kib_each_by_another_amount_waste_a_page, .one_mode = true)
 {
-	static char *blocks[8000];
-	size_t size = 4096 + 16, count = ARRAY_SIZE(blocks);
+	size_t before = rss(), count = 4000;
+	u64 state = new_seed();
 
+	if (getpagesize() != 4096)
+		skip("the figure is for pages of 4 KiB");
 	for (size_t i = 0; i < count; i++)
-		blocks[i] = memset(xmalloc(size), (int)i % 251, size);
-	check(malloc_usable_size(blocks[0]) > size, "the first block has an exact class");
-	check_eq(malloc_usable_size(blocks[count - 1]), size);
-	for (size_t alignment = 32; alignment <= 4096; alignment *= 2)
-		for (int i = 0; i < 10; i++)
-			check_eq((uintptr_t)opaque(memalign(alignment, size)) % alignment, 0);
-	for (size_t i = 0; i < count; i++) {
-		blocks[i] = realloc(blocks[i], size + i % 3 * 200);
-		check(filled_with(blocks[i], (int)i % 251, size), "block %zu has changed", i);
-		free(blocks[i]);
+		list_grow(NULL, 1, 32 * KiB + 1 + next_random(&state) % 1000);
+	check(rss_above(before) < count * 37 * KiB, "each takes %zu bytes",
+	      rss_above(before) / count);
+}
+
+TEST(the_size_of_a_block_does_not_depend_on_the_blocks_before_it, .one_mode = true)
+{
+	for (size_t size = 520; size < 100 * KiB; size = size * 4 + 16) {
+		size_t first = malloc_usable_size(xmalloc(size));
+
+		list_grow(NULL, 16 * MiB, size);
+		check_eq(malloc_usable_size(xmalloc(size)), first);
 	}
 }
 
-TEST(a_random_mix_leaves_the_exact_classes_to_a_popular_size, .one_mode = true)
+static void free_every_other_buffer(void)
 {
-	u64 state = new_seed();
+	static void *buffers[TOTAL / (64 * KiB)];
 
-	for (int i = 0; i < 40000; i++)
-		xmalloc(1 + next_random(&state) % (32 * KiB));
-	for (int i = 0; i < 4000; i++)
-		xmalloc(8192 + 16);
-	check_eq(malloc_usable_size(xmalloc(8192 + 16)), 8192 + 16);
+	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
+		buffers[i] = memset(xmalloc(64 * KiB), 1, 64 * KiB);
+	for (size_t i = 0; i < ARRAY_SIZE(buffers); i += 2)
+		free(buffers[i]);
+}
+
+TEST(holes_between_buffers_serve_other_sizes, .one_mode = true)
+{
+	size_t before = rss();
+
+	free_every_other_buffer();
+	list_grow(NULL, TOTAL / 2, 1000);
+	check(rss_above(before) < TOTAL * 5 / 4, "%zu MiB", rss_above(before) / MiB);
+}
+
+TEST(columns_that_double_take_little_more_than_their_data, .one_mode = true)
+{
+	const size_t rows = 40000;
+	size_t before = rss(), room = 0;
+	char *columns[48] = { 0 };
+
+	keep_a_thread();
+	for (size_t length = rows; length <= 80 * rows; length += rows) {
+		size_t data = length * ARRAY_SIZE(columns);
+
+		room = length > room ? 2 * room ?: rows : room;
+		for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+			columns[i] = opaque(realloc(columns[i], room));
+			memset(columns[i] + length - rows, 1, rows);
+		}
+		check(data < 64 * MiB || rss_above(before) < data * 13 / 10,
+		      "%zu MiB for %zu of data", rss_above(before) / MiB, data / MiB);
+	}
 }
 
 TEST(a_child_does_not_copy_its_parents_pages_for_their_holes)

@@ -102,7 +102,7 @@ TEST(the_classes_add_up_to_the_summary, .conf = "cache_sweep:0")
 	check_eq(sum.cached, stats.cached);
 	check_eq(sum.fragmented, stats.fragmented);
 	check_eq(sum.allocated_at_size, 1000 * KiB);
-	check_eq(class_rows(704 * KiB).allocated_at_size, 7040 * KiB);
+	check_eq(class_rows(MiB).allocated_at_size, 7040 * KiB);
 	check_near("the row of 64 MiB", class_rows(64 * MiB).allocated_at_size, 400 * MiB, 5);
 }
 

@@ -5,10 +5,12 @@
 
 #define BLOCKS 1500
 
+static unsigned int owner;
+
 static void take_blocks(struct arena *arena, unsigned int class, void **blocks, size_t count)
 {
 	for (size_t taken; count; blocks += taken, count -= taken) {
-		taken = bin_alloc(arena, class, blocks, min_size(count, BATCH_MAX));
+		taken = bin_alloc(arena, class, owner, blocks, min_size(count, BATCH_MAX));
 		check(taken, "class %u gave no block", class);
 	}
 }
@@ -18,7 +20,7 @@ TEST(every_class_hands_out_and_takes_back)
 	struct arena *arena = new_arena();
 	static void *blocks[BLOCKS];
 
-	for (unsigned int class = 1; class < NR_FIXED_CLASSES; class ++) {
+	for_each_class(class) {
 		take_blocks(arena, class, blocks, BLOCKS);
 		check_eq(arena->bins[class].blocks_out, BLOCKS);
 		for (size_t i = 1; i < BLOCKS; i++)
@@ -45,6 +47,66 @@ TEST(a_freed_block_is_used_before_a_new_run)
 	take_blocks(arena, class, &again, 1);
 	check_eq(again, blocks[7]);
 	check_eq(arena->bins[class].runs, 1);
+}
+
+#define RUNS 64
+
+/* Fills runs of 256 blocks for owner 1, and frees so many @holes in each of the first @runs. */
+static struct arena *arena_with_holes(unsigned int class, size_t runs, size_t holes)
+{
+	struct arena *arena = new_arena();
+	static void *blocks[RUNS][256];
+
+	become_threaded();
+	check_eq(size_classes[class].blocks, ARRAY_SIZE(*blocks));
+	owner = 1;
+	for (size_t run = 0; run < RUNS; run++)
+		take_blocks(arena, class, blocks[run], ARRAY_SIZE(*blocks));
+	for (size_t run = 0; run < runs; run++)
+		bin_free(class, blocks[run], holes);
+	return arena;
+}
+
+static bool takes_a_new_run(struct arena *arena, unsigned int class, unsigned int taker)
+{
+	size_t before = arena->bins[class].runs;
+	void *block;
+
+	owner = taker;
+	take_blocks(arena, class, &block, 1);
+	return arena->bins[class].runs > before;
+}
+
+TEST(a_dense_run_serves_only_its_owner)
+{
+	unsigned int class;
+
+	ensure_initialized();
+	class = size_to_class(48);
+	check(!takes_a_new_run(arena_with_holes(class, 4, 100), class, 1), "the owner left it");
+	check(takes_a_new_run(arena_with_holes(class, 4, 100), class, 2), "another took from it");
+}
+
+TEST(a_tight_run_serves_nobody)
+{
+	unsigned int class;
+
+	ensure_initialized();
+	class = size_to_class(48);
+	check(takes_a_new_run(arena_with_holes(class, 4, 63), class, 1), "its holes were used");
+	check(!takes_a_new_run(arena_with_holes(class, 4, 64), class, 1), "a quarter is enough");
+}
+
+TEST(unless_that_strands_over_a_sixteenth_and_a_run_for_each_owner)
+{
+	unsigned int class;
+
+	ensure_initialized();
+	class = size_to_class(48);
+	check(takes_a_new_run(arena_with_holes(class, RUNS, 15), class, 2), "too early");
+	check(!takes_a_new_run(arena_with_holes(class, RUNS, 16), class, 2), "too late");
+	check(takes_a_new_run(arena_with_holes(class, 12, 100), class, 2), "too early");
+	check(!takes_a_new_run(arena_with_holes(class, 13, 100), class, 2), "too late");
 }
 
 static void *free_ten(void *blocks)
@@ -79,7 +141,7 @@ TEST(purging_gives_back_just_the_pages_between_survivors, .conf = "huge_pages:of
 	u64 state = new_seed();
 
 	need_small_pages();
-	for (unsigned int class = 1; class < NR_FIXED_CLASSES; class ++) {
+	for_each_class(class) {
 		const struct size_class *shape = &size_classes[class];
 		size_t survivor = next_random(&state) % shape->blocks,
 		       offset = survivor * shape->size;

@@ -1,17 +1,8 @@
-// SPDX-License-Identifier: MIT
-/* The rules for how much a cache holds, on a made-up clock and with no block in any stack. */
+// SPDX-License-Identifier: GPL-2.0
+/* The rule for how much a cache holds, with no block in any stack. */
 #include "cache/capacity.h"
 #include "cache/table.h"
 #include "fixture.h"
-
-static u64 clock_now_ms, ms_per_read;
-
-static u64 read_clock(void)
-{
-	return clock_now_ms += ms_per_read;
-}
-
-static struct surroundings around = { .clock_ms = read_clock };
 
 static struct cache *new_cache(void)
 {
@@ -21,23 +12,22 @@ static struct cache *new_cache(void)
 	return cache_get(id++);
 }
 
-/* Returns the size of the batch. */
-static size_t miss(struct cache *cache, size_t size, bool overflow)
+static unsigned int class_of(size_t size)
 {
-	unsigned int class = size > SMALL_MAX ? medium_class(size) : size_to_class(size);
-
-	cache_lock(cache);
-	capacity_adapt(cache, class, overflow, &around);
-	cache_unlock(cache);
-	return overflow ? capacity_flush(cache, class) : capacity_refill(cache, class);
+	return size > SMALL_MAX ? medium_class(size) : size_to_class(size);
 }
 
-/* A program that takes more blocks than any budget holds, frees them, and starts again. */
-static void cycle(struct cache *cache, int rounds)
+static void miss(struct cache *cache, size_t size, int times)
 {
-	while (rounds--)
-		for (int i = 0; i < 16; i++)
-			miss(cache, 64 * KiB, i >= 8);
+	cache_lock(cache);
+	while (times--)
+		capacity_adapt(cache, class_of(size), capacity_budget());
+	cache_unlock(cache);
+}
+
+static size_t blocks_allowed(const struct cache *cache, size_t size)
+{
+	return capacity_of(&cache->stacks[class_of(size)]);
 }
 
 static void sweep(struct cache *cache, bool busy)
@@ -48,124 +38,110 @@ static void sweep(struct cache *cache, bool busy)
 	cache_unlock(cache);
 }
 
-TEST(a_miss_doubles_the_capacity_within_the_first_budget)
+static void pretend_heap(size_t bytes)
+{
+	demand_set_attended(true);
+	demand.counts.active = PAGES(bytes);
+}
+
+TEST(a_miss_doubles_the_capacity_within_the_budget)
 {
 	struct cache *cache = new_cache();
 
-	for (size_t bytes = 2 * KiB; bytes <= 4 * MiB; bytes *= 2) {
-		miss(cache, 2 * KiB, false);
-		check_eq(cache->capacity, min_size(bytes, 512 * KiB));
+	for (size_t bytes = 32 * KiB; bytes <= 8 * MiB; bytes *= 2) {
+		miss(cache, 32 * KiB, 1);
+		check_eq(cache->capacity, min_size(bytes, 4 * MiB));
 	}
 }
 
-TEST(one_class_may_have_the_whole_budget, .conf = "cache_budget:4M")
+TEST(a_stack_starts_at_2_kib_and_ends_at_two_batches_or_8_mib)
 {
 	struct cache *cache = new_cache();
 
-	ms_per_read = 1;
-	cycle(cache, 800);
-	check_eq(cache->budget, 4 * MiB);
-	check_eq(cache->capacity, 4 * MiB);
+	pretend_heap(GiB);
+	miss(cache, 64, 1);
+	check_eq(blocks_allowed(cache, 64), 32);
+	miss(cache, 64, 10);
+	check_eq(blocks_allowed(cache, 64) / BATCH_MAX, 2);
+	miss(cache, 255 * KiB, 10);
+	check_eq(blocks_allowed(cache, 255 * KiB), 32);
 }
 
-TEST(rare_overflows_earn_nothing)
+TEST(a_refill_is_half_a_stack_and_at_most_64_kib)
 {
 	struct cache *cache = new_cache();
 
-	ms_per_read = 8;
-	cycle(cache, 2000);
-	check_eq(cache->budget, 512 * KiB);
+	miss(cache, 64, 2);
+	check_eq(capacity_refill(cache, class_of(64)), 32);
+	miss(cache, 8 * KiB, 10);
+	check_eq(capacity_refill(cache, class_of(8 * KiB)), 8);
 }
 
-TEST(building_and_freeing_in_bulk_earns_nothing)
+TEST(a_stack_that_is_refused_takes_room_from_the_others)
 {
 	struct cache *cache = new_cache();
 
-	for (int i = 0; i < 20000; i++)
-		miss(cache, 8 * KiB, i >= 10000);
-	check_eq(cache->budget, 512 * KiB);
+	miss(cache, 32 * KiB, 8);
+	miss(cache, 4 * KiB, 100);
+	check_eq(blocks_allowed(cache, 4 * KiB), 0);
+	miss(cache, 4 * KiB, 4 * NR_STACKS);
+	check(blocks_allowed(cache, 4 * KiB) >= 128, "it is still starved");
+	check(cache->capacity <= 4 * MiB, "%zu bytes", cache->capacity);
 }
 
-TEST(batches_grow_with_a_streak)
+TEST(sweeps_halve_a_busy_cache_and_empty_a_quiet_one)
 {
 	struct cache *cache = new_cache();
 
-	for (int i = 0; i < 20; i++)
-		miss(cache, 8 * KiB, i % 2);
-	for (size_t blocks = 2; blocks <= 64; blocks *= 2)
-		check_eq(miss(cache, 8 * KiB, false), min_size(blocks, 32));
-}
-
-TEST(a_stack_that_only_overflows_keeps_one_batch_and_flushes_it_whole)
-{
-	struct cache *cache = new_cache();
-
-	for (int i = 0; i < 16; i++)
-		miss(cache, 16, true);
-	check_eq(miss(cache, 16, true), 128);
-	check_eq(cache->capacity, 128 * 16);
-}
-
-TEST(a_starved_class_gets_room_without_a_sweep)
-{
-	struct cache *cache = new_cache();
-
-	for (int i = 0; i < 10; i++)
-		miss(cache, 32 * KiB, false);
-	for (int i = 0; i < 2100; i++)
-		miss(cache, 4 * KiB, false);
-	check(capacity_of(&cache->stacks[size_to_class(4 * KiB)]) >= 32, "it is still starved");
-}
-
-TEST(sweeps_halve_a_busy_cache_and_empty_a_quiet_one, .conf = "cache_budget:8M")
-{
-	struct cache *cache = new_cache();
-
-	ms_per_read = 1;
-	cycle(cache, 800);
-	check_eq(cache->budget, 8 * MiB);
+	miss(cache, 32 * KiB, 8);
 	sweep(cache, true);
-	check_eq(cache->budget, 4 * MiB);
-	check_eq(cache->capacity, 4 * MiB);
+	check_eq(cache->capacity, 2 * MiB);
 	sweep(cache, false);
 	check_eq(cache->capacity, 0);
-	check_eq(budgets.bytes, 0);
 }
 
-TEST(a_cache_has_24_mib_until_another_wants_its_share)
-{
-	struct cache *first = new_cache(), *second = new_cache();
-
-	ms_per_read = 1;
-	cycle(first, 2000);
-	check_eq(first->budget, 24 * MiB);
-	cycle(second, 2000);
-	cycle(first, 2000);
-	check_eq(first->budget + second->budget, 8 * MiB);
-}
-
-static size_t total_of_64_busy_caches(size_t heap_bytes)
+TEST(the_caches_in_use_share_4_mib_and_a_quarter_of_the_heap)
 {
 	struct cache *caches[64];
-	size_t total = 0;
 
-	around.heap_bytes = heap_bytes;
-	ms_per_read = 1;
 	for (int i = 0; i < 64; i++)
-		cycle(caches[i] = new_cache(), 800);
-	for (int i = 0; i < 64; i++) {
-		cycle(caches[i], 800);
-		total += caches[i]->capacity;
+		miss(caches[i] = new_cache(), 64, 1);
+	check_eq(capacity_budget(), 256 * KiB);
+	pretend_heap(240 * MiB);
+	check_eq(capacity_budget(), MiB);
+	for (int i = 4; i < 64; i++) {
+		sweep(caches[i], false);
+		sweep(caches[i], false);
 	}
-	return total;
+	check_eq(capacity_budget(), 16 * MiB);
+	pretend_heap(GiB);
+	check_eq(capacity_budget(), 24 * MiB);
 }
 
-TEST(many_caches_share_8_mib_in_a_small_heap)
+TEST(a_cache_shrinks_with_the_heap)
 {
-	check_eq(total_of_64_busy_caches(0), 8 * MiB);
+	struct cache *cache = new_cache();
+
+	pretend_heap(GiB);
+	for (size_t size = 20 * KiB; size <= 32 * KiB; size += 4 * KiB)
+		miss(cache, size, 10);
+	check(cache->capacity > 20 * MiB, "%zu bytes", cache->capacity);
+	pretend_heap(0);
+	miss(cache, 64, 1);
+	check(cache->capacity <= 4 * MiB, "%zu bytes", cache->capacity);
 }
 
-TEST(and_a_quarter_of_a_large_one)
+TEST(without_a_helper_the_heap_does_not_count_and_a_worker_has_256_kib)
 {
-	check_eq(total_of_64_busy_caches(224 * MiB), 64 * MiB);
+	pid_t pid;
+
+	new_cache();
+	demand.counts.active = PAGES(GiB);
+	check_eq(capacity_budget(), 4 * MiB);
+	pid = fork();
+	if (!pid) {
+		check_eq(capacity_budget(), 256 * KiB);
+		_exit(KSFT_PASS);
+	}
+	reap(pid);
 }

@@ -22,11 +22,10 @@ static inline struct arena *new_arena(void)
 
 static inline char *take_pages(struct arena *arena, size_t pages)
 {
-	struct run *run;
+	const struct run_request request = { .size = pages * PAGE_BYTES, .kind = DENSITY_UNKNOWN };
+	struct run *run = run_alloc(arena, &request);
 
-	check(runs_alloc(arena, &(struct run_request){ .pages = pages, .kind = DENSITY_UNKNOWN },
-			 &run, 1),
-	      "no run of %zu pages", pages);
+	check(run, "no run of %zu pages", pages);
 	return run_address(run);
 }
 

@@ -52,7 +52,7 @@ static struct shadow shadow;
 static void hold(struct lock *held, bool take)
 {
 	if (take)
-		check_eq(lock_attempt(held), LOCK_TAKEN);
+		check_eq(lock_attempt(held, RANK_CACHE), LOCK_TAKEN);
 	else
 		WRITE_ONCE(held->word, 0);
 }
@@ -78,6 +78,7 @@ static void hold_bins(bool take)
 		saved[class] = *bin;
 		hold(&bin->lock, true);
 		memset(bin->lists, 0x55, sizeof(bin->lists));
+		memset(bin->owners, 0x55, sizeof(bin->owners));
 	}
 }
 

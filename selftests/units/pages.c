@@ -67,11 +67,11 @@ TEST(resizing_stops_at_a_live_neighbour)
 	char *block = take_pages(arena, 20), *gap = take_pages(arena, 20);
 
 	take_pages(arena, 20);
-	check(!run_resize(run_of(block), 21), "grew over a live run");
+	check(!run_resize(run_of(block), 21 * PAGE_BYTES), "grew over a live run");
 	give_pages(gap);
-	check(run_resize(run_of(block), 40), "did not grow into a free run");
-	check(!run_resize(run_of(block), 41), "grew past the free run");
-	check(run_resize(run_of(block), 10), "did not shrink");
+	check(run_resize(run_of(block), 40 * PAGE_BYTES), "did not grow into a free run");
+	check(!run_resize(run_of(block), 41 * PAGE_BYTES), "grew past the free run");
+	check(run_resize(run_of(block), 10 * PAGE_BYTES), "did not shrink");
 	check_eq(arena->pages.counts.active, 30);
 	check_eq(take_pages(arena, 30), block + 10 * PAGE_BYTES);
 }
@@ -161,24 +161,23 @@ TEST(marks_agree_with_a_byte_for_each_page)
 
 TEST(an_aligned_run_takes_the_exact_hole)
 {
-	const struct run_request request = { .pages = 16, .alignment = 16 };
+	const struct run_request request = { .size = 16 * PAGE_BYTES, .alignment = 16 };
 	struct arena *arena = new_arena();
-	struct run *runs[3], *again;
+	struct run *runs[3];
 	char *hole;
 
-	check_eq(runs_alloc(arena, &request, runs, 3), 3);
+	check_eq(runs_try_alloc(arena, &request, runs, 3, true), 3);
 	hole = run_address(runs[1]);
 	check_eq((uintptr_t)hole % (16 * PAGE_BYTES), 0);
 	runs_free(&runs[1], 1);
-	check_eq(runs_alloc(arena, &request, &again, 1), 1);
-	check_eq(run_address(again), hole);
+	check_eq(run_address(run_alloc(arena, &request)), hole);
 }
 
 TEST(a_run_at_the_end_of_its_chunk_grows_in_place)
 {
 	char *block = take_pages(new_arena(), 20);
 
-	check(run_resize(run_of(block), PAGES(LARGE_MAX)), "the chunk did not grow");
+	check(run_resize(run_of(block), LARGE_MAX), "the chunk did not grow");
 	memset(block, 1, LARGE_MAX);
 }
 

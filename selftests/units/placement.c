@@ -154,7 +154,7 @@ static void work_while_held(struct lock *held, enum lock_rank rank, size_t size)
 	for (int i = 0; i < 20; i++)
 		blocks[i] = pcmalloc_malloc(size);
 	for (int i = 0; i < 2; i++) {
-		check_eq(lock_attempt(held), LOCK_TAKEN);
+		check_eq(lock_attempt(held, rank), LOCK_TAKEN);
 		pthread_join(spawn(allocate_and_free, blocks), NULL);
 		lock_count(rank, 1);
 		unlock(held, rank);
@@ -170,22 +170,6 @@ static void work_while_held(struct lock *held, enum lock_rank rank, size_t size)
 }
 
 #define UNCACHED "cache:off,purge_thread:off"
-
-TEST(a_neighbours_kept_pages_come_before_fresh_ones, .conf = "share_arenas:off,dirty_ratio:1000")
-{
-	struct arena *own, *neighbour;
-	char *kept;
-
-	ensure_initialized();
-	own = placement_seat(0, 0);
-	neighbour = placement_seat(1, 0);
-	check(own != neighbour, "the CPUs share an arena");
-	take_pages(own, 2000);
-	kept = take_written(neighbour, 1000);
-	give_pages(kept);
-	check(arena_of(take_pages(own, 1000)) == neighbour, "fresh pages were taken");
-	check(arena_of(take_pages(own, 1000)) == own, "the neighbour grew");
-}
 
 TEST(nobody_sleeps_behind_a_stalled_bin, .conf = UNCACHED, .timeout = 10)
 {

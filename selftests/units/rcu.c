@@ -2,11 +2,11 @@
 /* Readers of the arena table and the directory, against growth and retirement. */
 #include <semaphore.h>
 
-#include "arena/contents.h"
 #include "pages/directory.h"
 #include "arena/purge.h"
 #include "control/helper.h"
 #include "fixture.h"
+#include "heaps/contents.h"
 
 #define CHUNKS 40
 /* Together they take three seconds, if nothing is reclaimed. */

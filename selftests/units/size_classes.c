@@ -16,10 +16,24 @@ TEST(each_size_gets_the_smallest_class_that_fits)
 	check_eq(class_size(1), 8);
 }
 
+TEST(each_medium_size_gets_the_smallest_class_that_fits)
+{
+	ensure_initialized();
+	for (size_t size = SMALL_MAX + 1; size <= MEDIUM_MAX; size++) {
+		unsigned int class = medium_class(size);
+
+		check(class_is_medium(class) && class < NR_STACKS && class_size(class) >= size &&
+			      class_size(class - 1) < size,
+		      "%zu is in class %u", size, class);
+	}
+	check_eq(class_size(medium_class(64 * KiB)), 64 * KiB);
+	check_eq(class_size(medium_class(64 * KiB + 1)), 67 * KiB);
+}
+
 TEST(runs_hold_their_blocks_with_little_left_over)
 {
 	ensure_initialized();
-	for (unsigned int class = 1; class < NR_FIXED_CLASSES; class ++) {
+	for_each_class(class) {
 		const struct size_class *shape = &size_classes[class];
 		size_t bytes = shape->pages * PAGE_BYTES,
 		       used = (size_t)shape->blocks * shape->size;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The rare paths all at once, on the shadow heap: stalled locks, backlogs, detours, purged
- * sparse runs, reserves and forks. It runs until each has been seen, and for at least STORM_SECONDS.
+ * sparse runs, huge pages and forks. It runs until each has been seen, and for at least STORM_SECONDS.
  */
 #include "arena/purge.h"
 #include "arena/locked_bin.h"
@@ -25,13 +25,14 @@ enum event {
 	DEFERRED_RUN,
 	DETOUR,
 	PURGED_RUN,
-	RESERVE,
+	STEP_REST,
 	ORPHANED_LOCK,
 	NR_EVENTS
 };
 
 static const char *const event_names[NR_EVENTS] = {
-	"deferred blocks", "deferred runs", "detours", "purged runs", "reserves", "orphaned locks",
+	"deferred blocks", "deferred runs",  "detours",
+	"purged runs",	   "rests of steps", "orphaned locks",
 };
 
 static unsigned int sightings[NR_EVENTS];
@@ -65,7 +66,7 @@ static void stall_page_heap(struct arena *arena)
 	page_heap_lock(&arena->pages);
 	stall();
 	saw(DEFERRED_RUN, READ_ONCE(arena->pages.backlog));
-	saw(RESERVE, arena->pages.reserve || !thp_is_possible(&arena->pages));
+	saw(STEP_REST, arena->pages.step_rest || !thp_is_possible(&arena->pages));
 	/* No CPU has it for its own. */
 	saw(DETOUR, !READ_ONCE(arena->cpus) && arena->pages.counts.active);
 	page_heap_unlock(&arena->pages);
@@ -207,7 +208,7 @@ static void check_nothing_is_left(void)
 		check_eq(arena->batches.in_use, 0);
 		check_eq(heap->huge_bytes, 0);
 		check_eq(heap->counts.active, 0);
-		check_eq(heap->large, 0);
+		check_eq(heap->large_bytes, 0);
 		check_eq(heap->counts.kept[STAGE_DIRTY] + heap->counts.kept[STAGE_LAZY], 0);
 	}
 	check_eq(demand.counts.active | all_kept(&demand.counts) | demand.huge, 0);
@@ -238,7 +239,7 @@ static void storm(void)
 
 #define HASTY "dirty_decay:20ms,lazy_decay:20ms,cache_sweep:10ms"
 
-TEST(with_the_helper, .conf = HASTY, .timeout = 180)
+TEST(with_the_helper, .conf = HASTY ",huge_pages:on", .timeout = 180)
 {
 	storm();
 }
@@ -264,7 +265,7 @@ TEST(a_purger_does_not_wait_for_its_own_purge_lock, .conf = "purge_thread:off,di
 
 	become_threaded();
 	for (int run = 0; run < 2; run++)
-		check_eq(bin_alloc(arena, class, blocks[run], per_run), per_run);
+		check_eq(bin_alloc(arena, class, 0, blocks[run], per_run), per_run);
 	bin_free(class, blocks[0], per_run - 1);
 	take_pages(arena, PAGES(MiB));
 	give_pages(take_pages(arena, PAGES(BALLAST_BYTES)));

@@ -34,7 +34,7 @@ an_address_is_explained_rightly_or_not_at_all() {
 		pcmalloc explain "$pid" "$@" >part 2>>refusals || continue
 		diff whole part || fail "that changed without $answer"
 	done
-	expect_match "$(cat refusals)" 'lacks what this command needs .*FIELD_RUN_COLOUR'
+	expect_match "$(cat refusals)" 'lacks what this command needs .*FIELD_RUN_BLOCK_OFFSET'
 	! grep -vE 'lacks what this command needs|description makes no sense' refusals ||
 		fail "these do not name the cause"
 }

@@ -5,7 +5,6 @@
 #include "api/fast.h"
 #include "api/init.h"
 #include "api/watched.h"
-#include "arena/exact_class.h"
 #include "arena/placement.h"
 #include "base/os.h"
 #include "cache/locked.h"
@@ -35,7 +34,7 @@ static void *alloc_small(struct arena *arena, unsigned int class)
 		block = cache_alloc(class);
 		return block ? wipe_free_key(block) : NULL;
 	}
-	if (!bin_alloc(arena ?: arena_choose(), class, &block, 1))
+	if (!bin_alloc(arena ?: arena_choose(), class, 0, &block, 1))
 		return NULL;
 	if (option(check))
 		poison_check(block, class_size(class));
@@ -46,15 +45,13 @@ static void *alloc_big(const struct request *request, bool zero)
 {
 	process_note_thread();
 	return block_alloc_big(request->arena ?: arena_choose(), request->size, request->alignment,
-			       (zero ? BIG_ZERO : 0) | (request->growing ? BIG_GROWING : 0) |
-				       (request->dense ? BIG_DENSE : 0));
+			       (zero ? BIG_ZERO : 0) | (request->growing ? BIG_GROWING : 0));
 }
 
-/* Only the page heap knows which pages need no zeroing, and where there is room to grow. */
-static bool suits_medium_cache(const struct request *request, bool zero)
+static bool suits_medium_cache(const struct request *request)
 {
-	return is_medium_size(request->size) && request->alignment <= CACHE_LINE && !zero &&
-	       !request->growing && !request->arena && !option(check);
+	return is_medium_size(request->size) && request->alignment <= CACHE_LINE &&
+	       !request->arena && !option(check);
 }
 
 static __always_inline void *try_alloc(const struct request *request, bool zero)
@@ -67,12 +64,15 @@ static __always_inline void *try_alloc(const struct request *request, bool zero)
 		rounding_sample(class, request->size, block);
 		return block && zero ? zero_small_block(block, class_size(class)) : block;
 	}
-	if (!suits_medium_cache(request, zero))
+	if (!suits_medium_cache(request))
 		return alloc_big(request, zero);
 	class = medium_class(request->size);
 	block = cache_alloc(class);
+	if (block && zero)
+		zero_small_block(block, class_size(class));
+	block = block ? medium_hand_out(block) : alloc_big(request, zero);
 	rounding_sample(class, request->size, block);
-	return block ? medium_hand_out(block) : NULL;
+	return block;
 }
 
 /* Whether the kernel would grant @size if all that a trim could unmap were gone. */
@@ -154,8 +154,6 @@ static __always_inline void *alloc_or_null(const struct request *request)
 	mailbox_poll();
 	block = unlikely(sampler_active() || option(check)) ? alloc_watched(request, zero) :
 							      alloc_unguarded(request, zero, false);
-	if (!request->alignment && !request->growing)
-		exact_class_poll(request->size);
 	limit_poll(block, request->size);
 	tracker_poll();
 	housekeeping_poll();
@@ -173,16 +171,14 @@ void *general_try_alloc(const struct request *request)
 static __always_inline bool medium_pop(size_t size, void **block)
 {
 	bool sampling = unlikely(!READ_ONCE(gates.malloc_limit));
-	unsigned int exact = exact_class(size);
 
 	if (sampling && (!READ_ONCE(gates.sampling_limit) || size > sampler_countdown))
 		return false;
-	if (unlikely(exact) ? !fast_pop(exact, block) : !rseq_pop(medium_class(size), block))
+	if (!rseq_pop(medium_class(size), block))
 		return false;
 	if (sampling)
 		sampler_pass(size);
-	if (likely(!exact))
-		medium_hand_out(*block);
+	medium_hand_out(*block);
 	return true;
 }
 

@@ -16,7 +16,6 @@ struct request {
 	size_t alignment; /* a power of two, or 0 */
 	bool zero;
 	bool growing; /* it replaces a shorter block */
-	bool dense; /* and that was full */
 	bool exact; /* a resized block gets the usable size that a new one would */
 	struct arena *arena; /* or NULL: the caches, and the arena of this CPU */
 };

@@ -7,9 +7,9 @@
 #include <stdio.h>
 
 #include "api/init.h"
+#include "arena/reserve.h"
 #include "control/housekeeping.h"
 #include "options/parser.h"
-#include "pages/demand.h"
 #include "stats/self.h"
 
 /* Free pages are scattered, so there is no top of the heap at which to leave @pad. */
@@ -17,15 +17,6 @@ __export int malloc_trim(size_t pad __maybe_unused)
 {
 	ensure_initialized();
 	return housekeeping_trim_is_worthwhile() && pcmalloc_trim();
-}
-
-/* Free pages are scattered, so both of glibc's amounts for the top of its heap mean the same. */
-static void keep_pages(int parameter, size_t bytes)
-{
-	static size_t trim_threshold, top_pad;
-
-	*(parameter == M_TOP_PAD ? &top_pad : &trim_threshold) = bytes;
-	demand_set_requested(max_size(trim_threshold, top_pad));
 }
 
 /* The parameters that are not named here only tune glibc's speed. It accepts unknown ones too. */
@@ -37,10 +28,7 @@ __export int mallopt(int parameter, int value)
 	arenas.value = min_size(value, arenas.info->max);
 	if (parameter == M_ARENA_MAX && value > 0)
 		option_store(&options, &arenas);
-	else if (parameter == M_TRIM_THRESHOLD || parameter == M_TOP_PAD)
-		keep_pages(parameter, (size_t)value);
-	else if (parameter == M_MMAP_MAX)
-		demand_set_no_mappings(value <= 0);
+	reserve_configure(parameter, value);
 	return parameter != M_PERTURB || !value;
 }
 

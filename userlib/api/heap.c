@@ -9,14 +9,18 @@
 #include "api/general.h"
 #include "api/heap.h"
 #include "api/init.h"
-#include "arena/contents.h"
 #include "arena/usage.h"
+#include "heaps/contents.h"
+#include "heaps/source_file.h"
+#include "heaps/source_segment.h"
 #include "pcmalloc.h"
 #include "profile/hooks.h"
 
 /* Each change takes effect by one store, so an orphaned lock needs no repair. */
 static struct lock heaps_lock;
 static struct pcmalloc_heap heaps[PCMALLOC_HEAPS_MAX] __sparse;
+/* For the heap of the same index, if that is its source. */
+static struct file_source file_sources[PCMALLOC_HEAPS_MAX] __sparse;
 static struct pcmalloc_heap *unused_heaps;
 static unsigned int nr_heaps;
 
@@ -26,7 +30,7 @@ static struct pcmalloc_heap *take_heap(void)
 
 	lock(&heaps_lock, RANK_HEAPS);
 	/* A chunk of the parent's may still wait to be unmapped, and its source must stay lost. */
-	while (unused_heaps && source_lost(&unused_heaps->files.source))
+	while (unused_heaps && source_lost(&file_sources[unused_heaps - heaps].source))
 		unused_heaps = unused_heaps->next_unused;
 	heap = unused_heaps;
 	if (heap)
@@ -39,7 +43,7 @@ static struct pcmalloc_heap *take_heap(void)
 
 static void put_heap(struct pcmalloc_heap *heap)
 {
-	file_source_finish(&heap->files);
+	file_source_finish(&file_sources[heap - heaps]);
 	lock(&heaps_lock, RANK_HEAPS);
 	heap->next_unused = unused_heaps;
 	store_release(unused_heaps, heap);
@@ -57,8 +61,8 @@ static int choose_source(struct pcmalloc_heap *heap, enum pcmalloc_source kind, 
 		*source = &segment_source;
 		return path ? EINVAL : 0;
 	case PCMALLOC_SOURCE_FILE:
-		*source = &heap->files.source;
-		return path ? file_source_init(&heap->files, path) : EINVAL;
+		*source = &file_sources[heap - heaps].source;
+		return path ? file_source_init(&file_sources[heap - heaps], path) : EINVAL;
 	}
 	return EINVAL;
 }

@@ -3,12 +3,11 @@
 #ifndef API_HEAP_H
 #define API_HEAP_H
 
-#include "pages/source_file.h"
+#include "base/compiler.h"
 
 struct pcmalloc_heap {
 	struct arena *arena;
 	struct pcmalloc_heap *next_unused;
-	struct file_source files; /* if that is the arena's source */
 };
 
 /* Frees every block, and keeps the heap. */

@@ -4,7 +4,6 @@
 
 #include "api/init.h"
 #include "arena/arena.h"
-#include "arena/exact_class.h"
 #include "arena/purge.h"
 #include "base/os.h"
 #include "base/spare_stack.h"
@@ -14,8 +13,9 @@
 #include "control/mailbox.h"
 #include "control/thread_tracker.h"
 #include "debug/ledger.h"
+#include "heaps/source_file.h"
+#include "heaps/source_segment.h"
 #include "options/loader.h"
-#include "pages/source_file.h"
 #include "profile/dump.h"
 #include "profile/sampler.h"
 #include "stats/anchor.h"
@@ -42,9 +42,6 @@ void init_slow(void)
 		call_on_spare_stack(load_options, NULL);
 		cpu_init();
 		size_classes_init();
-		/* jemalloc's clients count on nallocx(), and "check" on a block's class. */
-		if (!is_jemalloc_library() && !option(check))
-			exact_classes_enable();
 		arenas_init(option(dss) ? &dss_source : &anonymous_source);
 		caches_init();
 		anchor_link(&gates, &mailbox);

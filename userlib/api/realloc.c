@@ -3,7 +3,6 @@
 #include "api/watched.h"
 #include "arena/arena.h"
 #include "control/limit.h"
-#include "pages/density.h"
 #include "pages/poison.h"
 #include "pages/zeroing.h"
 
@@ -36,25 +35,25 @@ static void fill_gain(char *block, size_t old_size, bool zero)
 	info = block_find(block);
 	if (zero)
 		zero_sparsely(block + old_size, less(info.size, old_size),
-			      arena_is_anonymous(info.arena));
+			      info.arena->pages.source);
 	else
 		memset(block + old_size, POISON_NEW, less(info.size, old_size));
 }
 
 /* Resizes a large or huge block without copying it, or returns NULL. */
-static void *resize_big(void *block, const struct block_info *old, size_t size, bool zero,
+static void *resize_big(void *block, const struct block_info *old, const struct request *request,
 			bool may_move)
 {
-	size_t weight;
+	size_t size = request->size, weight;
 
 	if (old->class || size > MAX_SIZE)
 		return NULL;
 	/* The sample goes before another block can get the address. A failure below loses it. */
 	weight = forget_sample(block, old);
-	block = block_resize(block, old, size, may_move);
+	block = block_resize(block, old, size, request->alignment, may_move);
 	if (!block)
 		return NULL;
-	fill_gain(block, old->size, zero);
+	fill_gain(block, old->size, request->zero);
 	if (unlikely(sampler_profiling()) && old->arena->cached)
 		record_resize(block, old->size, weight);
 	limit_poll(block, less(size, old->size));
@@ -68,13 +67,14 @@ static bool is_watched(const void *block)
 
 size_t general_resize(void *block, size_t size, bool zero)
 {
+	const struct request request = { .size = size ?: 1, .zero = zero };
 	struct block_info old;
 
 	if (is_watched(block))
 		return general_usable_size(block);
 	old = general_find(block);
 	hooks_freeing(block);
-	size = resize_big(block, &old, size ?: 1, zero, false) ? block_find(block).size : old.size;
+	size = resize_big(block, &old, &request, false) ? block_find(block).size : old.size;
 	hooks_allocated(block, size);
 	return size;
 }
@@ -114,7 +114,7 @@ static void *realloc_without_copy(void *block, const struct block_info *old,
 		return block;
 	if (size <= SMALL_MAX || (is_huge(block) && size < old->size && !block_stays_huge(size)))
 		return NULL;
-	return resize_big(block, old, size, request->zero, request->alignment <= CHUNK_BYTES);
+	return resize_big(block, old, request, request->alignment <= CHUNK_BYTES);
 }
 
 /* Copies from the back, so that the old block can shrink as it goes. */
@@ -123,7 +123,7 @@ static void move_contents(char *to, char *from, const struct block_info *old, si
 	while (size >= 2 * MOVE_PIECE && !old->class) {
 		size -= MOVE_PIECE;
 		copy_sparsely(to + size, from + size, MOVE_PIECE);
-		block_resize(from, old, size, false);
+		block_resize(from, old, size, 0, false);
 	}
 	memcpy(to, from, size);
 }
@@ -178,8 +178,6 @@ static void *reallocate_plain(void *block, const struct request *request)
 	if (!moved.arena && !old.arena->cached)
 		moved.arena = old.arena;
 	moved.growing = request->size > old.size;
-	moved.dense = moved.growing &&
-		      density_of_growth(block, old.size, request->size) == DENSITY_CERTAIN;
 	if (!needs_exact_size(request))
 		moved.size = with_headroom(request->size, old.size);
 	result = general_try_alloc(&moved);

@@ -50,7 +50,7 @@ static bool grow_table(void)
 static void give_source(struct arena *arena, struct source *source)
 {
 	arena->pages.batches = &arena->batches;
-	arena->next_on_node = arena;
+	arena->home = arena->next_on_node = arena;
 	demand_add_heaps(1);
 	store_release(arena->pages.source, source);
 }

@@ -15,6 +15,7 @@ struct arena {
 	unsigned int node;
 	unsigned int cpus; /* that allocate from it */
 
+	struct arena *home; /* the first that was made for its node; if it serves no CPU, itself */
 	struct arena *next_on_node; /* a ring of those that serve CPUs */
 	u64 locks_at_review;
 	size_t credit
@@ -22,6 +23,8 @@ struct arena {
 
 	struct bin bins[NR_CLASSES];
 	struct batch_pool batches; /* for the backlogs of all those locks */
+	/* The lists of the other owners, under their bins' locks. Two owners seldom share a line. */
+	struct list owned_lists[NR_OWNERS - 1][NR_OWNED_CLASSES][NR_LISTS];
 };
 
 _Static_assert(!offsetof(struct arena, pages), "the directory's readers take one for the other");
@@ -77,7 +80,7 @@ static inline bool arena_is_anonymous(const struct arena *arena)
 {
 	const struct source *source = READ_ONCE(arena->pages.source);
 
-	return source && source->anonymous;
+	return source && source->release_lazily;
 }
 
 /* Turns true before any cacheable block from a second arena exists. */

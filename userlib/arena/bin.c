@@ -6,9 +6,13 @@
 #include "arena/placement.h"
 #include "arena/runs.h"
 #include "pages/poison.h"
+#include "pages/zeroing.h"
 
 /* A batch whose ends are further apart is unlikely to come from a few runs. */
 #define SCATTERED_BYTES (256L << 10)
+
+/* Holes may be left unused up to this share of a bin's blocks, and a run for each owner. */
+#define STRANDED_SHARE 16
 
 /* Rises only in the child of a fork. */
 static u32 epoch;
@@ -19,12 +23,16 @@ void bins_shun_inherited_runs(void)
 }
 
 /* After a fork the lists may be half changed. Runs come back one by one, in adopt(). */
-static __cold void repair(void *locked)
+static __cold void repair(void *argument)
 {
-	struct bin *bin = ((struct locked_bin *)locked)->bin;
+	struct locked_bin *locked = argument;
+	struct bin *bin = locked->bin;
+	unsigned int owners = locked->class < NR_OWNED_CLASSES ? NR_OWNERS : 1;
 
 	bin->repaired = __atomic_add_fetch(&epoch, 1, __ATOMIC_RELAXED);
-	memset(bin->lists, 0, sizeof(bin->lists));
+	while (owners--)
+		zero_sparsely((char *)lists_of(locked, owners), sizeof(bin->lists), NULL);
+	memset(bin->owners, 0, sizeof(bin->owners));
 	WRITE_ONCE(bin->sparse_runs, 0);
 	WRITE_ONCE(bin->discarded_pages, 0);
 }
@@ -38,15 +46,15 @@ enum lock_outcome bin_lock(struct locked_bin *locked, bool may_sleep)
 	return outcome;
 }
 
-static __cold void adopt(struct bin *bin, struct run *run)
+static __cold void adopt(struct locked_bin *locked, struct run *run)
 {
-	bool dropped = run->epoch < bin->repaired;
+	bool dropped = run->epoch < locked->bin->repaired;
 
 	run->epoch = READ_ONCE(epoch);
 	if (!dropped) {
 		/* It is listed again in front, where this epoch's runs are. */
-		if (run->list == LIST_DENSE)
-			move_to_list(bin, run, LIST_NONE);
+		if (run->list < LIST_SPARSE)
+			move_to_list(locked, run, LIST_NONE);
 		return;
 	}
 	run->list = LIST_NONE;
@@ -99,7 +107,7 @@ static size_t put_in_run(struct locked_bin *locked, void **blocks, size_t count)
 	if (unlikely(run->kind != RUN_SMALL || run->class != locked->class || offset >= length))
 		report_double_free(blocks[0]);
 	if (unlikely(run->epoch != READ_ONCE(epoch)))
-		adopt(locked->bin, run);
+		adopt(locked, run);
 	do {
 		size_t index = block_index(&shape, offset, blocks[done]);
 		u64 bits = 1UL << index % 64, twice;
@@ -231,8 +239,9 @@ static void list_word_of_blocks(void **blocks, char *block, size_t size)
 		blocks[i] = block;
 }
 
-static size_t take_from_run(struct bin *bin, struct run *run, void **blocks, size_t count)
+static size_t take_from_run(struct locked_bin *locked, struct run *run, void **blocks, size_t count)
 {
+	struct bin *bin = locked->bin;
 	size_t size = class_size(run->class), taken = 0;
 	char *start = run_address(run);
 
@@ -254,23 +263,64 @@ static size_t take_from_run(struct bin *bin, struct run *run, void **blocks, siz
 	if (unlikely(run->discarded))
 		set_discarded(bin, run, 0);
 	bin->drawn_since_look += run->list == LIST_SPARSE;
-	move_to_list(bin, run, run->free_blocks ? LIST_DENSE : LIST_NONE);
+	if (run->owner != locked->owner)
+		move_to_list(locked, run, LIST_NONE);
+	run->owner = locked->owner;
+	move_to_list(locked, run, run->free_blocks ? LIST_DENSE : LIST_NONE);
 	counter_add(bin->blocks_out, count);
 	return count;
 }
 
-static size_t take_from_lists(struct bin *bin, void **blocks, size_t count)
+/* Passes over dense runs that were inherited. A list has those of this epoch in front. */
+static struct run *first_dense_run(const struct locked_bin *locked, enum bin_list list, u64 owners)
+{
+	for (owners &= locked->bin->owners[list]; owners; owners &= owners - 1) {
+		struct run *run = first_run(locked, list, owners);
+
+		if (run->epoch == READ_ONCE(epoch))
+			return run;
+	}
+	return NULL;
+}
+
+static bool may_strand_holes(const struct locked_bin *locked)
+{
+	const struct bin *bin = locked->bin;
+	size_t runs = less(bin->runs, __builtin_popcountl(bin->owners[LIST_DENSE]));
+
+	return locked->class < NR_OWNED_CLASSES && !process_never_threaded() &&
+	       runs * size_classes[locked->class].blocks <=
+		       bin->blocks_out + bin->blocks_out / STRANDED_SHARE;
+}
+
+/*
+ * An owner's own runs come first, so that no cache line holds blocks of two CPUs; and the dense ones
+ * first, so that sparse ones have time to empty. The few holes of a tight run would scatter a
+ * thread's blocks, so those and other owners' dense runs are left alone while that strands little.
+ */
+static struct run *choose_run(const struct locked_bin *locked)
+{
+	u64 own = 1UL << locked->owner, all = ~0UL, reach;
+	struct run *run = first_dense_run(locked, LIST_DENSE, own);
+
+	if (run)
+		return run;
+	reach = may_strand_holes(locked) ? 0 : all;
+	run = first_dense_run(locked, LIST_TIGHT, own & reach);
+	run = run ?: first_run(locked, LIST_SPARSE, own);
+	run = run ?: first_run(locked, LIST_SPARSE, all);
+	run = run ?: first_dense_run(locked, LIST_DENSE, reach);
+	run = run ?: first_dense_run(locked, LIST_TIGHT, reach);
+	return run ?: first_run(locked, LIST_PURGED, all);
+}
+
+static size_t take_from_lists(struct locked_bin *locked, void **blocks, size_t count)
 {
 	size_t taken = 0;
+	struct run *run;
 
-	for (enum bin_list list = 0; taken < count && list < NR_LISTS;) {
-		struct run *run = first_on_list(bin, list);
-
-		if (run && (list != LIST_DENSE || run->epoch == READ_ONCE(epoch)))
-			taken += take_from_run(bin, run, blocks + taken, count - taken);
-		else
-			list++;
-	}
+	while (taken < count && (run = choose_run(locked)))
+		taken += take_from_run(locked, run, blocks + taken, count - taken);
 	return taken;
 }
 
@@ -280,6 +330,7 @@ static void fill_new_run(struct run *run)
 
 	run->free_blocks = blocks;
 	run->list = LIST_NONE;
+	run->owner = 0;
 	run->discarded = 0;
 	for (size_t bit = 0; bit < blocks; bit += 64)
 		run_bitmap(run)[bit / 64] = ~0UL >> (64 - min_size(64, blocks - bit));
@@ -292,10 +343,9 @@ static size_t take_from_new_runs(struct locked_bin *locked, void **blocks, size_
 				 bool may_sleep)
 {
 	const struct size_class *shape = &size_classes[locked->class];
-	struct run_request request = { .pages = shape->pages,
+	struct run_request request = { .size = shape->pages * PAGE_BYTES,
 				       .class = locked->class,
-				       .kind = shape->size <= PAGE_BYTES ? DENSITY_CERTAIN :
-									   DENSITY_SMALL };
+				       .kind = density_of_small(shape->size) };
 	struct run *runs[RUNS_BATCH_MAX];
 	size_t made = count > shape->blocks ? min_size(count / shape->blocks, ARRAY_SIZE(runs)) : 1;
 	size_t taken = 0;
@@ -309,15 +359,13 @@ static size_t take_from_new_runs(struct locked_bin *locked, void **blocks, size_
 	bin_lock(locked, true);
 	counter_add(locked->bin->runs, made);
 	for (size_t i = 0; i < made; i++)
-		taken += take_from_run(locked->bin, runs[i], blocks + taken, count - taken);
+		taken += take_from_run(locked, runs[i], blocks + taken, count - taken);
 	bin_unlock(locked);
 	return taken;
 }
 
-static size_t try_alloc(struct arena *arena, unsigned int class, void **blocks, size_t count,
-			bool may_sleep)
+static size_t try_alloc(struct locked_bin locked, void **blocks, size_t count, bool may_sleep)
 {
-	struct locked_bin locked = bin_to_lock(arena, class);
 	enum lock_outcome outcome = bin_lock(&locked, may_sleep);
 	size_t taken;
 
@@ -327,18 +375,22 @@ static size_t try_alloc(struct arena *arena, unsigned int class, void **blocks, 
 		free_emptied_runs(&locked);
 		return taken ?: STALLED;
 	}
-	taken = take_from_lists(locked.bin, blocks, count);
+	taken = take_from_lists(&locked, blocks, count);
 	bin_unlock(&locked);
-	placement_note(arena, outcome);
+	placement_note(locked.arena, outcome);
 	return taken ?: take_from_new_runs(&locked, blocks, count, may_sleep);
 }
 
-size_t bin_alloc(struct arena *arena, unsigned int class, void **blocks, size_t count)
+size_t bin_alloc(struct arena *arena, unsigned int class, unsigned int owner, void **blocks,
+		 size_t count)
 {
-	struct detour detour = detour_from(arena);
-	size_t taken;
+	for (struct detour detour = detour_from(arena);; detour_next(&detour)) {
+		struct locked_bin locked = bin_to_lock(detour.arena, class);
+		size_t taken;
 
-	while ((taken = try_alloc(detour.arena, class, blocks, count, detour.may_sleep)) == STALLED)
-		detour_next(&detour);
-	return taken;
+		locked.owner = class < NR_OWNED_CLASSES ? owner % NR_OWNERS : 0;
+		taken = try_alloc(locked, blocks, count, detour.may_sleep);
+		if (taken != STALLED)
+			return taken;
+	}
 }

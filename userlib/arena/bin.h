@@ -9,11 +9,19 @@
 
 struct arena;
 
-/* Allocation drains the lists in this order, which gives sparse runs time to empty. */
+/*
+ * A run belongs to the cache that took blocks from it last. Caches whose ids are NR_OWNERS apart
+ * count as one. From 512 bytes on, a block has most of its cache lines to itself, so all is owner 0's.
+ */
+#define NR_OWNERS 64
+#define NR_OWNED_CLASSES (2 + 512 / 16)
+
+/* Each owner has these lists. bin.c says in which order allocation draws on them. */
 enum bin_list {
-	LIST_DENSE,
-	LIST_SPARSE, /* more than half free */
-	LIST_PURGED, /* the same, and its free pages have been given back */
+	LIST_TIGHT, /* less than a quarter free */
+	LIST_DENSE, /* at most half free, or being drawn on */
+	LIST_SPARSE,
+	LIST_PURGED, /* sparse, and its free pages have been given back */
 	NR_LISTS,
 	LIST_NONE = NR_LISTS, /* the run is full */
 	LIST_AWAY, /* the kernel is taking its free pages */
@@ -27,13 +35,18 @@ struct bin {
 	u64 backlog; /* blocks that were freed while the lock was stalled */
 	size_t blocks_out; /* with the program, in a cache or in the backlog */
 	size_t discarded_pages;
-	struct list lists[NR_LISTS];
-	u32 sparse_runs; /* on that list */
+	u64 owners[NR_LISTS]; /* a bit for each that has runs on that list */
+	struct list lists[NR_LISTS]; /* of owner 0 */
+	u32 sparse_runs; /* on those lists */
 	u32 sparse_at_look, drawn_since_look, to_purge; /* the same, for sparse_runs.c */
 } __cacheline_aligned;
 
-/* Takes between 1 and @count blocks, ascending within each run; 0 if memory has run out. */
-size_t bin_alloc(struct arena *arena, unsigned int class, void **blocks, size_t count);
+/*
+ * Takes between 1 and @count blocks for the cache with the id @owner, ascending within each run; 0
+ * if memory has run out.
+ */
+size_t bin_alloc(struct arena *arena, unsigned int class, unsigned int owner, void **blocks,
+		 size_t count);
 
 /*
  * Returns at most BATCH_MAX blocks of one class to the bins that they came from, and clobbers the

@@ -2,20 +2,34 @@
 #include "arena/arena.h"
 #include "arena/block.h"
 #include "arena/purge.h"
+#include "arena/reserve.h"
 #include "arena/runs.h"
 #include "base/os.h"
 #include "pages/huge.h"
 #include "pages/poison.h"
+#include "pages/spares.h"
 
-/* From here on a growing block gets a mapping, and is never copied again. Shorter ones reuse kept pages. */
-#define GROWING_HUGE_MIN (8 * MiB)
+/* From here on a growing block may get a mapping, and is then never copied again. */
+#define GROWING_HUGE_MIN (2 * MiB)
 /* Of blocks that would fit in a chunk. The kernel allows a process 65,530 mappings by default. */
 #define OPTIONAL_MAPPINGS_MAX 1024
 
 static bool fits_in_chunk(size_t size, size_t alignment)
 {
 	return size <= LARGE_MAX && (alignment <= PAGE_BYTES ||
-				     alignment <= LARGE_MAX - large_length(size) * PAGE_BYTES);
+				     alignment <= LARGE_MAX - round_up(size ?: 1, PAGE_BYTES));
+}
+
+/* With "check", a red zone has to reach the end of the block's pages. */
+static bool is_coloured(size_t size, size_t alignment)
+{
+	return size > SMALL_MAX && alignment <= CACHE_LINE && !option(check);
+}
+
+static size_t large_size(size_t size, size_t alignment)
+{
+	return is_coloured(size, alignment) && size <= MEDIUM_MAX ? class_size(medium_class(size)) :
+								    round_up(size ?: 1, PAGE_BYTES);
 }
 
 size_t block_rounded_size(size_t size, size_t alignment)
@@ -24,19 +38,29 @@ size_t block_rounded_size(size_t size, size_t alignment)
 
 	if (class)
 		return class_size(class);
-	return fits_in_chunk(size, alignment) ? large_length(size) * PAGE_BYTES :
+	return fits_in_chunk(size, alignment) ? large_size(size, alignment) :
 						round_up(size ?: 1, os_page_size);
 }
 
 static bool may_have_mapping(size_t size, size_t from)
 {
 	return size >= from && READ_ONCE(huge_mappings) < OPTIONAL_MAPPINGS_MAX &&
-	       !READ_ONCE(demand_settings.no_mappings);
+	       !READ_ONCE(reserve_forbids_mappings);
 }
 
 bool block_stays_huge(size_t size)
 {
 	return size > LARGE_MAX / 2 || may_have_mapping(size, GROWING_HUGE_MIN / 2);
+}
+
+/*
+ * A growing block may never fill what it gains, so at the peak that must not lie on kept pages. Below
+ * the peak they cost nothing, and spare a buffer that is built again and again its faults.
+ */
+static bool grows_in_mapping(const struct arena *arena, size_t size)
+{
+	return may_have_mapping(size, GROWING_HUGE_MIN) && demand_gap() < PAGES(size) &&
+	       arena->cached && arena->pages.source->resize;
 }
 
 /* Kept pages make room for a huge block, before the program touches it. */
@@ -49,23 +73,22 @@ static void *reviewed(struct arena *arena, void *block, size_t size)
 
 void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, unsigned int flags)
 {
-	struct run_request request = {
-		.pages = large_length(size),
-		.alignment = PAGES(alignment),
-		.kind = flags & BIG_DENSE ? DENSITY_CERTAIN :
-					    density_kind(size, alignment, flags & BIG_ZERO),
-		.coloured = size > SMALL_MAX && alignment <= CACHE_LINE && !option(check),
-		.zero = flags & BIG_ZERO,
-		.growing = flags & BIG_GROWING,
-	};
+	struct run_request request = { .alignment = PAGES(alignment),
+				       .coloured = is_coloured(size, alignment),
+				       .zero = flags & BIG_ZERO };
 	struct run *run;
 
 	if (!fits_in_chunk(size, alignment) ||
-	    (request.growing && may_have_mapping(size, GROWING_HUGE_MIN) && arena->cached &&
-	     arena->pages.source == &anonymous_source))
-		return reviewed(arena, huge_alloc(&arena->pages, size, alignment, request.kind),
+	    (flags & BIG_GROWING && grows_in_mapping(arena, size))) {
+		/* All CPUs of a node share its spares. */
+		arena = arena->home;
+		return reviewed(arena, huge_alloc(&arena->pages, size, alignment, request.zero),
 				size);
-	return runs_alloc(arena, &request, &run, 1) ? large_block(run) : NULL;
+	}
+	request.size = large_size(size, alignment);
+	request.kind = density_of_big(request.size, request.coloured);
+	run = run_alloc(arena, &request);
+	return run ? large_block(run) : NULL;
 }
 
 struct block_info block_find(const void *block)
@@ -80,8 +103,7 @@ struct block_info block_find(const void *block)
 	}
 	run = run_of(block);
 	if (is_large_block(run, block))
-		return (struct block_info){ arena_of(block), large_pages(run) * PAGE_BYTES, 0,
-					    run->sampled };
+		return (struct block_info){ arena_of(block), run->size, 0, run->sampled };
 	if (run->kind != RUN_SMALL || page_of(block) < run->page || page_of(block) >= run_end(run))
 		report_bad_block(block);
 	return (struct block_info){ arena_of(block), class_size(run->class), run->class, false };
@@ -106,8 +128,11 @@ void block_free(void *block, const struct block_info *info)
 	if (info->class) {
 		bin_free_now(info->class, block);
 	} else if (is_huge(block)) {
-		huge_free(block);
-		purge_review(info->arena, 0);
+		struct extent extent = huge_detach(block);
+
+		if (!reserve_adopt(&extent))
+			spare_keep_or_unmap(&extent);
+		purge_review(info->arena, PAGES(extent_bytes(&extent)));
 	} else {
 		run = run_of(block);
 		if (!large_mark_freed(run))
@@ -116,10 +141,13 @@ void block_free(void *block, const struct block_info *info)
 	}
 }
 
-void *block_resize(void *block, const struct block_info *info, size_t size, bool may_move)
+void *block_resize(void *block, const struct block_info *info, size_t size, size_t alignment,
+		   bool may_move)
 {
 	if (is_huge(block))
 		return reviewed(info->arena, huge_resize(block, size, may_move),
 				less(size, info->size));
-	return size <= LARGE_MAX && run_resize(run_of(block), large_length(size)) ? block : NULL;
+	if (size > LARGE_MAX)
+		return NULL;
+	return run_resize(run_of(block), large_size(size, alignment)) ? block : NULL;
 }

@@ -14,12 +14,10 @@ struct block_info {
 	bool sampled; /* a large block that may be in the heap profile; any huge one may be */
 };
 
-/* The class that serves @size at @alignment, a power of two or 0; or 0 if none does. */
+/* The small class that serves @size at @alignment, a power of two or 0; or 0 if none does. */
 static inline unsigned int block_class(size_t size, size_t alignment)
 {
-	if (size > SMALL_MAX)
-		return size <= MEDIUM_MAX && alignment <= CACHE_LINE ? exact_class(size) : 0;
-	if (alignment > PAGE_BYTES)
+	if (size > SMALL_MAX || alignment > PAGE_BYTES)
 		return 0;
 	/* Runs start on a page, and a multiple of the alignment rounds up to another. */
 	return size_to_class(alignment ? round_up(size ?: 1, alignment) : size);
@@ -38,7 +36,6 @@ size_t block_rounded_size(size_t size, size_t alignment);
 enum big_flags {
 	BIG_ZERO = 1 << 0,
 	BIG_GROWING = 1 << 1, /* realloc() has to move it to make it longer */
-	BIG_DENSE = 1 << 2, /* and it was full */
 };
 
 /* A large or huge block, whatever the size; or NULL. */
@@ -57,6 +54,7 @@ void block_free(void *block, const struct block_info *info);
  * Gives a large or huge block a new size without copying it, or returns NULL. Only a huge one can
  * move, and only if @may_move.
  */
-void *block_resize(void *block, const struct block_info *info, size_t size, bool may_move);
+void *block_resize(void *block, const struct block_info *info, size_t size, size_t alignment,
+		   bool may_move);
 
 #endif

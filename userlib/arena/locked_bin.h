@@ -10,6 +10,7 @@ struct locked_bin {
 	struct arena *arena;
 	struct bin *bin;
 	unsigned int class;
+	unsigned int owner; /* for whom blocks are being taken */
 	struct list emptied;
 };
 
@@ -23,23 +24,35 @@ enum lock_outcome bin_lock(struct locked_bin *locked, bool may_sleep);
 /* Frees the backlog, and then the runs that were emptied. */
 void bin_unlock(struct locked_bin *locked);
 
-static inline struct run *first_on_list(const struct bin *bin, enum bin_list list)
+static inline struct list *lists_of(const struct locked_bin *locked, unsigned int owner)
 {
-	struct list_node *node = bin->lists[list].first;
-
-	return node ? container_of(node, struct run, link) : NULL;
+	return owner ? locked->arena->owned_lists[owner - 1][locked->class] : locked->bin->lists;
 }
 
-static inline void move_to_list(struct bin *bin, struct run *run, enum bin_list list)
+/* The first run on @list of one of @owners, which has a bit for each; or NULL. */
+static inline struct run *first_run(const struct locked_bin *locked, enum bin_list list, u64 owners)
 {
+	owners &= locked->bin->owners[list];
+	if (!owners)
+		return NULL;
+	return container_of(lists_of(locked, __builtin_ctzl(owners))[list].first, struct run, link);
+}
+
+static inline void move_to_list(struct locked_bin *locked, struct run *run, enum bin_list list)
+{
+	struct list *lists = lists_of(locked, run->owner);
+	struct bin *bin = locked->bin;
+
 	if (run->list == list)
 		return;
-	if (run->list < NR_LISTS)
-		list_del(&bin->lists[run->list], &run->link);
-	if (list == LIST_DENSE)
-		list_add(&bin->lists[list], &run->link);
-	else if (list < NR_LISTS)
-		list_add_tail(&bin->lists[list], &run->link);
+	if (run->list < NR_LISTS) {
+		list_del(&lists[run->list], &run->link);
+		bin->owners[run->list] &= ~((u64)!lists[run->list].first << run->owner);
+	}
+	if (list < NR_LISTS) {
+		(list < LIST_SPARSE ? list_add : list_add_tail)(&lists[list], &run->link);
+		bin->owners[list] |= 1UL << run->owner;
+	}
 	counter_add(bin->sparse_runs, (list == LIST_SPARSE) - (run->list == LIST_SPARSE));
 	run->list = list;
 }
@@ -56,11 +69,13 @@ static inline void relist(struct locked_bin *locked, struct run *run)
 	size_t blocks = size_classes[locked->class].blocks;
 
 	if (run->free_blocks < blocks) {
-		move_to_list(locked->bin, run,
-			     run->free_blocks > blocks / 2 ? LIST_SPARSE : LIST_DENSE);
+		move_to_list(locked, run,
+			     run->free_blocks > blocks / 2 ? LIST_SPARSE :
+			     run->free_blocks < blocks / 4 ? LIST_TIGHT :
+							     LIST_DENSE);
 		return;
 	}
-	move_to_list(locked->bin, run, LIST_NONE);
+	move_to_list(locked, run, LIST_NONE);
 	if (unlikely(run->discarded))
 		set_discarded(locked->bin, run, 0);
 	list_add(&locked->emptied, &run->link);

@@ -39,6 +39,7 @@ static struct arena *add_after(struct arena *arena)
 	struct arena *added = arena_create_for_node(arena->node);
 
 	if (added) {
+		added->home = arena->home;
 		added->next_on_node = arena->next_on_node;
 		store_release(arena->next_on_node, added);
 	}
@@ -166,11 +167,11 @@ static bool is_quiet(struct arena *arena, u64 elapsed_ms)
 	       elapsed_ms * WAITS_TO_MOVE * arena->cpus;
 }
 
-static void send_home(struct arena *arena, struct arena *home)
+static void send_home(struct arena *arena)
 {
 	for (unsigned int cpu = 0; cpu < cpus_seen; cpu++)
 		if (cpu_arenas[cpu] == arena)
-			assign(cpu, home);
+			assign(cpu, arena->home);
 }
 
 bool placement_review(u64 now_ms)
@@ -183,13 +184,12 @@ bool placement_review(u64 now_ms)
 	lock(&arenas_lock, RANK_ARENAS);
 	for (unsigned int i = 0; i < arena_table->count; i++) {
 		struct arena *arena = arena_table->arenas[i];
-		struct arena *home = arena->cached ? home_of(arena->node) : arena;
 
-		if (arena == home)
+		if (arena == arena->home)
 			continue;
 		/* The first review only starts the count. */
 		if (due && is_quiet(arena, reviewed_ms ? now_ms - reviewed_ms : 0))
-			send_home(arena, home);
+			send_home(arena);
 		away |= arena->cpus;
 	}
 	if (due)

@@ -4,17 +4,19 @@
 #include "arena/sparse_runs.h"
 #include "base/os.h"
 #include "pages/release.h"
+#include "pages/spares.h"
+#include "pages/thp.h"
 
 /* If the bound is still exceeded after so many, others are freeing, and one of them takes over. */
 #define ROUNDS_FOR_OTHERS 4
 /* The shortest tick, and the pause before work that a tick had no effort left for. */
 #define PERIOD_MIN_MS 10
 
-/* In pages: the oldest of any stage, and of those at least so many dirty ones. */
+/* In pages: the oldest of any stage, and of those at least so many dirty and so many spare ones. */
 struct excess {
-	size_t any, dirty;
+	size_t any, dirty, spare;
 	size_t over_bound;
-	size_t room; /* below the ceiling */
+	size_t room; /* below the peak */
 };
 
 void purge_set_decay(struct arena *arena, enum stage stage, u32 ms)
@@ -30,7 +32,7 @@ static struct excess find_excess(void)
 {
 	struct demand now;
 	struct allowance allowed = demand_allowance(&now);
-	size_t kept = all_kept(&now.counts), most = min_size(allowed.ceiling, allowed.bound);
+	size_t kept = all_kept(&now.counts), most = allowed.ceiling;
 
 	if (READ_ONCE(first_arena.credit) != allowed.credit)
 		WRITE_ONCE(first_arena.credit, allowed.credit);
@@ -38,24 +40,27 @@ static struct excess find_excess(void)
 		.any = retention_excess(kept,
 					demand_attended() ? most : min_size(most, allowed.cap)),
 		.dirty = retention_excess(now.counts.kept[STAGE_DIRTY], allowed.cap),
+		.spare = less(now.counts.spare, allowed.below_peak),
 		.over_bound = less(kept, allowed.bound),
-		.room = allowed.ceiling,
+		.room = allowed.below_peak,
 	};
 }
 
 /* Nobody waits for another purger. Returns the pages given back. */
 static size_t discard_from(struct page_heap *heap, const struct excess *excess, size_t *effort)
 {
-	size_t lazy, dirty;
+	size_t spare = 0, lazy, dirty, moved = 1;
 
 	if (!all_kept(&heap->counts) || !release_begin(heap, false))
 		return 0;
-	lazy = release_pages(heap, STAGE_LAZY, excess->any, false, effort);
-	dirty = release_pages(heap, STAGE_DIRTY, max_size(excess->dirty, less(excess->any, lazy)),
-			      false, effort);
+	for (; spare < excess->spare && moved; spare += moved)
+		moved = spares_release(heap, excess->spare - spare);
+	lazy = release_pages(heap, STAGE_LAZY, less(excess->any, spare), false, effort);
+	dirty = less(max_size(excess->dirty, less(excess->any, lazy)), spare);
+	dirty = release_pages(heap, STAGE_DIRTY, dirty, false, effort);
 	release_end(heap);
 	demand_report(heap);
-	return lazy + dirty;
+	return spare + lazy + dirty;
 }
 
 /*
@@ -67,7 +72,7 @@ static struct excess discard_excess(struct arena *own, size_t *effort, size_t *d
 	struct excess excess = find_excess();
 	struct arena *arena = own;
 
-	for (unsigned int next = 0, rounds = 0; excess.any || excess.dirty;) {
+	for (unsigned int next = 0, rounds = 0; excess.any || excess.dirty || excess.spare;) {
 		*effort = max_size(*effort, excess.over_bound);
 		if (!*effort)
 			break;
@@ -167,7 +172,7 @@ static void tick_stage(struct arena *arena, enum stage stage, bool due, size_t *
 {
 	struct page_heap *heap = &arena->pages;
 	struct decay *decay = &heap->decay[stage];
-	size_t kept = heap->counts.kept[stage], stays = READ_ONCE(demand_settings.requested);
+	size_t kept = heap->counts.kept[stage], stays = READ_ONCE(demand_settings.reserve);
 	bool lazily =
 		stage == STAGE_DIRTY && demand_attended() && purge_decay_ms(arena, STAGE_LAZY);
 
@@ -198,11 +203,11 @@ static u64 tick_arena(struct arena *arena, u64 now_ms, bool reviewing, size_t *e
 		wait = min_size(wait, period - (now_ms - *ticked_ms));
 		tick_stage(arena, stage, due, effort);
 	}
-	if (due && !heap->reserve_used && !READ_ONCE(demand_settings.requested))
-		release_reserve(heap);
-	heap->reserve_used &= !due;
-	busy = all_kept(&heap->counts) + (heap->reserve ? heap->reserve->pages : 0) >
-	       READ_ONCE(demand_settings.requested);
+	if (due && !heap->step_rest_used && !READ_ONCE(demand_settings.reserve))
+		release_step_rest(heap);
+	heap->step_rest_used &= !due;
+	busy = all_kept(&heap->counts) + (heap->step_rest ? heap->step_rest->pages : 0) >
+	       READ_ONCE(demand_settings.reserve);
 	if (!busy && arena != &first_arena && !READ_ONCE(arena->cpus))
 		release_growing_chunk(heap);
 	page_heap_unlock(heap);
@@ -212,7 +217,7 @@ static u64 tick_arena(struct arena *arena, u64 now_ms, bool reviewing, size_t *e
 	unlock(&heap->purge_lock, RANK_PURGE);
 	demand_report(heap);
 	discard_excess(arena, effort, &discarded);
-	busy |= all_kept(&heap->counts) > READ_ONCE(demand_settings.requested);
+	busy |= all_kept(&heap->counts) > READ_ONCE(demand_settings.reserve);
 	return busy || sparse_runs_estimate(arena) || (reviewing && arena->cached) ?
 		       wait :
 		       PURGE_NOTHING_KEPT;
@@ -223,18 +228,22 @@ u64 purge_tick(u64 now_ms)
 	static u64 faded_ms;
 	size_t effort = demand_attended() ? EFFORT_UNLIMITED : EFFORT_EXTRA;
 	u64 wait = PURGE_NOTHING_KEPT, period = period_ms(&first_arena, STAGE_DIRTY);
+	u64 ticks = faded_ms ? (now_ms - faded_ms) / period : 0;
 	bool reviewing = placement_review(now_ms);
 	struct arena *arena;
 
-	if (now_ms - faded_ms >= period) {
-		demand_fade(faded_ms ? (now_ms - faded_ms) / period : 0);
+	if (ticks || !faded_ms) {
+		demand_fade(ticks);
 		faded_ms = now_ms;
 	}
+	if (thp_tick(ticks))
+		wait = period;
 	for (unsigned int i = 0; (arena = arena_at(i)); i++) {
 		if (!arena_pin(arena, false)) {
 			wait = READ_ONCE(arena->pages.source) ? PERIOD_MIN_MS : wait;
 			continue;
 		}
+		density_fade(arena->pages.density, ticks);
 		wait = min_size(wait, tick_arena(arena, now_ms, reviewing, &effort));
 		arena_unpin(arena);
 	}
@@ -253,7 +262,7 @@ size_t purge_all(struct arena *arena, bool may_wait)
 		sparse_runs_choose(arena, true);
 		purged = sparse_runs_purge(arena, &effort);
 		page_heap_lock(heap);
-		release_reserve(heap);
+		release_step_rest(heap);
 		for (int stage = NR_STAGES - 1; stage >= 0; stage--)
 			purged += release_pages(heap, stage, heap->counts.kept[stage], false,
 						&effort);

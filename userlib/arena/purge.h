@@ -22,10 +22,14 @@ void purge_review(struct arena *arena, size_t pages);
 /* How far an arena's kept pages may move before the process must know. */
 static inline size_t purge_drift(const struct arena *arena)
 {
+	size_t heaps = READ_ONCE(demand_settings.heaps);
+	size_t drift = demand_attended() ? STEP_PAGES : RETENTION_FLOOR / heaps;
+
 	if (unlikely(!option(dirty_ratio) || !purge_decay_ms(arena, STAGE_DIRTY) ||
 		     READ_ONCE(demand_settings.pressure)))
 		return 0;
-	return demand_attended() ? STEP_PAGES : RETENTION_FLOOR / READ_ONCE(demand_settings.heaps);
+	return unlikely(option(dirty_max)) ? min_size(drift, PAGES(option(dirty_max)) / 4 / heaps) :
+					     drift;
 }
 
 /* After a call that has taken or freed @pages, or may have freed what others left to it. */

@@ -10,10 +10,10 @@
 /* Aligned blocks are not cached: they leave a hole that only the page heap can give to the next. */
 static void set_medium_class(const struct arena *arena, struct run *run)
 {
-	size_t size = large_pages(run) * PAGE_BYTES;
+	bool cached = run->colour && arena->cached && is_medium_size(run->size) &&
+		      run->size == class_size(medium_class(run->size));
 
-	run->medium_class =
-		run->colour && arena->cached && is_medium_size(size) ? medium_class(size) : 0;
+	run->medium_class = cached ? medium_class(run->size) : 0;
 }
 
 static void map_small_run(const struct arena *arena, struct run *run)
@@ -28,11 +28,11 @@ static void map_small_run(const struct arena *arena, struct run *run)
 }
 
 /* Kept pages go before fresh ones are touched. */
-static void finish_taking(struct arena *arena, const struct run_request *request,
-			  const struct preparation *todo)
+static void unlock_and_prepare(struct arena *arena, const struct run_request *request,
+			       const struct preparation *todo, size_t freed)
 {
 	page_heap_unlock(&arena->pages);
-	purge_if_due(arena, 0);
+	purge_if_due(arena, freed);
 	if (unlikely(take_needs_preparing(request, todo)) && todo->chunk)
 		take_prepare(request, todo);
 }
@@ -41,14 +41,15 @@ size_t runs_try_alloc(struct arena *arena, const struct run_request *request, st
 		      size_t count, bool may_sleep)
 {
 	struct page_heap *heap = &arena->pages;
-	struct preparation todo = { .dense = thp_wanted(heap, request->kind, request->pages) };
+	struct preparation todo = { .dense = thp_wanted(heap, request->kind,
+							request_pages(request)) };
 	enum lock_outcome outcome = page_heap_lock_or_give_up(heap, may_sleep);
 	size_t taken;
 
 	if (unlikely(outcome == LOCK_BUSY))
 		return STALLED;
 	taken = take_runs(heap, request, runs, count, &todo);
-	finish_taking(arena, request, &todo);
+	unlock_and_prepare(arena, request, &todo, 0);
 	placement_note(arena, outcome);
 	for (size_t i = 0; i < taken; i++) {
 		if (request->class)
@@ -59,37 +60,16 @@ size_t runs_try_alloc(struct arena *arena, const struct run_request *request, st
 	return taken;
 }
 
-/* Kept pages that a neighbour has are cheaper than fresh ones, for which it would give them back. */
-static size_t take_kept(struct arena *arena, struct run_request request, struct run **runs,
-			size_t count)
-{
-	struct arena *each = arena;
-	size_t taken;
-
-	request.kept_only = true;
-	for (int tries = 0; tries < DETOUR_ARENAS && (!tries || each != arena); tries++) {
-		if (all_kept(&each->pages.counts) >= request.pages &&
-		    (taken = runs_try_alloc(each, &request, runs, count, false)) &&
-		    taken != STALLED)
-			return taken;
-		each = load_acquire(each->next_on_node);
-	}
-	return 0;
-}
-
-size_t runs_alloc(struct arena *arena, const struct run_request *request, struct run **runs,
-		  size_t count)
+struct run *run_alloc(struct arena *arena, const struct run_request *request)
 {
 	struct detour detour = detour_from(arena);
+	struct run *run;
 	size_t taken;
 
-	if (READ_ONCE(arena->next_on_node) != arena &&
-	    (taken = take_kept(arena, *request, runs, count)))
-		return taken;
-	while ((taken = runs_try_alloc(detour.arena, request, runs, count, detour.may_sleep)) ==
+	while ((taken = runs_try_alloc(detour.arena, request, &run, 1, detour.may_sleep)) ==
 	       STALLED)
 		detour_next(&detour);
-	return taken;
+	return taken ? run : NULL;
 }
 
 static void free_to_arena(struct arena *arena, struct run **runs, size_t count, size_t pages)
@@ -107,6 +87,18 @@ static void free_to_arena(struct arena *arena, struct run **runs, size_t count, 
 	placement_note(arena, outcome);
 }
 
+static void note_density(struct page_heap *heap, const struct run *run)
+{
+	if (!thp_is_possible(heap) || !thp_suits_heap(heap, 0))
+		return;
+	if (run->class)
+		density_freed(heap->density, density_of_small(class_size(run->class)),
+			      run_address(run), run->pages);
+	else
+		density_freed(heap->density, density_of_big(run->size, run->colour),
+			      large_block(run), PAGES(run->size));
+}
+
 void runs_free(struct run **runs, size_t count)
 {
 	for (size_t first = 0, end = 0; first < count; first = end) {
@@ -117,6 +109,7 @@ void runs_free(struct run **runs, size_t count)
 			struct run *run = runs[end];
 
 			pages += run->pages;
+			note_density(&arena->pages, run);
 			if (run->class)
 				memset(&chunk_of(run)->class_of[run->page], 0, run->pages);
 		}
@@ -124,43 +117,37 @@ void runs_free(struct run **runs, size_t count)
 	}
 }
 
-/* Drops the lock. */
-static void shrink(struct arena *arena, struct run *run, size_t pages)
+static void free_tail(struct page_heap *heap, struct run *run, size_t pages)
 {
 	struct run *tail = page_heap_split(run, pages);
 
-	pages = tail->pages;
 	poison_freed(run_address(tail), run_bytes(tail));
-	counter_sub(arena->pages.large, pages);
-	counter_add(arena->pages.freed, pages);
-	page_heap_release(&arena->pages, tail);
-	page_heap_unlock(&arena->pages);
-	purge_if_due(arena, pages);
+	counter_add(heap->freed, tail->pages);
+	page_heap_release(heap, tail);
 }
 
-bool run_resize(struct run *run, size_t pages)
+bool run_resize(struct run *run, size_t size)
 {
 	struct arena *arena = arena_of(run);
-	struct run_request gain = { .pages = less(pages, large_pages(run)) };
-	struct preparation todo = { 0 };
-	bool resized = true;
+	struct page_heap *heap = &arena->pages;
+	size_t pages = size_to_pages(run->colour + size), gain = less(pages, run->pages);
+	size_t loss = less(run->pages, pages);
+	const struct run_request request = { .kind = density_of_big(size, run->colour) };
+	struct preparation todo = { .dense = gain && thp_wanted(heap, request.kind, gain) };
+	bool resized;
 
-	if (pages == large_pages(run))
-		return true;
-	gain.kind = run->colour && gain.pages ?
-			    density_of_growth(large_block(run), large_pages(run) * PAGE_BYTES,
-					      pages * PAGE_BYTES) :
-			    DENSITY_UNKNOWN;
-	todo.dense = gain.pages && thp_wanted(&arena->pages, gain.kind, gain.pages);
 	/* The caller can still copy the block, to another arena. */
-	if (!page_heap_lock_or_give_up(&arena->pages, !arena->cached || !gain.pages))
+	if (!page_heap_lock_or_give_up(heap, !arena->cached || !gain))
 		return false;
-	if (gain.pages) {
-		resized = take_following(&arena->pages, run, gain.pages, &todo);
-		finish_taking(arena, &gain, &todo);
-	} else {
-		shrink(arena, run, pages + !!run->colour);
+	resized = !gain || take_following(heap, run, gain, &todo);
+	if (resized) {
+		density_taken(heap->density, request.kind, gain, todo.fresh);
+		counter_add(heap->large_bytes, size - run->size);
+		WRITE_ONCE(run->size, size);
+		set_medium_class(arena, run);
 	}
-	set_medium_class(arena, run);
+	if (loss)
+		free_tail(heap, run, pages);
+	unlock_and_prepare(arena, &request, &todo, loss);
 	return resized;
 }

@@ -14,15 +14,14 @@
 /* Between 1 and @count runs, or 0 if memory has run out. Unless @may_sleep, it may be STALLED. */
 size_t runs_try_alloc(struct arena *arena, const struct run_request *request, struct run **runs,
 		      size_t count, bool may_sleep);
-/* The same from @arena or a stand-in, and never STALLED. */
-size_t runs_alloc(struct arena *arena, const struct run_request *request, struct run **runs,
-		  size_t count);
+/* One run from @arena or a stand-in, or NULL. */
+struct run *run_alloc(struct arena *arena, const struct run_request *request);
 
 /* Runs of any arenas that nobody uses any more: at most BATCH_MAX. */
 void runs_free(struct run **runs, size_t count);
 
-/* To @pages usable ones: in place, or not at all. */
-bool run_resize(struct run *run, size_t pages);
+/* To @size usable bytes: in place, or not at all. */
+bool run_resize(struct run *run, size_t size);
 
 static inline bool is_large_block(const struct run *run, const void *block)
 {

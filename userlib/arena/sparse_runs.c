@@ -12,10 +12,9 @@
 #define RUNS_AWAY 16
 
 /* With "check", free blocks must keep their poison. */
-static bool can_purge(const struct arena *arena, unsigned int class)
+static bool can_purge(unsigned int class)
 {
-	return size_classes[class].pages > PAGES(os_page_size) && !option(check) &&
-	       arena_is_anonymous(arena);
+	return size_classes[class].pages > PAGES(os_page_size) && !option(check);
 }
 
 size_t sparse_runs_estimate(const struct arena *arena)
@@ -25,7 +24,7 @@ size_t sparse_runs_estimate(const struct arena *arena)
 	for_each_class(class) {
 		size_t runs = READ_ONCE(arena->bins[class].sparse_runs);
 
-		if (runs && can_purge(arena, class))
+		if (runs && can_purge(class))
 			pages += runs * size_classes[class].pages / 2;
 	}
 	return pages;
@@ -40,8 +39,7 @@ void sparse_runs_choose(struct arena *arena, bool all)
 		/* In the child of a fork, a backlog may wait for a holder that is gone. */
 		if (READ_ONCE(bin->backlog) && bin_lock(&locked, false))
 			bin_unlock(&locked);
-		if (!READ_ONCE(bin->sparse_runs) || !can_purge(arena, class) ||
-		    !bin_lock(&locked, all))
+		if (!READ_ONCE(bin->sparse_runs) || !can_purge(class) || !bin_lock(&locked, all))
 			continue;
 		/* A bin keeps twice what it has drawn on since the last time. */
 		bin->to_purge = all ? bin->sparse_runs :
@@ -80,7 +78,7 @@ static void bring_back(struct locked_bin *locked, struct run *run, size_t discar
 	set_discarded(locked->bin, run, discarded);
 	if (run->free_blocks < size_classes[run->class].blocks &&
 	    visit_free_pages(run, run->bitmap, NULL) == discarded)
-		move_to_list(locked->bin, run, LIST_PURGED);
+		move_to_list(locked, run, LIST_PURGED);
 	else
 		relist(locked, run);
 }
@@ -97,7 +95,7 @@ static size_t purge_batch(struct locked_bin *locked, size_t *effort)
 	size_t count = 0, total = 0;
 
 	for (int i = 0; i < RUNS_LOOKED_AT && count < RUNS_AWAY && bin->to_purge; i++) {
-		struct run *run = first_on_list(bin, LIST_SPARSE);
+		struct run *run = first_run(locked, LIST_SPARSE, ~0UL);
 		size_t gain;
 
 		WRITE_ONCE(bin->to_purge, run ? bin->to_purge - 1 : 0);
@@ -105,7 +103,7 @@ static size_t purge_batch(struct locked_bin *locked, size_t *effort)
 			break;
 		bin->sparse_at_look = less(bin->sparse_at_look, 1);
 		gain = less(visit_free_pages(run, run->bitmap, NULL), run->discarded);
-		move_to_list(bin, run, gain ? LIST_AWAY : LIST_PURGED);
+		move_to_list(locked, run, gain ? LIST_AWAY : LIST_PURGED);
 		total += gain;
 		away[count].run = run;
 		memcpy(away[count].bitmap, run->bitmap, sizeof(run->bitmap));

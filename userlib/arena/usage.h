@@ -21,7 +21,7 @@ static inline void usage_add_pages(struct usage *sum, const struct arena *arena)
 	const struct page_heap *heap = &arena->pages;
 
 	sum->active += READ_ONCE(heap->counts.active) * PAGE_BYTES;
-	sum->large += READ_ONCE(heap->large) * PAGE_BYTES;
+	sum->large += READ_ONCE(heap->large_bytes);
 	sum->huge += READ_ONCE(heap->huge_bytes);
 	sum->dirty += READ_ONCE(heap->counts.kept[STAGE_DIRTY]) * PAGE_BYTES;
 	sum->lazy += READ_ONCE(heap->counts.kept[STAGE_LAZY]) * PAGE_BYTES;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The mutex: spin briefly, then sleep on a futex. A process without threads skips it.
+ * The mutex: spin briefly, then sleep on a futex. A process without threads needs no atomic, and
+ * skips the locks of bins and page heaps. It does mark the others as held, since a hook that runs
+ * under one may start the first thread.
  *
  * A holder that outlasts the spinning has most likely been preempted, and may not run again for a
  * long time. The lock is then stalled. A caller with somewhere else to go need not sleep behind it.
@@ -31,8 +33,7 @@ enum lock_rank {
 	RANK_BIN,
 	RANK_PAGES,
 	RANK_DIRECTORY,
-	RANK_DENSITY, /* the samples of how blocks are written; never waited for */
-	RANK_VOTE, /* for exact classes; never waited for */
+	RANK_ADVICE, /* the ranges that are under MADV_HUGEPAGE */
 	RANK_GUARD, /* the pool of guarded blocks, or the ledger of checked ones */
 	RANK_GATES,
 	RANK_DUMP, /* one heap profile is written at a time */
@@ -92,12 +93,22 @@ bool lock_rank_held(enum lock_rank rank);
 #define assert_locked(mutex, rank) \
 	ASSERT(lock_rank_held(rank) && (process_never_threaded() || READ_ONCE((mutex)->word)))
 
-static inline enum lock_outcome lock_attempt(struct lock *mutex)
+static inline enum lock_outcome lock_attempt_alone(struct lock *mutex, enum lock_rank rank)
+{
+	if (rank == RANK_BIN || rank == RANK_PAGES)
+		return LOCK_TAKEN;
+	if (READ_ONCE(mutex->word))
+		return LOCK_BUSY;
+	WRITE_ONCE(mutex->word, process_generation_alone() << 1);
+	return LOCK_TAKEN;
+}
+
+static inline enum lock_outcome lock_attempt(struct lock *mutex, enum lock_rank rank)
 {
 	u32 stamp, seen = 0;
 
 	if (process_never_threaded())
-		return LOCK_TAKEN;
+		return lock_attempt_alone(mutex, rank);
 	stamp = process_generation() << 1;
 	if (likely(try_cmpxchg(mutex->word, &seen, stamp)))
 		return LOCK_TAKEN;
@@ -123,7 +134,7 @@ static inline enum lock_outcome lock_counted(struct lock *mutex, enum lock_rank 
 static inline enum lock_outcome trylock(struct lock *mutex, enum lock_rank rank)
 {
 	struct lock_counts *counts = lock_counts_of(mutex, rank);
-	enum lock_outcome outcome = lock_attempt(mutex);
+	enum lock_outcome outcome = lock_attempt(mutex, rank);
 
 	if (outcome == LOCK_BUSY)
 		counter_add_racy(counts->collided, 1);
@@ -138,7 +149,7 @@ static inline enum lock_outcome lock_or_give_up(struct lock *mutex, enum lock_ra
 
 	if (PCMALLOC_DEBUG)
 		lock_check_order(rank);
-	outcome = lock_attempt(mutex);
+	outcome = lock_attempt(mutex, rank);
 	if (unlikely(outcome == LOCK_BUSY))
 		outcome = lock_contended(mutex, lock_counts_of(mutex, rank), may_sleep);
 	return lock_counted(mutex, rank, outcome);
@@ -164,8 +175,9 @@ static inline void unlock(struct lock *mutex, enum lock_rank rank)
 	if (PCMALLOC_DEBUG)
 		lock_count(rank, -1);
 	lock_time_end(mutex, rank);
-	if (!process_never_threaded() &&
-	    unlikely(__atomic_exchange_n(&mutex->word, 0, __ATOMIC_SEQ_CST) & LOCK_STALLED))
+	if (process_never_threaded())
+		WRITE_ONCE(mutex->word, 0);
+	else if (unlikely(__atomic_exchange_n(&mutex->word, 0, __ATOMIC_SEQ_CST) & LOCK_STALLED))
 		lock_wake(mutex);
 }
 
@@ -182,7 +194,10 @@ static inline void unlock_polled(struct lock *mutex, enum lock_rank rank)
 	store_release(mutex->word, 0);
 }
 
-/* Makes no call, and so leaves to trylock() an orphan or a generation that is not yet known. */
+/*
+ * For a holder that calls no hook. Makes no call itself, and so leaves to trylock() an orphan or a
+ * generation that is not yet known.
+ */
 static __always_inline bool quick_trylock(struct lock *mutex, enum lock_rank rank)
 {
 	u32 stamp, seen = 0;
@@ -191,6 +206,8 @@ static __always_inline bool quick_trylock(struct lock *mutex, enum lock_rank ran
 		stamp = READ_ONCE(*load_acquire(process_generation_word)) << 1;
 		if (unlikely(!stamp || !try_cmpxchg(mutex->word, &seen, stamp)))
 			return false;
+	} else if (unlikely(READ_ONCE(mutex->word))) {
+		return false;
 	}
 	return lock_counted(mutex, rank, LOCK_TAKEN);
 }

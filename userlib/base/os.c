@@ -13,6 +13,7 @@
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 
 size_t os_page_size;
+bool os_huge_pages_always;
 __tls u8 os_in_hook;
 
 /*
@@ -36,6 +37,14 @@ static void *map_near(void *hint, size_t size, int access)
 	return syscall_failed(result) ? NULL : (void *)result;
 }
 
+static bool huge_pages_are_always_on(void)
+{
+	char setting[sizeof("[always]") - 1] = "";
+
+	raw_read_file("/sys/kernel/mm/transparent_hugepage/enabled", setting, sizeof(setting));
+	return !memcmp(setting, "[always]", sizeof(setting));
+}
+
 void os_init(void)
 {
 	/* Thread-local storage lies among the mappings, except in a static program. */
@@ -45,6 +54,7 @@ void os_init(void)
 		top = (uintptr_t)&top;
 	/* On arm64, an old glibc's getauxval() finds nothing if the loader was run as a command. */
 	os_page_size = getpagesize();
+	os_huge_pages_always = huge_pages_are_always_on();
 	os_find_clock();
 	aligned.size = growable.size = top / 16;
 	aligned.start = top - top / 4;
@@ -179,6 +189,25 @@ bool os_move(void *address, size_t size, void *target, size_t new_size)
 bool os_advise(void *address, size_t size, int advice)
 {
 	return !raw_syscall(SYS_madvise, address, size, advice);
+}
+
+bool os_advise_huge(void *address, size_t size, bool huge)
+{
+	return os_advise(address, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+/*
+ * An mmap() over the range could fail under strict overcommit and leave a hole; a move is paid for
+ * beforehand. The new mapping has no neighbour and no page, so it merges with those at @address.
+ */
+void os_renew(void *address, size_t size, size_t alignment)
+{
+	void *fresh = os_map_aligned(size, alignment);
+
+	if (fresh && (!os_advise_huge(fresh, size, false) ||
+		      syscall_failed(raw_syscall(SYS_mremap, fresh, size, size,
+						 MREMAP_MAYMOVE | MREMAP_FIXED, address))))
+		os_unmap(fresh, size);
 }
 
 /* Evaluates a call of libc's, and keeps errno. */

@@ -8,6 +8,8 @@
 #include "base/compiler.h"
 
 extern __hidden size_t os_page_size;
+/* The host gives huge pages to all who do not refuse them, as of start-up. */
+extern __hidden bool os_huge_pages_always;
 
 void os_init(void);
 
@@ -28,6 +30,10 @@ int os_resize(void *address, size_t size, size_t new_size);
 /* Moves a mapping onto one of @new_size at @target. Failure unmaps the target. */
 bool os_move(void *address, size_t size, void *target, size_t new_size);
 bool os_advise(void *address, size_t size, int advice);
+/* MADV_HUGEPAGE or MADV_NOHUGEPAGE. */
+bool os_advise_huge(void *address, size_t size, bool huge);
+/* Moves a new os_map_aligned() without huge pages onto discarded ones, or does nothing. */
+void os_renew(void *address, size_t size, size_t alignment);
 /* Safe on any aligned address, mapped or not. */
 bool os_word_is_nonzero(const void *address);
 

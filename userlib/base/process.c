@@ -95,6 +95,14 @@ u32 process_find_generation(void)
 	return seen ?: fresh;
 }
 
+/* The fork handler brings the identity up to date. */
+u32 process_recall_generation(void)
+{
+	u64 known = load_acquire(process_generation_word) == &unwiped.generation ? identity : 0;
+
+	return known / ONE_GENERATION ?: process_find_generation();
+}
+
 bool process_threaded(void)
 {
 	u32 generation;
@@ -179,6 +187,7 @@ void process_after_fork_in_child(void)
 	WRITE_ONCE(forked_from_threads, !process_never_threaded());
 	WRITE_ONCE(unwiped.both, 0);
 	filter_after_fork_in_child();
+	process_generation();
 }
 
 void process_before_vfork(void)

@@ -21,6 +21,14 @@ static inline u32 process_generation(void)
 	return READ_ONCE(*load_acquire(process_generation_word)) ?: process_find_generation();
 }
 
+/* The same for a process without threads. It makes no system call once the generation was known. */
+u32 process_recall_generation(void);
+
+static inline u32 process_generation_alone(void)
+{
+	return READ_ONCE(*load_acquire(process_generation_word)) ?: process_recall_generation();
+}
+
 /* True until the first pthread_create(), in this process or an ancestor, if libc tells of that. */
 static inline bool process_never_threaded(void)
 {

@@ -5,16 +5,15 @@
  * In the fallback the thread holds the cache's lock throughout, which nobody who
  * allocates ever waits for.
  */
+#include "arena/placement.h"
+#include "arena/runs.h"
 #include "base/os.h"
 #include "base/own_rseq.h"
-#include "cache/backing.h"
 #include "cache/fence.h"
 #include "cache/locked.h"
 #include "cache/rseq.h"
 #include "cache/table.h"
 #include "options/loader.h"
-#include "pages/demand.h"
-#include "pages/poison.h"
 
 /* Caches to a CPU in the fallback: the others stand in while a holder is preempted. */
 #define FALLBACK_WAYS 4
@@ -147,12 +146,23 @@ static __always_inline bool push(struct cache *cache, bool locked, unsigned int 
 	return locked ? locked_push(cache, class, block) : rseq_push(class, block);
 }
 
+void free_to_arenas(unsigned int class, void **blocks, size_t count)
+{
+	if (likely(!class_is_medium(class))) {
+		bin_free(class, blocks, count);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		blocks[i] = run_of(blocks[i]);
+	runs_free((struct run **)blocks, count);
+}
+
 static size_t flush(struct cache *cache, bool locked, unsigned int class, size_t count)
 {
 	void *blocks[BATCH_MAX];
 
 	count = pop_batch(cache, locked, class, blocks, min_size(count, BATCH_MAX));
-	backing_free(class, blocks, count);
+	free_to_arenas(class, blocks, count);
 	counter_add_racy(cache->flushes, 1);
 	return count;
 }
@@ -169,14 +179,15 @@ static __noinline void flush_excess(struct cache *cache, bool locked)
 	}
 }
 
-static void adapt_to_miss(struct cache *cache, bool locked, unsigned int class, bool overflow)
+static void adapt_to_miss(struct cache *cache, bool locked, unsigned int class)
 {
-	/* Taking the lock also opens a cache that is closed for no reason. */
-	if ((capacity_may_change(cache, class, overflow) || !cache_is_open(cache)) &&
-	    (locked || cache_trylock(cache))) {
-		struct surroundings around = { demand_active() * PAGE_BYTES, os_coarse_ms };
+	size_t budget = capacity_budget();
 
-		capacity_adapt(cache, class, overflow, &around);
+	/* Taking the lock also opens a cache that is closed for no reason. */
+	if ((capacity_of(&cache->stacks[class]) != capacity_max(class) ||
+	     READ_ONCE(cache->capacity) > budget || !cache_is_open(cache)) &&
+	    (locked || cache_trylock(cache))) {
+		capacity_adapt(cache, class, budget);
 		if (!locked)
 			cache_unlock(cache);
 	}
@@ -189,10 +200,12 @@ static __noinline void *refill(struct cache *cache, bool locked, unsigned int cl
 	void *blocks[BATCH_MAX];
 	size_t count, spare;
 
-	adapt_to_miss(cache, locked, class, false);
-	count = cache_is_open(cache) ? capacity_refill(cache, class) : 1;
-	count = backing_alloc(class, blocks, count);
+	adapt_to_miss(cache, locked, class);
 	counter_add_racy(cache->refills, 1);
+	if (class_is_medium(class))
+		return NULL;
+	count = cache_is_open(cache) ? capacity_refill(cache, class) : 1;
+	count = bin_alloc(arena_choose(), class, cache->id, blocks, count);
 	if (!count)
 		return NULL;
 	spare = count - 1;
@@ -200,7 +213,7 @@ static __noinline void *refill(struct cache *cache, bool locked, unsigned int cl
 		spare -= locked ? locked_push_batch(cache, class, blocks + 1, spare) :
 				  rseq_push_batch(class, blocks + 1, spare);
 	if (unlikely(spare))
-		backing_free(class, blocks + 1, spare);
+		free_to_arenas(class, blocks + 1, spare);
 	return blocks[0];
 }
 
@@ -210,7 +223,9 @@ static __always_inline void *alloc_from_cache(unsigned int class, bool locked)
 	void *block;
 
 	if (unlikely(!cache))
-		return backing_alloc(class, &block, 1) ? block : NULL;
+		return !class_is_medium(class) && bin_alloc(arena_choose(), class, 0, &block, 1) ?
+			       block :
+			       NULL;
 	if (!(locked ? locked_pop(cache, class, &block) : rseq_pop(class, &block)))
 		block = refill(cache, locked, class);
 	if (locked)
@@ -229,9 +244,9 @@ static __noinline bool make_room_and_push(struct cache *cache, bool locked, unsi
 {
 	struct stack *stack = &cache->stacks[class];
 
-	adapt_to_miss(cache, locked, class, true);
+	adapt_to_miss(cache, locked, class);
 	if (stack_depth(stack) && stack_depth(stack) >= capacity_of(stack))
-		flush(cache, locked, class, stack_excess(stack) + capacity_flush(cache, class));
+		flush(cache, locked, class, stack_depth(stack) - capacity_of(stack) / 2);
 	return push(cache, locked, class, block);
 }
 
@@ -244,7 +259,7 @@ static __always_inline void free_to_cache(unsigned int class, void *block, bool 
 	if (cache && locked)
 		cache_unlock(cache);
 	if (!pushed)
-		backing_free(class, &block, 1);
+		free_to_arenas(class, &block, 1);
 }
 
 void cache_free(unsigned int class, void *block)

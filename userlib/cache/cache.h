@@ -50,16 +50,13 @@ struct cache {
 	struct lock lock __cacheline_aligned;
 	unsigned int id;
 	size_t capacity; /* bytes that the stacks may hold */
-	size_t budget; /* the most that the capacity may be, as earned so far */
-	unsigned int denials; /* of growth, since capacities were last cut */
-	unsigned int overflows_denied; /* since the clock was last read */
-	u64 clock_ms; /* when that was */
+	unsigned int refusals; /* of a stack that wanted more room */
+	unsigned int next_to_cut; /* a class */
 	bool overfull; /* a stack may be above its limit */
 	bool draining; /* the drainer holds the lock; nobody else uses this */
 	/* Counted without a lock, so a preempted thread can lose a few. */
 	size_t refills;
 	size_t flushes;
-	int8_t streaks[NR_STACKS]; /* flushes in a row, or below zero refills */
 	u16 tops_at_sweep[NR_STACKS];
 	size_t misses_at_sweep;
 	struct cache *next;
@@ -91,9 +88,14 @@ struct cache *cache_of_thread(void);
 void cache_detach_thread(void);
 void caches_after_fork_in_child(void);
 
-/* The whole path: cache, then arena. They work in every mode, and for classes that are not cached. */
+/*
+ * The whole path: cache, then arena. They work in every mode, and for classes that are not cached.
+ * But a medium class has only the blocks that were freed into it: at a miss, the caller takes a run.
+ */
 void *cache_alloc(unsigned int class);
 void cache_free(unsigned int class, void *block);
+/* For at most BATCH_MAX blocks that no cache takes. It clobbers the array. */
+void free_to_arenas(unsigned int class, void **blocks, size_t count);
 
 /*
  * Halves capacities, and empties what was not used since the last sweep. Returns false once no

@@ -4,11 +4,10 @@
  * miss it. Fence, which restarts those under way and shows us what the others committed. The
  * stacks are then ours until the cache is opened again. One fence serves all caches.
  */
-#include "cache/backing.h"
+#include "base/backlog.h"
 #include "cache/fence.h"
 #include "cache/locked.h"
 #include "cache/table.h"
-#include "options/options.h"
 
 static struct lock drain_lock;
 
@@ -35,7 +34,8 @@ static void free_excess(struct cache *cache)
 		size_t excess;
 
 		while ((excess = min_size(stack_excess(&cache->stacks[class]), BATCH_MAX)))
-			backing_free(class, blocks, locked_pop_batch(cache, class, blocks, excess));
+			free_to_arenas(class, blocks,
+				       locked_pop_batch(cache, class, blocks, excess));
 	}
 	WRITE_ONCE(cache->overfull, false);
 }

@@ -29,8 +29,4 @@ static inline unsigned int medium_take_back(void *block)
 	return run->medium_class;
 }
 
-/* Both deal in blocks that are marked as freed. */
-size_t medium_from_pages(unsigned int class, void **blocks, size_t count);
-void medium_to_pages(void **blocks, size_t count);
-
 #endif

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include <string.h>
-
-#include "arena/placement.h"
+#include "arena/reserve.h"
 #include "arena/runs.h"
 #include "base/meta.h"
 #include "cache/capacity.h"
 #include "cache/table.h"
-#include "pages/demand.h"
 
 struct cache *caches_by_id[MAX_CPUS] __sparse;
 struct cache *cache_list;
@@ -27,25 +24,10 @@ static size_t lay_out(struct cache *cache)
 	return position * sizeof(void *);
 }
 
-/* A real-time program that keeps a reserve must take no page fault for moving to a new CPU. */
-static struct run *take_from_kept_pages(size_t size)
-{
-	const struct run_request request = { .pages = size_to_pages(size),
-					     .kind = DENSITY_UNKNOWN,
-					     .kept_only = true };
-	struct run *run;
-
-	if (!READ_ONCE(demand_settings.no_mappings) ||
-	    !runs_alloc(arena_choose(), &request, &run, 1))
-		return NULL;
-	memset(run_address(run), 0, size);
-	return run;
-}
-
 struct cache *cache_create(unsigned int id)
 {
 	size_t size = lay_out(NULL);
-	struct run *run = take_from_kept_pages(size);
+	struct run *run = reserve_take(size);
 	struct cache *cache = run ? (void *)run_address(run) : meta_alloc(size), *existing = NULL;
 
 	if (!cache)

@@ -37,6 +37,7 @@ struct options {
 	u64 cache_max_size;
 	u64 cache_sweep;
 	u64 dirty_ratio; /* percent of active pages */
+	u64 dirty_max; /* 0 for no cap */
 	u64 dirty_decay;
 	u64 lazy_decay;
 	u64 purge_thread; /* enum purge_thread_option */

@@ -2,14 +2,14 @@
 #include <string.h>
 
 #include "pages/directory.h"
-#include "pages/page_heap.h"
+#include "pages/thp.h"
 
 size_t chunk_mapped_bytes;
 
 /* Where huge pages are the system's default, they would make every sparse step resident. */
 static void note_mapped(char *start, size_t size)
 {
-	os_advise(start, size, MADV_NOHUGEPAGE);
+	os_advise_huge(start, size, false);
 	__atomic_add_fetch(&chunk_mapped_bytes, size, __ATOMIC_RELAXED);
 }
 
@@ -27,6 +27,7 @@ static bool publish(struct page_heap *heap, struct chunk *chunk, size_t size)
 {
 	chunk->heap = heap;
 	chunk->source = heap->source;
+	chunk->generation = process_generation();
 	chunk->mapped_pages = PAGES(size);
 	chunk->runs_touched = 1;
 	marks_set(chunk, PAGES(size), CHUNK_PAGES - PAGES(size), PAGE_CLEAN);
@@ -65,7 +66,7 @@ size_t chunk_extend(struct chunk *chunk, size_t pages)
 
 	pages = round_up(pages, STEP_PAGES);
 	if (chunk->mapped_pages + pages > CHUNK_PAGES ||
-	    !chunk->source->extend(chunk->source, end, pages << PAGE_SHIFT))
+	    (chunk->source->extend && !chunk->source->extend(end, pages << PAGE_SHIFT)))
 		return 0;
 	note_mapped(end, pages << PAGE_SHIFT);
 	return pages;
@@ -73,6 +74,7 @@ size_t chunk_extend(struct chunk *chunk, size_t pages)
 
 void chunk_retire(struct chunk *chunk)
 {
+	thp_end_advice(chunk, CHUNK_BYTES);
 	directory_remove(chunk, NULL);
 	rcu_retire(&chunk->retiree, unmap);
 }

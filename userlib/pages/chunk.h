@@ -35,18 +35,22 @@ struct run {
 	u16 pages;
 	u8 kind;
 	u8 class;
-	u16 free_blocks;
+	union {
+		u16 free_blocks; /* small */
+		u16 medium_class; /* large: if the caches take it back; else 0 */
+	};
 	union {
 		struct { /* small */
 			u32 epoch; /* of the bins, when this process last used the run */
 			u16 discarded; /* pages between its live blocks that were given back */
 			u8 list; /* enum bin_list */
+			u8 owner; /* the cache that took blocks from it last */
 		};
 		struct { /* large */
-			u16 colour; /* the block's offset in the first page; if not 0, a page is added */
+			u32 size; /* the block's usable bytes */
+			u16 colour; /* the block's offset in the first page */
 			bool freed; /* but still in a cache, or waiting for the page heap */
 			bool sampled;
-			u8 medium_class; /* if the caches take it back; else 0 */
 		};
 		struct { /* free */
 			u16 kept[NR_STAGES]; /* pages */
@@ -78,6 +82,7 @@ struct chunk {
 	struct page_heap *heap;
 	struct source *source;
 	struct rcu_retiree retiree;
+	u32 generation; /* of the process that mapped it */
 
 	u16 mapped_pages __cacheline_aligned;
 	u16 huge_steps; /* a bit for each step that may be one huge page */
@@ -167,11 +172,6 @@ static inline bool run_is_resident(const struct run *free_run)
 static inline char *large_block(const struct run *run)
 {
 	return run_address(run) + run->colour;
-}
-
-static inline size_t large_pages(const struct run *run)
-{
-	return run->pages - !!run->colour;
 }
 
 /* The run in use that starts at @page, or NULL. Entries of the page map may be stale. */

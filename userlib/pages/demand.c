@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "base/os.h"
 #include "pages/demand.h"
 
 struct demand demand __cacheline_aligned;
 struct demand_settings demand_settings __cacheline_aligned;
-
-/* The process's peak RSS when it was last read, and the pages freed since. */
-static size_t peak_rss, freed_since_rss = UNATTENDED_MAX;
 
 void demand_set_limit(size_t bytes)
 {
@@ -23,14 +19,9 @@ void demand_set_attended(bool attended)
 	WRITE_ONCE(demand_settings.attended_in, attended ? process_generation() : 0);
 }
 
-void demand_set_requested(size_t bytes)
+void demand_set_reserve(size_t bytes)
 {
-	WRITE_ONCE(demand_settings.requested, PAGES(bytes));
-}
-
-void demand_set_no_mappings(bool none)
-{
-	WRITE_ONCE(demand_settings.no_mappings, none);
+	WRITE_ONCE(demand_settings.reserve, PAGES(bytes));
 }
 
 void demand_add_heaps(int heaps)
@@ -59,6 +50,11 @@ size_t demand_active(void)
 	return read_total(&demand.counts.active);
 }
 
+size_t demand_gap(void)
+{
+	return less(READ_ONCE(demand.peak), demand_active() + read_total(&demand.huge));
+}
+
 static void note_peak(void)
 {
 	size_t active = demand_active(), in_use = active + read_total(&demand.huge);
@@ -67,11 +63,6 @@ static void note_peak(void)
 		WRITE_ONCE(demand.peak, in_use);
 	if (active < READ_ONCE(demand.inherited))
 		WRITE_ONCE(demand.inherited, active);
-}
-
-void demand_add_cached(ptrdiff_t bytes)
-{
-	add(&demand.cached, bytes / (ptrdiff_t)PAGE_BYTES);
 }
 
 void demand_add_huge(ptrdiff_t bytes)
@@ -101,24 +92,10 @@ size_t demand_report(struct page_heap *heap)
 	for (int stage = 0; stage < NR_STAGES; stage++)
 		grown += report(&demand.counts.kept[stage], &heap->reported.kept[stage],
 				&heap->counts.kept[stage]);
-	add(&freed_since_rss, report(&demand.turnover, &heap->freed_reported, &heap->freed));
+	report(&demand.counts.spare, &heap->reported.spare, &heap->counts.spare);
+	report(&demand.turnover, &heap->freed_reported, &heap->freed);
 	note_peak();
 	return read_total(&grown);
-}
-
-/*
- * Big blocks that are hardly written can exceed the bound in name only. No more can be resident
- * than the process's peak RSS, and what it has freed since that was read.
- */
-static bool rss_is_within(size_t bound)
-{
-	if (READ_ONCE(peak_rss) > bound / 2)
-		return false;
-	if (READ_ONCE(peak_rss) + READ_ONCE(freed_since_rss) < min_size(bound, UNATTENDED_MAX))
-		return true;
-	WRITE_ONCE(freed_since_rss, 0);
-	WRITE_ONCE(peak_rss, PAGES(os_peak_rss() ?: SIZE_MAX));
-	return READ_ONCE(peak_rss) <= bound / 2;
 }
 
 static struct demand copy_demand(void)
@@ -126,32 +103,39 @@ static struct demand copy_demand(void)
 	return (struct demand){
 		.counts = { demand_active(),
 			    { read_total(&demand.counts.kept[STAGE_DIRTY]),
-			      read_total(&demand.counts.kept[STAGE_LAZY]) } },
+			      read_total(&demand.counts.kept[STAGE_LAZY]) },
+			    read_total(&demand.counts.spare) },
 		.huge = read_total(&demand.huge),
 		.peak = READ_ONCE(demand.peak),
 		.turnover = read_total(&demand.turnover),
 		.inherited = READ_ONCE(demand.inherited),
-		.cached = read_total(&demand.cached),
 	};
+}
+
+size_t demand_most_kept(void)
+{
+	size_t most = option(dirty_ratio) ? SIZE_MAX : READ_ONCE(demand_settings.reserve);
+	size_t limit = READ_ONCE(demand_settings.limit);
+
+	if (option(dirty_max))
+		most = min_size(most, PAGES(option(dirty_max)));
+	if (limit)
+		most = min_size(most, limit / LIMIT_SHARE);
+	return READ_ONCE(demand_settings.pressure) ? min_size(most, RETENTION_FLOOR / 4) : most;
 }
 
 struct allowance demand_allowance(struct demand *copy)
 {
 	struct conditions now = {
 		.ratio = option(dirty_ratio),
-		.limit = READ_ONCE(demand_settings.limit),
-		.requested = READ_ONCE(demand_settings.requested),
+		.most = demand_most_kept(),
+		.reserve = READ_ONCE(demand_settings.reserve),
 		.attended = demand_attended(),
-		.pressure = READ_ONCE(demand_settings.pressure),
+		.worker = demand_is_worker(),
 	};
-	struct allowance allowed;
 
 	*copy = copy_demand();
-	allowed = retention_allowance(copy, &now);
-	if (min_size(all_kept(&copy->counts), allowed.cap) > allowed.bound &&
-	    rss_is_within(allowed.bound))
-		allowed.bound = SIZE_MAX;
-	return allowed;
+	return retention_allowance(copy, &now);
 }
 
 void demand_fade(u64 ticks)
@@ -166,15 +150,15 @@ void demand_fade(u64 ticks)
 /* Another thread may have been halfway through a report. */
 void demand_restart(void)
 {
-	demand = (struct demand){ .peak = demand.peak, .cached = demand.cached };
-	peak_rss = 0;
-	freed_since_rss = UNATTENDED_MAX;
+	demand = (struct demand){ .peak = demand.peak };
+	demand_settings.forked = true;
 }
 
 void demand_inherit(struct page_heap *heap)
 {
 	heap->reported = (struct page_counts){ 0 };
 	heap->freed_reported = heap->freed;
+	density_fade(heap->density, UINT64_MAX);
 	demand.huge += PAGES(heap->huge_bytes);
 	demand_report(heap);
 	demand.inherited = demand.counts.active;

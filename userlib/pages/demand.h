@@ -12,10 +12,11 @@
 extern __hidden struct demand demand;
 
 extern __hidden struct demand_settings {
-	size_t limit, requested; /* as in struct conditions */
+	size_t limit; /* in pages, or 0 if none is known */
+	size_t reserve; /* as in struct conditions */
 	u32 attended_in; /* the generation of the process that has a helper thread, or 0 */
 	bool pressure;
-	bool no_mappings; /* M_MMAP_MAX is 0: a freed huge block becomes chunks */
+	bool forked;
 	unsigned int heaps; /* that are not vacant */
 } demand_settings;
 
@@ -24,8 +25,7 @@ void demand_set_limit(size_t bytes);
 void demand_set_pressure(bool near_limit);
 /* Whether a helper thread calls purge_tick(). A child of fork() starts out without. */
 void demand_set_attended(bool attended);
-void demand_set_requested(size_t bytes);
-void demand_set_no_mappings(bool none);
+void demand_set_reserve(size_t bytes);
 
 static inline bool demand_attended(void)
 {
@@ -34,11 +34,19 @@ static inline bool demand_attended(void)
 	return attended_in && attended_in == process_generation();
 }
 
+static inline bool demand_is_worker(void)
+{
+	return demand_settings.forked && !demand_attended();
+}
+
 size_t demand_active(void);
+/* From the pages in use up to their recent peak. */
+size_t demand_gap(void);
+/* What the options and the memory limit let the process keep, whatever its demand. */
+size_t demand_most_kept(void);
 
 /* Each may be negative. */
 void demand_add_heaps(int heaps);
-void demand_add_cached(ptrdiff_t bytes);
 void demand_add_huge(ptrdiff_t bytes);
 
 /* Whether @heap has grown by the floor, or its kept pages have moved by @drift, since it reported. */

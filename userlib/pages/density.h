@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Whether the program writes what it asks for. The latest blocks that got fresh pages are sampled,
- * apart for each kind of request, and a few pages of each are read later: a page that was never
- * written reads as zero. That is as true on a huge page, so a program that turns sparse is noticed.
+ * Huge pages replace pages that were written. A block of up to about a page is sure to be, since
+ * each page holds a block's start. Each longer kind has a credit: the pages of such blocks that were
+ * found written when they were freed, less the pages allocated since. So at worst a sparse block is
+ * as resident as if those pages had been kept for it. No live block is ever read.
  */
 #ifndef PAGES_DENSITY_H
 #define PAGES_DENSITY_H
@@ -11,35 +12,56 @@
 
 /* Requests that tend to come from the same place in a program. */
 enum density_kind {
-	DENSITY_SMALL, /* longer than a page, in a run with others */
+	DENSITY_SMALL, /* in a run with others */
 	DENSITY_LARGE, /* shorter than a huge page */
-	DENSITY_LARGE_ZEROED,
 	DENSITY_LONG,
-	DENSITY_LONG_ZEROED,
 	NR_SAMPLED_KINDS,
-	DENSITY_CERTAIN =
-		NR_SAMPLED_KINDS, /* each page holds a block's start, or a full block grows */
-	DENSITY_UNKNOWN, /* aligned blocks: reading one could wait for the caller's own userfaultfd */
+	DENSITY_CERTAIN = NR_SAMPLED_KINDS,
+	DENSITY_UNKNOWN, /* aligned: even when freed, reading one could wait for a userfaultfd */
 };
 
-/* Of a large or huge block. */
-static inline enum density_kind density_kind(size_t size, size_t alignment, bool zero)
+/* Of one kind in one page heap, in pages. No lock guards it: a lost update misplaces one block. */
+struct density {
+	size_t credit;
+	size_t unsampled; /* taken fresh, and not yet made up for by samples */
+	size_t vouched; /* how many more may be freed before the next sample */
+	bool written; /* the latest sample */
+};
+
+static inline enum density_kind density_of_small(size_t size)
 {
-	if (alignment > CACHE_LINE)
-		return DENSITY_UNKNOWN;
-	return (size < STEP_BYTES ? DENSITY_LARGE : DENSITY_LONG) + zero;
+	return size <= PAGE_BYTES + PAGE_BYTES / 8 ? DENSITY_CERTAIN : DENSITY_SMALL;
 }
 
-/* Of a block of @old_size bytes that is about to grow to @size, and so may be read in full. */
-enum density_kind density_of_growth(const char *block, size_t old_size, size_t size);
+static inline enum density_kind density_of_big(size_t size, bool coloured)
+{
+	if (!coloured)
+		return DENSITY_UNKNOWN;
+	return size < STEP_BYTES ? DENSITY_LARGE : DENSITY_LONG;
+}
 
-/* The caller holds no lock of a bin or a page heap. */
+/* @all is an array of NR_SAMPLED_KINDS. */
+static inline bool density_covers(const struct density *all, enum density_kind kind, size_t pages)
+{
+	if (kind >= NR_SAMPLED_KINDS)
+		return kind == DENSITY_CERTAIN;
+	return READ_ONCE(all[kind].credit) >= max_size(pages, STEP_PAGES);
+}
 
-/* Whether @pages more of this kind will be written. */
-bool density_predicts(enum density_kind kind, size_t pages);
-/* @fresh pages have been handed out, among them the @pages at @start. */
-void density_sample(enum density_kind kind, const char *start, size_t pages, size_t fresh);
-/* Takes the last look at the samples in a range that is about to lose its contents. */
-void density_settle(const char *start, size_t size);
+/* The program has been given @pages, of which @fresh were not kept ones. */
+static inline void density_taken(struct density *all, enum density_kind kind, size_t pages,
+				 size_t fresh)
+{
+	if (kind >= NR_SAMPLED_KINDS)
+		return;
+	WRITE_ONCE(all[kind].credit, less(READ_ONCE(all[kind].credit), pages));
+	counter_add_racy(all[kind].unsampled, fresh);
+}
+
+/* These two may read @pages that have been freed, and are still the caller's. It holds no lock. */
+bool density_is_written(const char *start, size_t pages);
+void density_freed(struct density *all, enum density_kind kind, const char *start, size_t pages);
+
+void density_fade(struct density *all, u64 ticks);
 
 #endif

@@ -5,20 +5,10 @@
 #include "pages/page.h"
 
 #define MIN_SLOTS 124
-/* A huge block has a shortcut if one of a few places is vacant: nearly always, up to a thousand. */
-#define SHORTCUTS 2048
-#define SHORTCUT_WAYS 4
 
 struct directory *directory;
 /* Each change takes effect by one store, so an orphaned lock needs no repair. */
 static struct lock directory_lock;
-/*
- * Copies of the entries of huge blocks, for realloc(), which may not enter a read section. This
- * array is never retired and nothing is evicted, so a copy changes only when the block's owner
- * resizes or frees it, and the owner can read it without the lock. A copy is made after its entry
- * and dropped before, so a fork leaves none behind.
- */
-static struct extent shortcuts[SHORTCUTS + SHORTCUT_WAYS - 1] __sparse;
 
 static size_t table_bytes(size_t slots)
 {
@@ -30,33 +20,12 @@ static bool is_live(const void *base)
 	return base && base != EXTENT_REMOVED;
 }
 
-static size_t hash(const void *base)
-{
-	return (uintptr_t)base / CHUNK_BYTES * 0x9e3779b97f4a7c15 >> 32;
-}
-
-/* Among the places for @base, the one that holds @wanted; or NULL. */
-static struct extent *shortcut_holding(const void *base, const void *wanted)
-{
-	struct extent *first = &shortcuts[hash(base) % SHORTCUTS];
-
-	for (struct extent *shortcut = first; shortcut < first + SHORTCUT_WAYS; shortcut++)
-		if (load_acquire(shortcut->base) == wanted)
-			return shortcut;
-	return NULL;
-}
-
-static struct extent *shortcut_to(const void *base)
-{
-	return base ? shortcut_holding(base, base) : NULL;
-}
-
 static void write_extent(struct extent *slot, const struct extent *extent)
 {
 	WRITE_ONCE(slot->huge_size, extent->huge_size);
 	WRITE_ONCE(slot->heap, extent->heap);
 	WRITE_ONCE(slot->colour, extent->colour);
-	WRITE_ONCE(slot->advised, extent->advised);
+	WRITE_ONCE(slot->slack, extent->slack);
 	/* Pairs with the loads of those who read without the lock. */
 	store_release(slot->base, extent->base);
 }
@@ -67,30 +36,13 @@ static struct extent read_extent(const struct extent *slot, const void *base)
 				.huge_size = READ_ONCE(slot->huge_size),
 				.heap = READ_ONCE(slot->heap),
 				.colour = READ_ONCE(slot->colour),
-				.advised = READ_ONCE(slot->advised) };
-}
-
-static void add_shortcut(const struct extent *extent)
-{
-	struct extent *vacant = extent->huge_size ? shortcut_holding(extent->base, NULL) : NULL;
-
-	if (vacant)
-		write_extent(vacant, extent);
-}
-
-static void drop_shortcut(const void *base)
-{
-	struct extent *shortcut = shortcut_to(base);
-
-	if (shortcut)
-		WRITE_ONCE(shortcut->base, NULL);
-	order_for_fork();
+				.slack = READ_ONCE(slot->slack) };
 }
 
 /* The slot that holds @base, or else the empty one where it belongs. */
 static struct extent *probe(struct directory *table, const void *base)
 {
-	size_t slot = hash(base) % table->slots;
+	size_t slot = ((uintptr_t)base / CHUNK_BYTES * 0x9e3779b97f4a7c15 >> 32) % table->slots;
 
 	while (table->extents[slot].base && table->extents[slot].base != base)
 		slot = (slot + 1) % table->slots;
@@ -153,10 +105,8 @@ bool directory_add(const struct extent *extent)
 {
 	bool room = lock_with_room();
 
-	if (room) {
+	if (room)
 		fill(directory, extent);
-		add_shortcut(extent);
-	}
 	unlock(&directory_lock, RANK_DIRECTORY);
 	return room;
 }
@@ -167,13 +117,11 @@ bool directory_move(const struct extent *from, const struct extent *to)
 	bool room = lock_with_room(), moved;
 	struct extent *old = probe(directory, from->base);
 
-	drop_shortcut(from->base);
 	moved = room && os_move(from->base, extent_bytes(from), to->base, extent_bytes(to));
 	if (moved) {
 		WRITE_ONCE(old->base, EXTENT_REMOVED);
 		fill(directory, to);
 	}
-	add_shortcut(moved ? to : old);
 	unlock(&directory_lock, RANK_DIRECTORY);
 	if (!room)
 		os_unmap(to->base, extent_bytes(to));
@@ -196,14 +144,8 @@ static struct extent *lock_entry(const void *base, struct extent *found)
 
 bool directory_find(const void *base, struct extent *found)
 {
-	struct extent *slot = shortcut_to(base);
+	struct extent *slot = lock_entry(base, found);
 
-	if (slot) {
-		if (found)
-			*found = read_extent(slot, base);
-		return true;
-	}
-	slot = lock_entry(base, found);
 	unlock(&directory_lock, RANK_DIRECTORY);
 	return slot;
 }
@@ -212,7 +154,6 @@ bool directory_remove(const void *base, struct extent *found)
 {
 	struct extent *slot = lock_entry(base, found);
 
-	drop_shortcut(base);
 	if (slot)
 		WRITE_ONCE(slot->base, EXTENT_REMOVED);
 	unlock(&directory_lock, RANK_DIRECTORY);
@@ -221,12 +162,10 @@ bool directory_remove(const void *base, struct extent *found)
 
 void directory_update(const struct extent *extent)
 {
-	struct extent *slot = lock_entry(extent->base, NULL), *shortcut = shortcut_to(extent->base);
+	struct extent *slot = lock_entry(extent->base, NULL);
 
 	if (slot)
 		write_extent(slot, extent);
-	if (shortcut)
-		write_extent(shortcut, extent);
 	unlock(&directory_lock, RANK_DIRECTORY);
 }
 

@@ -10,8 +10,8 @@ struct extent {
 	void *base;
 	size_t huge_size; /* usable; 0 for a chunk */
 	struct page_heap *heap;
-	u16 colour; /* the block's offset from the base; if not 0, a kernel page is added */
-	bool advised; /* we have asked for huge pages */
+	u32 colour; /* the block's offset from the base */
+	u32 slack; /* mapped besides: a page for any colour, and a margin that is no block's */
 };
 
 static inline void *extent_block(const struct extent *extent)
@@ -22,7 +22,7 @@ static inline void *extent_block(const struct extent *extent)
 /* Of a huge block's mapping. */
 static inline size_t extent_bytes(const struct extent *extent)
 {
-	return extent->huge_size + (extent->colour ? os_page_size : 0);
+	return extent->huge_size + extent->slack;
 }
 
 /* A slot is filled once and then only marked removed, so a reader never sees a mixture. */
@@ -39,13 +39,10 @@ extern __hidden struct directory *directory;
 
 /* Fails only for lack of memory. */
 bool directory_add(const struct extent *extent);
-/*
- * These copy the entry to @found unless that is NULL, and return false if there is none. Finding a
- * huge block seldom takes the lock, so its entry is sure to be whole only for the block's owner.
- */
+/* These copy the entry to @found unless that is NULL, and return false if there is none. */
 bool directory_find(const void *base, struct extent *found);
 bool directory_remove(const void *base, struct extent *found);
-/* For a huge block that has a new size or advice. */
+/* For a huge block that has a new size. */
 void directory_update(const struct extent *extent);
 /* Moves a huge block's pages onto the fresh mapping @to, which is used up even on failure. */
 bool directory_move(const struct extent *from, const struct extent *to);

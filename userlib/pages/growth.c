@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "pages/growth.h"
 
-static struct run *add_pages(struct page_heap *heap, struct chunk *chunk, size_t first)
-{
-	struct run *run = page_heap_describe(heap, chunk, first, chunk->mapped_pages - first);
-
-	page_heap_merge(heap, run, false);
-	return run;
-}
-
 /* Returns the free run that the new pages became part of, or NULL. */
 static struct run *extend(struct page_heap *heap, struct chunk *chunk, size_t pages)
 {
@@ -18,7 +10,7 @@ static struct run *extend(struct page_heap *heap, struct chunk *chunk, size_t pa
 	if (!pages)
 		return NULL;
 	counter_add(chunk->mapped_pages, pages);
-	return add_pages(heap, chunk, chunk->mapped_pages - pages);
+	return page_heap_add(heap, chunk, chunk->mapped_pages - pages);
 }
 
 static struct run *add_chunk(struct page_heap *heap, size_t pages)
@@ -31,7 +23,7 @@ static struct run *add_chunk(struct page_heap *heap, size_t pages)
 	if (!chunk)
 		return NULL;
 	heap->growing = chunk;
-	return add_pages(heap, chunk, HEADER_PAGES);
+	return page_heap_add(heap, chunk, HEADER_PAGES);
 }
 
 static struct run *map_more(struct page_heap *heap, size_t pages)
@@ -76,23 +68,4 @@ void grow_chunk(struct page_heap *heap, struct chunk *chunk, size_t pages)
 	begin_growth(heap);
 	extend(heap, chunk, pages);
 	unlock(&heap->grow_lock, RANK_GROW);
-}
-
-size_t grow_by_mapping(struct page_heap *heap, char *start, size_t size)
-{
-	size_t done = 0, part;
-	struct chunk *chunk;
-
-	/* After a fork, a repair must come before the directory has a chunk that is not yet listed. */
-	page_heap_lock(heap);
-	page_heap_unlock(heap);
-	for (; (part = min_size(round_down(size - done, STEP_BYTES), CHUNK_BYTES)); done += part) {
-		chunk = chunk_create_at(heap, start + done, part);
-		if (!chunk)
-			break;
-		page_heap_lock(heap);
-		add_pages(heap, chunk, HEADER_PAGES);
-		page_heap_unlock(heap);
-	}
-	return done;
 }

@@ -5,14 +5,11 @@
 
 #include "pages/page_heap.h"
 
-/* These two are called with its lock, and drop it meanwhile. */
+/* Both are called with its lock, and drop it meanwhile. */
 
 /* Returns a listed free run of at least @pages, or NULL. */
 struct run *grow_heap(struct page_heap *heap, size_t pages);
 /* Tries to add at least @pages to the end of @chunk. */
 void grow_chunk(struct page_heap *heap, struct chunk *chunk, size_t pages);
-
-/* Makes chunks of dirty pages out of a freed huge block. Returns the bytes that it has used. */
-size_t grow_by_mapping(struct page_heap *heap, char *start, size_t size);
 
 #endif

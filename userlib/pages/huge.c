@@ -5,9 +5,9 @@
  */
 #include <errno.h>
 
-#include "pages/growth.h"
 #include "pages/huge.h"
 #include "pages/poison.h"
+#include "pages/spares.h"
 #include "pages/thp.h"
 
 /* Has no factor in common with NR_COLOURS, and puts blocks made in a row a quarter page apart. */
@@ -23,7 +23,7 @@ static void account(struct page_heap *heap, size_t bytes, size_t blocks)
 	demand_add_huge((ptrdiff_t)bytes);
 }
 
-static u16 next_colour(void)
+static u32 next_colour(void)
 {
 	static size_t made;
 
@@ -31,36 +31,46 @@ static u16 next_colour(void)
 	       CACHE_LINE;
 }
 
-/* For the bytes from @old_size on. Advice covers the whole mapping, or mremap() would fail. */
-static void advise(struct extent *extent, size_t old_size, enum density_kind kind)
+/*
+ * For a block that has gained @pages, and whose advice would reach so many @unwritten ones. It
+ * covers the whole mapping, or mremap() would fail. A host that is set to "always" needs none.
+ */
+static void advise(const struct extent *extent, size_t pages, size_t unwritten)
 {
-	size_t pages = PAGES(extent->huge_size - old_size);
-	bool wanted = thp_wanted(extent->heap, kind, pages);
+	struct page_heap *heap = extent->heap;
+	enum density_kind kind = density_of_big(STEP_BYTES, extent->slack);
 
-	if (wanted != extent->advised || (!old_size && option(huge_pages) == TRISTATE_OFF))
-		os_advise(extent->base, extent_bytes(extent),
-			  wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-	extent->advised = wanted;
-	if (thp_is_possible(extent->heap))
-		density_sample(kind, (char *)extent_block(extent) + old_size, pages, pages);
+	if (option(huge_pages) == TRISTATE_OFF)
+		os_advise_huge(extent->base, extent_bytes(extent), false);
+	else if (unwritten && (!os_huge_pages_always || option(huge_pages) == TRISTATE_ON) &&
+		 thp_wanted(heap, kind, unwritten))
+		thp_advise(extent->base, extent_bytes(extent));
+	density_taken(heap->density, kind, pages, 0);
 }
 
-void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, enum density_kind kind)
+void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool zero)
 {
 	struct source *source = heap->source;
 	struct extent extent = { .huge_size = round_up(size ?: 1, os_page_size), .heap = heap };
+	size_t kept = 0;
 
-	if (alignment <= CACHE_LINE && source == &anonymous_source && !option(check))
-		extent.colour = next_colour();
-	extent.base =
-		source->map(source, extent_bytes(&extent), max_size(alignment, CHUNK_BYTES), 0);
+	if (source->resize && !option(check)) {
+		extent.colour = alignment <= CACHE_LINE ? next_colour() : 0;
+		extent.slack = (extent.colour ? 2 : 1) * os_page_size;
+	}
+	if (!zero && alignment <= CHUNK_BYTES)
+		extent.base = spare_take(heap, extent_bytes(&extent), &kept);
+	if (!extent.base)
+		extent.base = source->map(source, extent_bytes(&extent),
+					  max_size(alignment, CHUNK_BYTES), 0);
 	if (!extent.base)
 		return NULL;
-	advise(&extent, 0, kind);
 	if (!directory_add(&extent)) {
 		source->unmap(source, extent.base, extent_bytes(&extent));
 		return NULL;
 	}
+	advise(&extent, PAGES(extent.huge_size),
+	       kept < extent.huge_size ? PAGES(extent.huge_size) : 0);
 	account(heap, extent.huge_size, 1);
 	return extent_block(&extent);
 }
@@ -82,32 +92,24 @@ struct extent huge_find(const void *block)
 	return extent;
 }
 
-void huge_free(void *block)
+struct extent huge_detach(void *block)
 {
 	struct extent extent = { 0 };
-	size_t size, kept = 0;
-	struct source *source;
 
 	directory_remove(chunk_of(block), &extent);
 	check_start(&extent, block);
-	source = extent.heap->source;
-	size = extent_bytes(&extent);
-	density_settle(extent.base, size);
+	thp_end_advice(extent.base, extent_bytes(&extent));
 	account(extent.heap, -extent.huge_size, -1);
-	if (READ_ONCE(demand_settings.no_mappings) && source == &anonymous_source && !option(check))
-		kept = grow_by_mapping(extent.heap, extent.base, size);
-	if (kept < size)
-		source->unmap(source, (char *)extent.base + kept, size - kept);
+	return extent;
 }
 
 /* A plain moving mremap() would lose the alignment. */
 static bool grow(const struct extent *old, struct extent *new, bool may_move)
 {
-	int error = os_resize(old->base, extent_bytes(old), extent_bytes(new));
+	int error = old->heap->source->resize(old->base, extent_bytes(old), extent_bytes(new));
 
 	if (error != -ENOMEM || !may_move)
 		return !error;
-	density_settle(old->base, extent_bytes(old));
 	os_announce_move(old->base, extent_bytes(old));
 	new->base = os_map_growable(extent_bytes(new), CHUNK_BYTES);
 	return new->base &&directory_move(old, new);
@@ -116,26 +118,22 @@ static bool grow(const struct extent *old, struct extent *new, bool may_move)
 void *huge_resize(void *block, size_t size, bool may_move)
 {
 	struct extent old = huge_find(block), new = old;
+	size_t gain;
+	bool advised;
 
 	new.huge_size = round_up(size, os_page_size);
 	if (new.huge_size == old.huge_size)
 		return block;
-	if (old.heap->source != &anonymous_source)
+	if (!old.heap->source->resize)
 		return NULL;
-	if (new.huge_size > old.huge_size) {
-		if (!grow(&old, &new, may_move))
-			return NULL;
-		advise(&new, old.huge_size,
-		       old.colour ? density_of_growth(extent_block(&new), old.huge_size, size) :
-				    DENSITY_UNKNOWN);
-	}
+	gain = PAGES(less(new.huge_size, old.huge_size));
+	advised = thp_end_advice(old.base, extent_bytes(&old));
+	if (gain && !grow(&old, &new, may_move))
+		return NULL;
 	directory_update(&new);
-	if (new.huge_size < old.huge_size) {
-		char *end = (char *)new.base + extent_bytes(&new);
-
-		density_settle(end, old.huge_size - new.huge_size);
-		os_release(end, old.huge_size - new.huge_size);
-	}
+	if (!gain)
+		os_release((char *)new.base + extent_bytes(&new), old.huge_size - new.huge_size);
+	advise(&new, gain, advised ? gain ?: 1 : PAGES(new.huge_size));
 	account(old.heap, new.huge_size - old.huge_size, 0);
 	return extent_block(&new);
 }

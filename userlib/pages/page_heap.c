@@ -37,14 +37,19 @@ bool page_heap_defer(struct page_heap *heap, struct run **runs, size_t count)
 
 void page_heap_forget(struct page_heap *heap)
 {
+	size_t spare = 0;
+
 	assert_locked(&heap->lock, RANK_PAGES);
+	for (size_t i = 0; i < NR_SPARES; i++)
+		spare += heap->spares[i].pages;
 	WRITE_ONCE(heap->counts.active, 0);
-	WRITE_ONCE(heap->counts.kept[STAGE_DIRTY], 0);
+	WRITE_ONCE(heap->counts.spare, spare);
+	WRITE_ONCE(heap->counts.kept[STAGE_DIRTY], spare);
 	WRITE_ONCE(heap->counts.kept[STAGE_LAZY], 0);
-	WRITE_ONCE(heap->large, 0);
+	WRITE_ONCE(heap->large_bytes, 0);
 	WRITE_ONCE(heap->large_runs, 0);
 	WRITE_ONCE(heap->resident_runs, 0);
-	heap->reserve = heap->purging = NULL;
+	heap->step_rest = heap->purging = NULL;
 	heap->growing = NULL;
 	memset(heap->by_age, 0, sizeof(heap->by_age));
 	memset(&heap->resident, 0, sizeof(heap->resident));
@@ -55,6 +60,14 @@ static void add_kept(struct page_heap *heap, int stage, size_t pages)
 {
 	counter_add(heap->counts.kept[stage], pages);
 	heap->decay[stage].unused = min_size(heap->decay[stage].unused, heap->counts.kept[stage]);
+}
+
+void page_heap_set_spare(struct page_heap *heap, struct spare *spare, size_t pages)
+{
+	add_kept(heap, STAGE_DIRTY, pages - spare->pages);
+	counter_add(heap->counts.spare, pages - spare->pages);
+	order_for_fork();
+	WRITE_ONCE(spare->pages, pages);
 }
 
 static void mark_ends(struct run *run)
@@ -136,6 +149,14 @@ struct run *page_heap_describe(struct page_heap *heap, struct chunk *chunk, size
 		run->kept[stage] = marks_count(chunk, page, pages, stage);
 		add_kept(heap, stage, run->kept[stage]);
 	}
+	return run;
+}
+
+struct run *page_heap_add(struct page_heap *heap, struct chunk *chunk, size_t first)
+{
+	struct run *run = page_heap_describe(heap, chunk, first, chunk->mapped_pages - first);
+
+	page_heap_merge(heap, run, false);
 	return run;
 }
 

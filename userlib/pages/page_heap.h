@@ -11,6 +11,7 @@
 #define PAGES_PAGE_HEAP_H
 
 #include "base/backlog.h"
+#include "pages/density.h"
 #include "pages/free_runs.h"
 #include "pages/marks.h"
 #include "pages/source.h"
@@ -21,6 +22,15 @@ struct decay {
 	size_t due; /* found unused, and not yet given back */
 	u64 ticked_ms; /* belongs to the caller of purge_tick() */
 	u32 own_ms;
+};
+
+/* A step of an array library has a few temporaries; so may each of a few threads. */
+#define NR_SPARES 16
+
+/* The mapping of a freed huge block. Vacant while it has no pages. */
+struct spare {
+	char *start;
+	size_t pages;
 };
 
 /* Counts are in pages, and may be read without the lock. */
@@ -34,15 +44,17 @@ struct page_heap {
 	u64 backlog; /* runs that were freed while the lock was stalled */
 	struct page_counts counts, reported; /* the second is this heap's part of the demand */
 	size_t freed, freed_reported; /* ever */
-	size_t large, large_runs; /* the first counts usable pages */
+	size_t large_bytes, large_runs; /* the first counts usable bytes */
 	size_t resident_runs;
 	struct list by_age[NR_STAGES]; /* runs with such pages, least recently freed first */
 	struct decay decay[NR_STAGES];
 	/* The rest of the latest huge page: active, zero, and only for blocks that will be written. */
-	struct run *reserve;
-	bool reserve_used; /* since the last tick */
+	struct run *step_rest;
+	bool step_rest_used; /* since the last tick */
 	size_t backlog_pages;
 	size_t huge_bytes, huge_blocks;
+	struct density density[NR_SAMPLED_KINDS];
+	struct spare spares[NR_SPARES];
 
 	struct lock grow_lock;
 	struct lock purge_lock;
@@ -78,7 +90,7 @@ bool page_heap_defer(struct page_heap *heap, struct run **runs, size_t count);
 
 /* The rest need the lock. */
 
-/* Forgets every chunk, and all that was counted in them. */
+/* Forgets every chunk, and all that was counted in them. The spares stay. */
 void page_heap_forget(struct page_heap *heap);
 
 /* Lists a loose run that has no free neighbour, by age as the newest or else as the @oldest. */
@@ -90,11 +102,16 @@ void page_heap_unlist(struct page_heap *heap, struct run *run);
 /* A loose run for pages that are in none, and are not yet counted as kept. */
 struct run *page_heap_describe(struct page_heap *heap, struct chunk *chunk, size_t page,
 			       size_t pages);
+/* Frees the new pages from @first to the end of a chunk. Returns the run that they are now part of. */
+struct run *page_heap_add(struct page_heap *heap, struct chunk *chunk, size_t first);
 /* Cuts a run after @pages, and returns the rest, loose. A loose run's counts are shared out. */
 struct run *page_heap_split(struct run *run, size_t pages);
 /* Changes the state of some pages of a loose run. */
 void page_heap_mark(struct page_heap *heap, struct run *run, size_t page, size_t pages,
 		    enum page_state state);
+
+/* Gives a spare a new length, or with 0 vacates it. */
+void page_heap_set_spare(struct page_heap *heap, struct spare *spare, size_t pages);
 
 /* Counts a loose run as active. Returns how many of its pages had been kept. */
 size_t page_heap_activate(struct page_heap *heap, struct run *run);
@@ -108,7 +125,7 @@ static inline void page_heap_count(struct page_heap *heap, const struct run *run
 {
 	if (run->kind != RUN_LARGE)
 		return;
-	counter_add(heap->large, (ptrdiff_t)sign * large_pages(run));
+	counter_add(heap->large_bytes, (ptrdiff_t)sign * run->size);
 	counter_add(heap->large_runs, (ptrdiff_t)sign);
 }
 

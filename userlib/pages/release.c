@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "pages/poison.h"
 #include "pages/release.h"
+#include "pages/spares.h"
 #include "pages/thp.h"
 #include "pages/zeroing.h"
 
@@ -10,14 +11,15 @@ enum page_state release_to_kernel(struct chunk *chunk, size_t page, size_t pages
 	char *start = page_address(chunk, page);
 	bool were_lazy = marks_count(chunk, page, pages, PAGE_LAZY);
 
-	density_settle(start, pages * PAGE_BYTES);
 	thp_withdraw(chunk, page, pages, lazily);
-	if (lazily && source->anonymous && os_release_lazily(start, pages * PAGE_BYTES))
+	if (lazily && source->release_lazily && source->release_lazily(start, pages * PAGE_BYTES))
 		return PAGE_LAZY;
-	if (source->discard(source, start, pages * PAGE_BYTES))
+	if (source->discard(source, start, pages * PAGE_BYTES)) {
+		thp_renew(chunk, page, pages);
 		return PAGE_CLEAN;
+	}
 	/* A stuck page is handed out as it is, so it must not be under MADV_FREE. */
-	if (were_lazy && source->anonymous)
+	if (were_lazy && source->release_lazily)
 		touch_pages(start, pages);
 	return PAGE_STUCK;
 }
@@ -92,13 +94,13 @@ static void release_piece(struct page_heap *heap, struct run *piece, bool lazily
 }
 
 /* Not through the free lists, where sparse blocks would take it and make room for the next. */
-void release_reserve(struct page_heap *heap)
+void release_step_rest(struct page_heap *heap)
 {
-	struct run *run = heap->reserve;
+	struct run *run = heap->step_rest;
 
 	if (!run)
 		return;
-	heap->reserve = NULL;
+	heap->step_rest = NULL;
 	page_heap_deactivate(heap, run);
 	release_piece(heap, run, false);
 }
@@ -149,12 +151,16 @@ size_t release_pages(struct page_heap *heap, enum stage stage, size_t pages, boo
 	size_t done = 0;
 
 	assert_locked(&heap->purge_lock, RANK_PURGE);
-	while (done < pages && *effort && heap->by_age[stage].first) {
-		struct run *run =
-			container_of(heap->by_age[stage].first - stage, struct run, by_age);
-		size_t moved =
-			release_from_run(heap, run, stage, min_size(pages - done, *effort), lazily);
+	while (done < pages && *effort && heap->counts.kept[stage]) {
+		struct list_node *oldest = heap->by_age[stage].first;
+		size_t moved = min_size(pages - done, *effort);
 
+		moved = oldest ? release_from_run(heap,
+						  container_of(oldest - stage, struct run, by_age),
+						  stage, moved, lazily) :
+				 spares_release(heap, moved);
+		if (!moved)
+			break;
 		*effort = less(*effort, moved + EFFORT_PER_SYSCALL);
 		done += moved;
 	}

@@ -23,10 +23,10 @@ void release_end(struct page_heap *heap);
 
 /* Between those two. They drop the page heap's lock now and then. */
 
-/* Moves about @pages out of @stage, to lazy or to clean. Returns how many. */
+/* Moves about @pages out of @stage, to lazy or to clean; the spares go last. Returns how many. */
 size_t release_pages(struct page_heap *heap, enum stage stage, size_t pages, bool lazily,
 		     size_t *effort);
-void release_reserve(struct page_heap *heap);
+void release_step_rest(struct page_heap *heap);
 /* Unmaps the chunk that is growing, if it is empty and clean. Others go as soon as they are. */
 void release_growing_chunk(struct page_heap *heap);
 

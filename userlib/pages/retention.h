@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The policy on pages: how many free ones the process keeps, and when it asks for huge ones. Counts
- * go in and decisions come out. Nothing here locks, calls the kernel or reads a clock. All amounts
- * are in pages, summed over every arena.
+ * The policy on pages: how many free ones the process keeps. Counts go in and decisions come out.
+ * Nothing here locks, calls the kernel or reads a clock. All amounts are in pages, summed over
+ * every arena.
  *
- * A page is in use (in a run or a huge block), kept (free, and presumed resident), or clean. A kept
- * page is dirty at first, and lazy once it has been given to MADV_FREE.
+ * A page is in use (active in a run, or in a huge block), kept (free, and presumed resident), or
+ * clean. A kept page is dirty at first, and lazy once it has been given to MADV_FREE.
  *
  *	peak -->  ____        ____        ____
  *	         /    \      /    \      /    \     ^
@@ -13,43 +13,35 @@
  *	in use /        \__/        \__/        \__ v
  *
  * Demand is the recent peak of the pages in use, and the turnover: the pages freed lately. Coming
- * down from a peak once makes the turnover equal to the gap. Whatever it has beyond that, the
- * surplus, was freed, used again and freed again, and so shows that the peak recurs.
+ * down from a peak once makes the turnover equal to the gap. Whatever it has beyond that was freed,
+ * used again and freed again, and so has recurred.
  *
- *	ceiling = floor + gap + min(surplus / SLACK_SHARE, max(peak / SLACK_SHARE, SLACK_MIN))
- *	cap     = floor + dirty_ratio * active + surplus
- *	bound   = the same with UNATTENDED_MAX for the surplus, if there is no helper thread
+ *	kept <= floor + min(gap + holes, recurred + dirty_ratio * active)
+ *	holes = min((active + gap) / HOLE_SHARE, recurred)
  *
- * The ceiling says that kept pages never raise the peak: a fresh page pushes a kept one out. The
- * cap says that a peak which has not recurred is not worth keeping. The bound holds because,
- * without a helper, nothing may come by to give the pages back. Pages above any of the three are
- * discarded at once. Below them, each page heap's decay gives back what has gone unused.
+ * The first term is the ceiling: kept pages raise the peak only by the holes that runs of changing
+ * lengths leave, and otherwise a fresh page pushes a kept one out. The second is the cap: a peak
+ * that has not recurred is not worth keeping. Pages above either are discarded at once. Below them,
+ * each page heap's decay gives back what has gone unused.
+ *
+ * Without a helper thread nothing may come by to do that, so at most UNATTENDED_MAX count as having
+ * recurred. In a worker, which is a child of fork() without a helper and so one of many, none do.
  */
 #ifndef PAGES_RETENTION_H
 #define PAGES_RETENTION_H
 
 #include "pages/page.h"
 
-/* Always allowed. It may stay for good, in each of a hundred forked workers. */
+/* Always allowed. It may stay for good, in each of a hundred workers. */
 #define RETENTION_FLOOR PAGES(1 * MiB)
-/* With the floor, a huge page and metadata, this keeps the promise of 64 MiB. */
-#define UNATTENDED_MAX PAGES(58 * MiB)
-/* So many falls from the peak may be a worker's only jobs, after which it sleeps for good. */
-#define UNATTENDED_FALLS 3
-/* Runs that turn over leave holes that the next ones do not fit. */
-#define SLACK_SHARE 16
-/* In a small heap too: a few holes the size of a medium block. */
-#define SLACK_MIN PAGES(6 * MiB)
+/* With the floor, the caches, a huge page and metadata, this keeps the promise of 64 MiB. */
+#define UNATTENDED_MAX PAGES(54 * MiB)
+/* Best fit leaves about this share in holes between blocks of random length. */
+#define HOLE_SHARE 4
 /* Of the turnover, forgotten at each tick: demand outlives the pages that decay, by a little. */
 #define FADE_SHARE 8
 /* Of a known memory limit. Page cache and stacks need the rest. */
 #define LIMIT_SHARE 8
-/* For each page heap. From here on, a huge page that stays half empty is a small share. */
-#define HUGE_PAGES_FROM PAGES(12 * MiB)
-/* Huge pages may add this share of unwritten pages to those that are written. */
-#define BLANK_SHARE 8
-/* A program may allocate this many times what it has filled, before it writes any more. */
-#define WRITE_LEAD 2
 
 enum stage {
 	STAGE_DIRTY,
@@ -60,6 +52,7 @@ enum stage {
 struct page_counts {
 	size_t active; /* in runs that are in use */
 	size_t kept[NR_STAGES];
+	size_t spare; /* of the dirty ones, those in the mappings of freed huge blocks */
 };
 
 static inline size_t all_kept(const struct page_counts *counts)
@@ -72,21 +65,22 @@ struct demand {
 	size_t huge; /* in huge blocks */
 	size_t peak, turnover;
 	size_t inherited; /* the fewest that have been active since the process was forked */
-	size_t cached; /* the caches' budgets, which come out of the same bound */
 };
 
 /* The options, and the state of the process. */
 struct conditions {
-	size_t ratio; /* dirty_ratio, in percent; 0 keeps nothing */
-	size_t limit; /* 0 if none is known */
-	size_t requested; /* the program has asked, through mallopt(), that so many stay */
+	size_t ratio; /* dirty_ratio, in percent */
+	size_t most; /* from dirty_max, a dirty_ratio of 0 and the memory limit */
+	size_t reserve; /* the program has asked, through mallopt(), that so many stay */
 	bool attended; /* a helper thread will come by */
-	bool pressure; /* the limit is near */
+	bool worker;
 };
 
 struct allowance {
-	size_t ceiling, cap, bound;
-	size_t credit; /* how much of that the surplus has earned */
+	size_t ceiling, cap;
+	size_t below_peak; /* the ceiling without the holes: for spares, and pages in sparse runs */
+	size_t bound; /* the part of the cap that is a promise, and holds whatever it costs */
+	size_t credit; /* how much more is allowed because it has recurred */
 };
 
 struct allowance retention_allowance(const struct demand *demand, const struct conditions *now);
@@ -97,13 +91,15 @@ static inline size_t retention_excess(size_t kept, size_t most)
 	return kept > most ? kept - most + min_size(most / 2, STEP_PAGES) : 0;
 }
 
+/* What is remembered of an amount after @ticks of the dirty pages' decay. */
+static inline size_t faded(size_t pages, u64 ticks)
+{
+	for (; ticks && pages; ticks--)
+		pages = less(pages, pages / FADE_SHARE + 1);
+	return pages;
+}
+
 /* Returns @demand as it is after @ticks of the dirty pages' decay. */
 struct demand retention_fade(struct demand demand, u64 ticks);
-
-/* How many pages may go on huge pages, given how the latest blocks of their kind were used. */
-static inline size_t retention_trust(size_t written, size_t blank, size_t untouched)
-{
-	return blank > written / BLANK_SHARE ? 0 : less(WRITE_LEAD * written, untouched);
-}
 
 #endif

@@ -3,35 +3,31 @@
 #ifndef PAGES_SOURCE_H
 #define PAGES_SOURCE_H
 
-#include "base/process.h"
+#include "base/compiler.h"
 
 struct source {
 	/* Zeroed memory or NULL. The first @header bytes must be private and anonymous. */
 	void *(*map)(struct source *source, size_t size, size_t alignment, size_t header);
-	/* Adds zeroed memory at @end, where an earlier map() or extend() stopped. */
-	bool (*extend)(struct source *source, void *end, size_t size);
 	void (*unmap)(struct source *source, void *start, size_t size);
 	/* Gives pages back. If true, they read as zero as far as os_discards_are_real(). */
 	bool (*discard)(struct source *source, void *start, size_t size);
-	/* MADV_FREE and huge pages work on it. */
-	bool anonymous;
-	/* If children of fork() do not get its memory, the generation of the process that has it. */
-	u32 owner;
+
+	/* The rest may be NULL. Without this one, map() always gives a whole chunk. */
+	bool (*extend)(void *end, size_t size);
+	/* These behave as their namesakes in base/os.h. */
+	bool (*release_lazily)(void *start, size_t size);
+	bool (*advise_huge)(void *start, size_t size, bool huge);
+	void (*renew)(void *start, size_t size, size_t alignment);
+	int (*resize)(void *start, size_t size, size_t new_size);
+	/* Whether its memory stayed with the parent of a fork, but for the headers of chunks. */
+	bool (*is_lost)(const struct source *source);
 };
 
-/* The only source on which mremap() works. */
 extern __hidden struct source anonymous_source;
-/* The data segment alone; and the data segment, then anonymous memory when that runs out. */
-extern __hidden struct source segment_source, dss_source;
 
-/* For a source whose map() always gives at least a whole chunk. */
-bool source_extend_within_chunk(struct source *source, void *end, size_t size);
-bool source_discard_private(struct source *source, void *start, size_t size);
-
-/* Its memory stayed with an ancestor: of each chunk, only the header may be touched. */
 static inline bool source_lost(const struct source *source)
 {
-	return source->owner && source->owner != process_generation();
+	return source->is_lost && source->is_lost(source);
 }
 
 #endif

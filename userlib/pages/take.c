@@ -5,17 +5,10 @@
 #include "pages/thp.h"
 #include "pages/zeroing.h"
 
-/* A growing block would rather have a hole this many times its length, to grow into. */
-#define GROWING_ROOM 2
-
-static struct run *fit_in(struct free_runs *set, const struct run_request *request, size_t pages)
+static struct run *fit_in(struct free_runs *set, size_t pages, size_t alignment)
 {
-	struct run *roomy;
-
-	if (unlikely(request->alignment > 1))
-		return free_runs_aligned_fit(set, pages, request->alignment);
-	roomy = unlikely(request->growing) ? free_runs_best_fit(set, GROWING_ROOM * pages) : NULL;
-	return roomy ?: free_runs_best_fit(set, pages);
+	return unlikely(alignment > 1) ? free_runs_aligned_fit(set, pages, alignment) :
+					 free_runs_best_fit(set, pages);
 }
 
 /* Lists the pages before the first aligned one in a loose run. Returns the rest. */
@@ -47,15 +40,13 @@ static bool is_clean_step(const struct run *run, size_t step)
 	       marks_count(chunk_of(run), step, STEP_PAGES, PAGE_CLEAN) == STEP_PAGES;
 }
 
-/* The short tail of a long block is cheaper on small pages: no other long one can use the rest. */
 static void plan_huge_pages(const struct run *run, size_t pages, struct preparation *todo)
 {
 	size_t end = run->page + pages, step = round_up(run->page, STEP_PAGES);
 
 	for (; step + STEP_PAGES <= end; step += STEP_PAGES)
 		todo->clean_steps |= is_clean_step(run, step) ? steps_of(step, 1) : 0;
-	todo->opens_step = step < end && is_clean_step(run, step) &&
-			   (pages < STEP_PAGES || end - step >= STEP_PAGES / 4);
+	todo->opens_step = step < end && is_clean_step(run, step);
 }
 
 /* Makes the first @pages of a loose run active, and lists the rest. */
@@ -79,19 +70,20 @@ static void activate_front(struct page_heap *heap, struct run *run, size_t pages
 		todo->lazy = narrow(chunk, todo->taken, PAGE_LAZY, true);
 	todo->fresh += pages - page_heap_activate(heap, run);
 	if (unlikely(todo->opens_step)) {
-		if (heap->reserve)
-			page_heap_release(heap, heap->reserve);
-		heap->reserve = page_heap_split(run, pages);
+		if (heap->step_rest)
+			page_heap_release(heap, heap->step_rest);
+		heap->step_rest = page_heap_split(run, pages);
 	}
 }
 
 /* NULL if too little is left, which then joins the free pages. */
-static struct run *take_from_reserve(struct page_heap *heap, size_t pages, struct preparation *todo)
+static struct run *take_from_step_rest(struct page_heap *heap, size_t pages,
+				       struct preparation *todo)
 {
-	struct run *run = heap->reserve;
+	struct run *run = heap->step_rest;
 
-	heap->reserve = pages < run->pages ? page_heap_split(run, pages) : NULL;
-	heap->reserve_used = true;
+	heap->step_rest = pages < run->pages ? page_heap_split(run, pages) : NULL;
+	heap->step_rest_used = true;
 	if (run->pages < pages) {
 		page_heap_release(heap, run);
 		return NULL;
@@ -106,29 +98,20 @@ static struct run *take_from_reserve(struct page_heap *heap, size_t pages, struc
 static struct run *take_pages(struct page_heap *heap, const struct run_request *request,
 			      struct preparation *todo)
 {
-	size_t pages = request->pages + request->coloured, alignment = request->alignment;
-	bool whole_steps = todo->dense && pages >= STEP_PAGES && alignment <= STEP_PAGES;
+	size_t pages = request_pages(request), alignment = request->alignment;
 	struct run *run = NULL;
 
-	if (todo->dense && heap->reserve && !whole_steps && alignment <= 1)
-		run = take_from_reserve(heap, pages, todo);
+	if (todo->dense && heap->step_rest && alignment <= 1)
+		run = take_from_step_rest(heap, pages, todo);
 	if (run)
 		return run;
-	run = fit_in(&heap->resident, request, pages);
+	run = fit_in(&heap->resident, pages, alignment);
 	if (!run && request->kept_only)
 		return NULL;
-	run = run ?: fit_in(&heap->clean, request, pages);
-	if (unlikely(!run)) {
-		size_t room = pages + less(whole_steps ? STEP_PAGES : alignment, 1);
-
-		run = grow_heap(heap, min_size(room, CHUNK_PAGES - HEADER_PAGES));
-		if (!run)
-			return NULL;
-	}
-	/* Skipping clean pages costs no memory, and puts the block on huge pages from its start. */
-	if (unlikely(whole_steps) && page_is(chunk_of(run), run->page, PAGE_CLEAN) &&
-	    round_up(run->page, STEP_PAGES) + pages <= run_end(run))
-		alignment = STEP_PAGES;
+	run = run ?: fit_in(&heap->clean, pages, alignment);
+	run = run ?: grow_heap(heap, pages + less(alignment, 1));
+	if (unlikely(!run))
+		return NULL;
 	page_heap_unlist(heap, run);
 	if (unlikely(alignment > 1))
 		run = skip_to_alignment(heap, run, alignment);
@@ -143,8 +126,9 @@ static struct run *take_pages(struct page_heap *heap, const struct run_request *
 static size_t colour_of(const struct run *run)
 {
 	u32 hash = (u32)PAGES((uintptr_t)run_address(run)) * 0x9e3779b1;
+	size_t colours = min_size((run_bytes(run) - run->size) / CACHE_LINE, NR_COLOURS);
 
-	return (1 + ((u64)hash * NR_COLOURS >> 32)) * CACHE_LINE;
+	return (1 + (hash * colours >> 32)) * CACHE_LINE;
 }
 
 /* The program may ask for huge pages on a block that is long enough, as numpy does. */
@@ -168,6 +152,7 @@ size_t take_runs(struct page_heap *heap, const struct run_request *request, stru
 	while (taken < count && !(todo->lazy.end | todo->clean_steps | todo->opens_step) &&
 	       (run = take_pages(heap, request, todo))) {
 		run->class = request->class;
+		run->size = request->size;
 		run->colour = request->coloured ? colour_of(run) : 0;
 		run->freed = run->sampled = false;
 		run->medium_class = 0;
@@ -177,6 +162,7 @@ size_t take_runs(struct page_heap *heap, const struct run_request *request, stru
 		expect_advice(run);
 		runs[taken++] = run;
 	}
+	density_taken(heap->density, request->kind, taken * request_pages(request), todo->fresh);
 	return taken;
 }
 
@@ -194,9 +180,9 @@ bool take_following(struct page_heap *heap, struct run *run, size_t pages, struc
 	struct run *next;
 	size_t room;
 
-	if (heap->reserve && run_address(heap->reserve) == run_address(run) + run_bytes(run)) {
-		page_heap_release(heap, heap->reserve);
-		heap->reserve = NULL;
+	if (heap->step_rest && run_address(heap->step_rest) == run_address(run) + run_bytes(run)) {
+		page_heap_release(heap, heap->step_rest);
+		heap->step_rest = NULL;
 	}
 	room = free_pages_after(run);
 	if (room < pages && run_end(run) + room == chunk->mapped_pages &&
@@ -211,7 +197,6 @@ bool take_following(struct page_heap *heap, struct run *run, size_t pages, struc
 	order_for_fork();
 	counter_add(run->pages, pages);
 	chunk->run_of[run_end(run) - 1] = run - chunk->runs;
-	counter_add(heap->large, pages);
 	expect_advice(run);
 	return true;
 }
@@ -237,26 +222,19 @@ void take_prepare(const struct run_request *request, const struct preparation *t
 {
 	struct chunk *chunk = todo->chunk;
 	struct page_range written = todo->written;
-	size_t pages = todo->taken.end - todo->taken.first;
+	size_t pages;
 
 	if (todo->lazy.end)
-		end_laziness(chunk, todo->lazy, todo->dense || density_predicts(request->kind, 0));
+		end_laziness(chunk, todo->lazy,
+			     todo->dense || density_covers(chunk->heap->density, request->kind, 0));
 	if (todo->clean_steps)
-		thp_advise(chunk, todo->clean_steps);
+		thp_advise_steps(chunk, todo->clean_steps);
 	if (todo->opens_step)
 		thp_populate(chunk, todo->taken.end - 1);
-	/* What an earlier block left on the pages would pass for writes. */
-	if (todo->fresh > pages / 2 && thp_is_possible(chunk->heap))
-		density_sample(
-			request->kind,
-			page_address(chunk, todo->taken.first) +
-				(request->coloured ? run_at(chunk, todo->taken.first)->colour : 0),
-			pages - request->coloured, todo->fresh);
 	if (request->zero && todo->fresh && !os_discards_are_real())
 		written = todo->taken;
 	pages = written.end - written.first;
 	if (request->zero && pages)
 		zero_sparsely(page_address(chunk, written.first), pages * PAGE_BYTES,
-			      chunk->source->anonymous &&
-				      !thp_may_hold(chunk, written.first, pages));
+			      thp_may_hold(chunk, written.first, pages) ? NULL : chunk->source);
 }

@@ -6,19 +6,23 @@
 #ifndef PAGES_TAKE_H
 #define PAGES_TAKE_H
 
-#include "pages/density.h"
 #include "pages/page_heap.h"
 
 struct run_request {
-	size_t pages; /* usable; with the alignment, at most LARGE_MAX */
+	size_t size; /* usable bytes; with the alignment, at most LARGE_MAX */
 	size_t alignment; /* in pages, or 0 */
 	unsigned int class; /* 0 for a large run */
 	enum density_kind kind;
 	bool coloured; /* the block need be aligned only to a cache line */
 	bool zero; /* only for a single run */
-	bool growing; /* it is likely to be resized upwards */
 	bool kept_only; /* fail rather than take a run that is all clean */
 };
+
+/* A colour takes what the block leaves of its last page, or else one more page. */
+static inline size_t request_pages(const struct run_request *request)
+{
+	return size_to_pages(request->size + request->coloured);
+}
 
 struct page_range {
 	u16 first, end;
@@ -31,7 +35,7 @@ struct preparation {
 	struct chunk *chunk;
 	struct page_range taken, written, lazy; /* the second may not be zero */
 	u16 clean_steps; /* that lie within it */
-	bool opens_step; /* it ends in a clean step, the rest of which is now the reserve */
+	bool opens_step; /* it ends in a clean step, the rest of which is now the step_rest */
 };
 
 /* With the lock, which both may drop meanwhile. */
@@ -39,7 +43,7 @@ struct preparation {
 /* Returns between 1 and @count runs, or 0 if memory has run out. */
 size_t take_runs(struct page_heap *heap, const struct run_request *request, struct run **runs,
 		 size_t count, struct preparation *todo);
-/* Adds the @pages that follow a large run to it, if they are free. */
+/* Adds the @pages that follow a large run to it, if they are free. Its size is the caller's to set. */
 bool take_following(struct page_heap *heap, struct run *run, size_t pages,
 		    struct preparation *todo);
 

@@ -1,21 +1,108 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
+
 #include "pages/thp.h"
 
-static void advise_steps(struct chunk *chunk, unsigned int steps, int advice)
+/* Each splits a mapping. A program seldom allocates more long blocks than this before it fills one. */
+#define GUESSED_RANGES_MAX 20
+/* Where huge pages were asked for, advice lasts until its pages go or it is the oldest of so many. */
+#define RANGES_MAX 512
+
+/* What is under our MADV_HUGEPAGE, oldest first. A range leaves before its addresses are unmapped. */
+static struct {
+	struct lock lock;
+	size_t count;
+	size_t ticked; /* how many of them were there at the last tick */
+	struct range {
+		char *start;
+		size_t size;
+	} ranges[RANGES_MAX];
+} advised __sparse;
+
+/* The child of a fork may find the list half changed. Those ranges then keep their advice. */
+static void lock_advised(void)
+{
+	if (lock(&advised.lock, RANK_ADVICE) == LOCK_ORPHANED)
+		advised.count = advised.ticked = 0;
+}
+
+/* The huge pages that the range has by now stay. */
+static void end_range(size_t at)
+{
+	struct range *range = &advised.ranges[at];
+
+	os_advise_huge(range->start, range->size, false);
+	counter_sub(advised.count, 1);
+	advised.ticked -= at < advised.ticked;
+	memmove(range, range + 1, (advised.count - at) * sizeof(*range));
+}
+
+void thp_advise(void *start, size_t size)
+{
+	lock_advised();
+	while (advised.count >= (thp_is_asked_for(STEP_PAGES) ? RANGES_MAX : GUESSED_RANGES_MAX))
+		end_range(0);
+	advised.ranges[advised.count] = (struct range){ start, size };
+	counter_add(advised.count, 1);
+	os_advise_huge(start, size, true);
+	unlock(&advised.lock, RANK_ADVICE);
+}
+
+bool thp_end_advice(void *start, size_t size)
+{
+	bool any = false;
+
+	if (!READ_ONCE(advised.count))
+		return false;
+	lock_advised();
+	for (size_t at = advised.count; at--;) {
+		const struct range *range = &advised.ranges[at];
+
+		if (range->start < (char *)start + size &&
+		    (char *)start < range->start + range->size) {
+			end_range(at);
+			any = true;
+		}
+	}
+	unlock(&advised.lock, RANK_ADVICE);
+	return any;
+}
+
+/* Under lasting advice, khugepaged would fill the holes that the program makes in its own block. */
+bool thp_tick(bool due)
+{
+	if (!READ_ONCE(advised.count) || thp_is_asked_for(STEP_PAGES))
+		return false;
+	if (due) {
+		lock_advised();
+		while (advised.ticked)
+			end_range(0);
+		advised.ticked = advised.count;
+		unlock(&advised.lock, RANK_ADVICE);
+	}
+	return READ_ONCE(advised.count);
+}
+
+/* Calls @advise for each row of adjacent @steps. */
+static void for_steps(struct chunk *chunk, unsigned int steps, void (*advise)(void *, size_t))
 {
 	while (steps) {
 		size_t first = __builtin_ctz(steps), count = __builtin_ctz(~(steps >> first));
 
-		os_advise(page_address(chunk, first * STEP_PAGES), count * STEP_BYTES, advice);
+		advise(page_address(chunk, first * STEP_PAGES), count * STEP_BYTES);
 		steps &= ~0U << (first + count);
 	}
 }
 
-void thp_advise(struct chunk *chunk, u16 steps)
+static void refuse_huge_pages(void *start, size_t size)
+{
+	os_advise_huge(start, size, false);
+}
+
+void thp_advise_steps(struct chunk *chunk, u16 steps)
 {
 	__atomic_fetch_or(&chunk->huge_steps, steps, __ATOMIC_RELAXED);
-	__atomic_fetch_or(&chunk->advised_steps, steps, __ATOMIC_RELAXED);
-	advise_steps(chunk, steps, MADV_HUGEPAGE);
+	for_steps(chunk, steps, thp_advise);
 }
 
 /*
@@ -24,12 +111,13 @@ void thp_advise(struct chunk *chunk, u16 steps)
  */
 void thp_populate(struct chunk *chunk, size_t page)
 {
+	char *step = page_address(chunk, round_down(page, STEP_PAGES));
+
 	__atomic_fetch_or(&chunk->huge_steps, steps_of(page, 1), __ATOMIC_RELAXED);
-	advise_steps(chunk, steps_of(page, 1), MADV_HUGEPAGE);
-	if (!os_advise(page_address(chunk, round_down(page, STEP_PAGES)), STEP_BYTES,
-		       MADV_POPULATE_WRITE))
+	chunk->source->advise_huge(step, STEP_BYTES, true);
+	if (!os_advise(step, STEP_BYTES, MADV_POPULATE_WRITE))
 		WRITE_ONCE(*page_address(chunk, page), 0);
-	advise_steps(chunk, steps_of(page, 1), MADV_NOHUGEPAGE);
+	chunk->source->advise_huge(step, STEP_BYTES, false);
 }
 
 /* Clears @steps in *@mask, and returns those that were set. */
@@ -48,10 +136,11 @@ static u16 take_steps(u16 *mask, u16 steps)
 void thp_withdraw(struct chunk *chunk, size_t page, size_t pages, bool lazily)
 {
 	size_t last = page + pages - 1;
-	u16 huge;
+	u16 huge, expected = take_steps(&chunk->advised_steps, steps_of(page, pages));
 
-	advise_steps(chunk, take_steps(&chunk->advised_steps, steps_of(page, pages)),
-		     MADV_NOHUGEPAGE);
+	if (expected)
+		thp_end_advice(page_address(chunk, page), pages * PAGE_BYTES);
+	for_steps(chunk, expected, refuse_huge_pages);
 	huge = lazily ? 0 : take_steps(&chunk->huge_steps, steps_of(page, pages));
 	if (page % STEP_PAGES && huge & steps_of(page, 1)) {
 		os_release_lazily(page_address(chunk, page), PAGE_BYTES);
@@ -59,4 +148,18 @@ void thp_withdraw(struct chunk *chunk, size_t page, size_t pages, bool lazily)
 	}
 	if ((last + 1) % STEP_PAGES && huge & steps_of(last, 1))
 		os_release_lazily(page_address(chunk, last), PAGE_BYTES);
+}
+
+/*
+ * Before Linux 6.14 a step keeps its page table when it is discarded, and so cannot come back as a
+ * huge page. In a chunk that fork() has copied, the new mapping would not merge with its neighbours.
+ */
+void thp_renew(struct chunk *chunk, size_t page, size_t pages)
+{
+	size_t first = round_up(page, STEP_PAGES), end = round_down(page + pages, STEP_PAGES);
+
+	if (first < end && chunk->source->renew && thp_is_possible(chunk->heap) &&
+	    chunk->generation == process_generation())
+		chunk->source->renew(page_address(chunk, first), (end - first) * PAGE_BYTES,
+				     CHUNK_BYTES);
 }

@@ -8,12 +8,30 @@
 
 #include "base/os.h"
 #include "pages/demand.h"
-#include "pages/density.h"
+
+/* For each page heap. From here on, a huge page that stays half empty is a small share. */
+#define HUGE_PAGES_FROM PAGES(12 * MiB)
 
 static inline bool thp_is_possible(const struct page_heap *heap)
 {
-	return option(huge_pages) != TRISTATE_OFF && heap->source->anonymous &&
+	return option(huge_pages) != TRISTATE_OFF && heap->source->advise_huge &&
 	       os_page_size == PAGE_BYTES && !option(check);
+}
+
+/* By the user, or by the host: there glibc would give them to a block that is long enough. */
+static inline bool thp_is_asked_for(size_t pages)
+{
+	return option(huge_pages) == TRISTATE_ON || (os_huge_pages_always && pages >= STEP_PAGES);
+}
+
+/* What a worker has inherited does not count. */
+static inline bool thp_suits_heap(const struct page_heap *heap, size_t pages)
+{
+	pages += READ_ONCE(heap->counts.active);
+	if (demand_is_worker())
+		return pages >= HUGE_PAGES_FROM + READ_ONCE(demand.inherited);
+	return pages >= HUGE_PAGES_FROM ||
+	       READ_ONCE(demand.peak) >= HUGE_PAGES_FROM * READ_ONCE(demand_settings.heaps);
 }
 
 /* Whether fresh pages for a request of @pages should be huge ones. */
@@ -21,10 +39,8 @@ static inline bool thp_wanted(const struct page_heap *heap, enum density_kind ki
 {
 	if (!thp_is_possible(heap) || READ_ONCE(demand_settings.pressure))
 		return false;
-	return option(huge_pages) == TRISTATE_ON ||
-	       ((READ_ONCE(heap->counts.active) + pages >= HUGE_PAGES_FROM ||
-		 READ_ONCE(demand.peak) >= HUGE_PAGES_FROM * READ_ONCE(demand_settings.heaps)) &&
-		density_predicts(kind, pages));
+	return thp_is_asked_for(pages) ||
+	       (density_covers(heap->density, kind, pages) && thp_suits_heap(heap, pages));
 }
 
 /* A bit for each step that some of these pages lie in. */
@@ -38,11 +54,18 @@ static inline bool thp_may_hold(const struct chunk *chunk, size_t page, size_t p
 	return READ_ONCE(chunk->huge_steps) & steps_of(page, pages);
 }
 
-/* For clean steps that lie within one block: each becomes a huge page when it is first written. */
-void thp_advise(struct chunk *chunk, u16 steps);
+/* For clean pages within one block: each step becomes a huge page when it is first written. */
+void thp_advise(void *start, size_t size);
+void thp_advise_steps(struct chunk *chunk, u16 steps);
+/* Ends such advice wherever it reaches into this range. Returns whether there was any. */
+bool thp_end_advice(void *start, size_t size);
+/* Ends the advice that has lasted since the last call. Returns whether some has yet to be ended. */
+bool thp_tick(bool due);
+
 /* For a clean step that blocks will share: faults it in now. @page lies in it, and is the caller's. */
 void thp_populate(struct chunk *chunk, size_t page);
-/* Before these pages are given to the kernel. */
+/* Before these pages are given to the kernel, and after they have been discarded. */
 void thp_withdraw(struct chunk *chunk, size_t page, size_t pages, bool lazily);
+void thp_renew(struct chunk *chunk, size_t page, size_t pages);
 
 #endif

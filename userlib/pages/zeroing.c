@@ -15,13 +15,13 @@ static size_t in_page(const char *start, size_t size)
 }
 
 /* Returns how many bytes from @start on are zero now. */
-static size_t discard_whole_pages(char *start, size_t size)
+static size_t discard_whole_pages(struct source *source, char *start, size_t size)
 {
 	size = round_down(size, os_page_size);
-	return os_discard(start, size) && os_discards_are_real() ? size : 0;
+	return source->discard(source, start, size) && os_discards_are_real() ? size : 0;
 }
 
-void zero_sparsely(char *start, size_t size, bool may_discard)
+void zero_sparsely(char *start, size_t size, struct source *source)
 {
 	char *end = start + size, *written = start;
 	size_t streak = 0;
@@ -34,10 +34,10 @@ void zero_sparsely(char *start, size_t size, bool may_discard)
 		}
 		/* Written pages go in one call, which is quicker. */
 		memset(written, 0, at - written);
-		if (may_discard && ++streak >= BLANK_STREAK && !((uintptr_t)at % os_page_size) &&
+		if (source && ++streak >= BLANK_STREAK && !((uintptr_t)at % os_page_size) &&
 		    (size_t)(end - at) >= DISCARD_MIN) {
-			size = max_size(size, discard_whole_pages(at, end - at));
-			may_discard = false;
+			size = max_size(size, discard_whole_pages(source, at, end - at));
+			source = NULL;
 		}
 		written = at + size;
 	}

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "pages/page.h"
+#include "pages/source.h"
 
 /* In a shorter block, most pages are written anyway, by it or by its neighbours. */
 #define SPARSE_BLOCK_MIN (3 * PAGE_BYTES)
@@ -15,8 +16,8 @@ static inline bool is_blank(const char *start, size_t size)
 	return !start[0] && !memcmp(start, start + 1, size - 1);
 }
 
-/* @may_discard says that the memory is private and anonymous. */
-void zero_sparsely(char *start, size_t size, bool may_discard);
+/* Blank pages may be discarded through @source, unless that is NULL. */
+void zero_sparsely(char *start, size_t size, struct source *source);
 void copy_sparsely(char *to, const char *from, size_t size);
 
 /* Writes to each of these free pages, which cancels MADV_FREE. */
@@ -30,7 +31,7 @@ static inline void *zero_small_block(void *block, size_t size)
 {
 	if (likely(size < SPARSE_BLOCK_MIN))
 		return memset(block, 0, size);
-	zero_sparsely(block, size, false);
+	zero_sparsely(block, size, NULL);
 	return block;
 }
 

@@ -178,7 +178,6 @@ static bool read_globals(struct collector *collector)
 	return fetch_variable(collector, VIEW_CLASSES, VARIABLE_SIZE_CLASSES, &collector->shapes);
 }
 
-/* Release 1.1.0 keeps freed huge blocks mapped. */
 static void add_spares(struct collector *collector, struct record arena)
 {
 	for (size_t i = 0; i < collector->layout[FIELD_ARENA_SPARES].count; i++) {
@@ -254,7 +253,8 @@ static void add_arena(struct collector *collector, u64 index, struct record aren
 	usage->dirty += row[ARENA_COLUMN_DIRTY];
 	usage->lazy += row[ARENA_COLUMN_LAZY];
 	usage->huge += row[ARENA_COLUMN_HUGE];
-	usage->large += get_pages(collector, arena, FIELD_ARENA_LARGE_PAGES);
+	usage->large += get(collector, arena, FIELD_ARENA_LARGE_BYTES) +
+			get_pages(collector, arena, FIELD_ARENA_LARGE_PAGES);
 	collector->snapshot->totals.credit +=
 		get_pages(collector, arena, FIELD_ARENA_CREDIT_PAGES) +
 		get_pages(collector, arena, FIELD_ARENA_ADVANCE_PAGES);
@@ -383,12 +383,14 @@ static void list_large_runs(struct collector *collector, u64 base, u64 count)
 	      count * stride, &runs);
 	for (size_t at = 0; at < runs.size; at += stride) {
 		struct record run = record_slice(runs, at, stride);
-		u64 extra = get(collector, run, FIELD_RUN_COLOUR) ? collector->page_bytes : 0;
-		u64 size = less(get_pages(collector, run, FIELD_RUN_PAGES), extra);
+		u64 whole = get_pages(collector, run, FIELD_RUN_PAGES);
+		u64 size = layout_large_bytes(get(collector, run, FIELD_RUN_BLOCK_BYTES), whole,
+					      get(collector, run, FIELD_RUN_BLOCK_OFFSET),
+					      collector->page_bytes);
 
 		if (size &&
 		    get(collector, run, FIELD_RUN_KIND) == constant(collector, VALUE_RUN_LARGE))
-			list_big_block(collector, size, extra,
+			list_big_block(collector, size, less(whole, size),
 				       get(collector, run, FIELD_RUN_FREED));
 	}
 }
@@ -456,8 +458,9 @@ static bool read_extents(struct collector *collector)
 			list_big_block(collector, size, 0, false);
 		else
 			size = add_chunk(collector, base);
-		size += get(collector, extent, FIELD_EXTENT_COLOUR) ? collector->view->page_size :
-								      0;
+		size += layout_slack_bytes(get(collector, extent, FIELD_EXTENT_SLACK_BYTES),
+					   get(collector, extent, FIELD_EXTENT_COLOUR),
+					   collector->view->page_size);
 		if (__builtin_sub_overflow(collector->budget, size ?: STEP_BYTES,
 					   &collector->budget))
 			return false;

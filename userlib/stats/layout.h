@@ -77,7 +77,8 @@ struct layout_absent {
 	STRUCT(STRUCT_ARENA)                                                               \
 	FIELD(FIELD_ARENA_SOURCE, struct arena, pages.source)                              \
 	FIELD(FIELD_ARENA_ACTIVE_PAGES, struct arena, pages.counts.active)                 \
-	FIELD(FIELD_ARENA_LARGE_PAGES, struct arena, pages.large)                          \
+	FIELD(FIELD_ARENA_LARGE_BYTES, struct arena, pages.large_bytes)                    \
+	ARRAY(FIELD_ARENA_LARGE_PAGES, struct layout_absent, none)                         \
 	FIELD(FIELD_ARENA_DIRTY_PAGES, struct arena, pages.counts.kept[STAGE_DIRTY])       \
 	FIELD(FIELD_ARENA_LAZY_PAGES, struct arena, pages.counts.kept[STAGE_LAZY])         \
 	FIELD(FIELD_ARENA_CREDIT_PAGES, struct arena, credit)                              \
@@ -86,7 +87,7 @@ struct layout_absent {
 	FIELD(FIELD_ARENA_HUGE_BYTES, struct arena, pages.huge_bytes)                      \
 	FIELD(FIELD_ARENA_HUGE_BLOCKS, struct arena, pages.huge_blocks)                    \
 	FIELD(FIELD_ARENA_PAGE_LOCK, struct arena, pages.lock.counts)                      \
-	FIELD(FIELD_ARENA_SPARES, struct layout_absent, none)                              \
+	ARRAY(FIELD_ARENA_SPARES, struct arena, pages.spares)                              \
 	ARRAY(FIELD_ARENA_BINS, struct arena, bins)                                        \
 	FIELD(FIELD_ARENA_CACHED, struct arena, cached)                                    \
 	VALUE(VALUE_ARENA_BYTES, sizeof(struct arena))                                     \
@@ -97,8 +98,8 @@ struct layout_absent {
 	FIELD(FIELD_PARCEL_COUNT, struct batch, count)                                     \
 	ARRAY(FIELD_PARCEL_BLOCKS, struct batch, items)                                    \
 	STRUCT(STRUCT_SPARE)                                                               \
-	FIELD(FIELD_SPARE_START, struct layout_absent, none)                               \
-	FIELD(FIELD_SPARE_PAGES, struct layout_absent, none)                               \
+	FIELD(FIELD_SPARE_START, struct spare, start)                                      \
+	FIELD(FIELD_SPARE_PAGES, struct spare, pages)                                      \
 	STRUCT(STRUCT_BIN)                                                                 \
 	FIELD(FIELD_BIN_BLOCKS_OUT, struct bin, blocks_out)                                \
 	FIELD(FIELD_BIN_RUNS, struct bin, runs)                                            \
@@ -124,6 +125,7 @@ struct layout_absent {
 	FIELD(FIELD_EXTENT_BASE, struct extent, base)                                      \
 	FIELD(FIELD_EXTENT_HUGE_BYTES, struct extent, huge_size)                           \
 	FIELD(FIELD_EXTENT_COLOUR, struct extent, colour)                                  \
+	FIELD(FIELD_EXTENT_SLACK_BYTES, struct extent, slack)                              \
 	FIELD(FIELD_EXTENT_HEAP, struct extent, heap)                                      \
 	ARRAY(FIELD_EXTENT_ARENA, struct layout_absent, none)                              \
 	STRUCT(STRUCT_CHUNK)                                                               \
@@ -140,7 +142,9 @@ struct layout_absent {
 	FIELD(FIELD_RUN_PAGES, struct run, pages)                                          \
 	FIELD(FIELD_RUN_KIND, struct run, kind)                                            \
 	FIELD(FIELD_RUN_CLASS, struct run, class)                                          \
-	FIELD(FIELD_RUN_COLOUR, struct run, colour)                                        \
+	FIELD(FIELD_RUN_BLOCK_OFFSET, struct run, colour)                                  \
+	FIELD(FIELD_RUN_BLOCK_BYTES, struct run, size)                                     \
+	ARRAY(FIELD_RUN_COLOUR, struct layout_absent, none)                                \
 	FIELD(FIELD_RUN_FREED, struct run, freed)                                          \
 	FIELD(FIELD_RUN_SAMPLED, struct run, sampled)                                      \
 	FIELD(FIELD_RUN_MEDIUM_CLASS, struct run, medium_class)                            \
@@ -295,6 +299,18 @@ static inline struct record record_element(struct record record, const struct la
 static inline u64 record_get(struct record record, const struct layout_entry *field)
 {
 	return record_number(record_element(record, field, 0));
+}
+
+/* Before release 1.3.0, a coloured block had all its pages but one, and its size was not stored. */
+static inline u64 layout_large_bytes(u64 stored, u64 run_bytes, u64 colour, u64 page_bytes)
+{
+	return stored ?: less(run_bytes, colour ? page_bytes : 0);
+}
+
+/* The same for what a huge block's mapping has beyond the block. */
+static inline u64 layout_slack_bytes(u64 stored, u64 colour, u64 page_bytes)
+{
+	return stored ?: colour ? page_bytes : 0;
 }
 
 /* Whether @name goes on the group before it. Names are those of this build. */

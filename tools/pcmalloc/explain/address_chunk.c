@@ -91,16 +91,18 @@ static void find_small(struct search *search, u64 chunk, u64 arena, u64 run)
 		finding->state = BLOCK_ON_ITS_WAY;
 }
 
-/* The same. A coloured block leaves a page's worth unused, part before it and the rest after. */
+/* The same. A coloured block leaves some of them unused, before it and after. */
 static void find_large(struct search *search, u64 run)
 {
 	struct finding *finding = search->finding;
-	u64 colour = search_get(search, run, FIELD_RUN_COLOUR);
+	u64 colour = search_get(search, run, FIELD_RUN_BLOCK_OFFSET);
 	u64 class = search_get(search, run, FIELD_RUN_MEDIUM_CLASS);
 
 	finding->place = class ? PLACE_MEDIUM : PLACE_LARGE;
 	finding->start += colour;
-	finding->size = less(finding->size, colour ? search_value(search, VALUE_PAGE_BYTES) : 0);
+	finding->size =
+		layout_large_bytes(search_get(search, run, FIELD_RUN_BLOCK_BYTES), finding->size,
+				   colour, search_value(search, VALUE_PAGE_BYTES));
 	if (search_get(search, run, FIELD_RUN_FREED))
 		finding->state =
 			class && is_cached(search, class) ? BLOCK_CACHED : BLOCK_ON_ITS_WAY;

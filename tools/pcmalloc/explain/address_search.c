@@ -77,8 +77,9 @@ static bool search_extent(struct search *search, struct record extent)
 	u64 arena = search_field(search, extent, FIELD_EXTENT_HEAP);
 	u64 colour = search_field(search, extent, FIELD_EXTENT_COLOUR);
 	u64 page_bytes = search_value(search, VALUE_PAGE_BYTES);
-	u64 bytes = huge_size ? huge_size + (colour ? page_bytes : 0) :
-				search_value(search, VALUE_CHUNK_BYTES);
+	u64 slack = layout_slack_bytes(search_field(search, extent, FIELD_EXTENT_SLACK_BYTES),
+				       colour, page_bytes);
+	u64 bytes = huge_size ? huge_size + slack : search_value(search, VALUE_CHUNK_BYTES);
 
 	/* A slot that is vacant, or was removed, holds no page's address. */
 	if (base < page_bytes || search->address - base >= bytes)
@@ -110,7 +111,6 @@ static bool search_directory(struct search *search)
 	return found;
 }
 
-/* Release 1.1.0 keeps freed huge blocks mapped. */
 static bool search_spares(struct search *search, u64 arena)
 {
 	const struct layout_entry *array = search_entry(search, FIELD_ARENA_SPARES);

@@ -51,6 +51,17 @@ static void translate_1_1_0(struct layout_entry *layout)
 	layout[FIELD_EXTENT_COLOUR].count = 1; /* of no bytes, which read as zero */
 }
 
+/* Release 1.3.0 stores the sizes of large blocks, which are no longer whole pages. */
+static void translate_1_2_0(struct layout_entry *layout)
+{
+	if (layout[FIELD_ARENA_LARGE_PAGES].count)
+		layout[FIELD_ARENA_LARGE_BYTES].count = 1;
+	if (!layout[FIELD_RUN_COLOUR].count)
+		return;
+	layout[FIELD_RUN_BLOCK_OFFSET] = layout[FIELD_RUN_COLOUR];
+	layout[FIELD_RUN_BLOCK_BYTES].count = layout[FIELD_EXTENT_SLACK_BYTES].count = 1;
+}
+
 const char *description_read(const struct target *target, u64 anchor_address, u64 entries,
 			     struct layout_entry layout[LAYOUT_COUNT])
 {
@@ -76,6 +87,7 @@ const char *description_read(const struct target *target, u64 anchor_address, u6
 	}
 	record_free(copy);
 	translate_1_1_0(layout);
+	translate_1_2_0(layout);
 	return plausible && layout[VARIABLE_ANCHOR].count ? NULL : "its description makes no sense";
 }
 

@@ -99,7 +99,7 @@ static void publish(struct arena_record *record, const struct tally *tally)
 	const struct usage *usage = &tally->usage;
 	size_t large = less(usage->large, tally->cached_large) + usage->huge, small = 0, active;
 
-	for (unsigned int class = SMALLEST_CLASS; class < NR_FIXED_CLASSES; class ++) {
+	for (unsigned int class = SMALLEST_CLASS; class < NR_CLASSES; class ++) {
 		const struct size_class *shape = &size_classes[class];
 		size_t blocks = tally->blocks[class];
 

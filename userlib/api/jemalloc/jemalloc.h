@@ -12,7 +12,7 @@
 
 #define ARENAS_ALL 4096
 /* jemalloc counts its bins from 0. */
-#define NR_BINS (NR_FIXED_CLASSES - SMALLEST_CLASS)
+#define NR_BINS (NR_CLASSES - SMALLEST_CLASS)
 
 #pragma GCC visibility push(default)
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Memory that the kernel writes to files instead of to swap. */
-#ifndef PAGES_SOURCE_FILE_H
-#define PAGES_SOURCE_FILE_H
+#ifndef HEAPS_SOURCE_FILE_H
+#define HEAPS_SOURCE_FILE_H
 
 #include <linux/limits.h>
 
@@ -9,6 +9,7 @@
 
 struct file_source {
 	struct source source;
+	u32 owner; /* the generation of the process that has its memory */
 	char *directory; /* absolute; PATH_MAX bytes of metadata */
 };
 

@@ -14,9 +14,9 @@
 #include "base/meta.h"
 #include "base/os.h"
 #include "base/syscall.h"
+#include "heaps/source_file.h"
 #include "pages/directory.h"
 #include "pages/page_heap.h"
-#include "pages/source_file.h"
 
 static long create_file(const struct file_source *files)
 {
@@ -99,15 +99,20 @@ static bool file_discard(struct source *source, void *start, size_t size)
 	return false;
 }
 
+static bool file_is_lost(const struct source *source)
+{
+	return container_of(source, struct file_source, source)->owner != process_generation();
+}
+
 int file_source_init(struct file_source *files, const char *path)
 {
 	long fd, result;
 
-	files->source.map = file_map;
-	files->source.extend = source_extend_within_chunk;
-	files->source.unmap = file_unmap;
-	files->source.discard = file_discard;
-	files->source.owner = process_generation();
+	files->source = (struct source){ .map = file_map,
+					 .unmap = file_unmap,
+					 .discard = file_discard,
+					 .is_lost = file_is_lost };
+	files->owner = process_generation();
 	files->directory = meta_alloc(PATH_MAX);
 	if (!files->directory)
 		return ENOMEM;
@@ -123,8 +128,9 @@ int file_source_init(struct file_source *files, const char *path)
 
 void file_source_finish(struct file_source *files)
 {
-	if (files->directory)
-		meta_free(files->directory, PATH_MAX);
+	if (!files->directory)
+		return;
+	meta_free(files->directory, PATH_MAX);
 	files->directory = NULL;
 }
 
@@ -133,9 +139,9 @@ static void fence_off(const struct extent *extent, void *context __maybe_unused)
 {
 	size_t header = extent->huge_size ? 0 : HEADER_BYTES;
 
-	if (!extent->heap->source->owner)
+	if (extent->heap->source->map != file_map)
 		return;
-	extent->heap->source->owner = UINT32_MAX;
+	container_of(extent->heap->source, struct file_source, source)->owner = UINT32_MAX;
 	os_reserve_at((char *)extent->base + header, mapping_size(extent->huge_size) - header);
 }
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "arena/contents.h"
-#include "arena/runs.h"
+#include "arena/arena.h"
+#include "heaps/contents.h"
 #include "pages/demand.h"
 #include "pages/huge.h"
 #include "pages/release.h"
+#include "pages/spares.h"
 
 #define BATCH_EXTENTS 128
 
@@ -70,9 +71,7 @@ static struct run *first_used_run(struct chunk *chunk, size_t page)
 static void copy_run(struct run *run, struct run_copy *copy)
 {
 	if (run->kind == RUN_LARGE) {
-		*copy = (struct run_copy){
-			large_block(run), large_pages(run) * PAGE_BYTES, 1, { 0 }
-		};
+		*copy = (struct run_copy){ large_block(run), run->size, 1, { 0 } };
 		return;
 	}
 	copy->start = run_address(run);
@@ -125,6 +124,13 @@ int arena_walk(struct arena *arena, block_visitor *visit, void *context)
 	return stop;
 }
 
+static void unmap_huge(void *block)
+{
+	struct extent extent = huge_detach(block);
+
+	extent.heap->source->unmap(extent.heap->source, extent.base, extent_bytes(&extent));
+}
+
 void arena_empty(struct arena *arena)
 {
 	struct cursor cursor = { .arena = arena };
@@ -132,12 +138,14 @@ void arena_empty(struct arena *arena)
 
 	/* From here on, no purger can reach a chunk. */
 	release_begin(&arena->pages, true);
+	while (spares_release(&arena->pages, SIZE_MAX))
+		;
 	page_heap_forget(&arena->pages);
 	memset(arena->bins, 0, sizeof(arena->bins));
 	release_end(&arena->pages);
 	while ((extent = next_extent(&cursor))) {
 		if (extent->huge_size)
-			huge_free(extent_block(extent));
+			unmap_huge(extent_block(extent));
 		else
 			chunk_retire(extent->base);
 	}
@@ -161,7 +169,7 @@ static void add_mapped(const struct extent *extent, void *context)
 
 size_t arena_mapped_bytes(const struct arena *arena)
 {
-	struct mapped mapped = { arena, 0 };
+	struct mapped mapped = { arena, READ_ONCE(arena->pages.counts.spare) * PAGE_BYTES };
 
 	read_directory(add_mapped, &mapped);
 	return mapped.bytes;

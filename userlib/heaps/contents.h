@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* All that is in one arena at once. Only for an arena that is not cached. */
-#ifndef ARENA_CONTENTS_H
-#define ARENA_CONTENTS_H
+/* All that is in one arena at once. Only for an arena that serves no CPU. */
+#ifndef HEAPS_CONTENTS_H
+#define HEAPS_CONTENTS_H
 
 #include "arena/arena.h"
 

@@ -9,8 +9,8 @@
 
 #include "base/lock.h"
 #include "base/os.h"
-#include "pages/chunk.h"
-#include "pages/source.h"
+#include "heaps/source_segment.h"
+#include "pages/page.h"
 
 #define MAX_UNITS (1024 * GiB / CHUNK_BYTES)
 
@@ -80,52 +80,43 @@ static void *segment_map(struct source *source __maybe_unused, size_t size, size
 	return (void *)start;
 }
 
-static void segment_unmap(struct source *source, void *start, size_t size)
+static bool in_segment(const char *address)
 {
-	if (!source->discard(source, start, size) || !os_discards_are_real())
-		memset(start, 0, size);
-	flip_units((uintptr_t)start, round_up(size, CHUNK_BYTES));
-}
-
-struct source segment_source = {
-	.map = segment_map,
-	.extend = source_extend_within_chunk,
-	.unmap = segment_unmap,
-	.discard = source_discard_private,
-	.anonymous = true,
-};
-
-static struct source *origin(const char *address)
-{
-	bool in_segment = (uintptr_t)address < load_acquire(segment_end) &&
-			  (uintptr_t)address >= READ_ONCE(segment_start);
-
-	return in_segment ? &segment_source : &anonymous_source;
+	return (uintptr_t)address < load_acquire(segment_end) &&
+	       (uintptr_t)address >= READ_ONCE(segment_start);
 }
 
 static void *dss_map(struct source *source, size_t size, size_t alignment, size_t header)
 {
 	void *start = segment_map(source, size, alignment, header);
 
-	return start ?: anonymous_source.map(&anonymous_source, size, alignment, header);
+	return start ?: anonymous_source.map(source, size, alignment, header);
 }
 
-static bool dss_extend(struct source *source, void *end, size_t size)
+static bool dss_extend(void *end, size_t size)
 {
-	source = origin((char *)end - 1);
-	return source->extend(source, end, size);
+	return in_segment((char *)end - 1) || os_map_at(end, size);
 }
 
-static void dss_unmap(struct source *source, void *start, size_t size)
+static bool segment_discard(struct source *source __maybe_unused, void *start, size_t size)
 {
-	source = origin(start);
-	source->unmap(source, start, size);
+	return os_discard(start, size);
 }
 
-struct source dss_source = {
-	.map = dss_map,
-	.extend = dss_extend,
-	.unmap = dss_unmap,
-	.discard = source_discard_private,
-	.anonymous = true,
-};
+static void segment_unmap(struct source *source __maybe_unused, void *start, size_t size)
+{
+	if (!in_segment(start)) {
+		os_release(start, size);
+		return;
+	}
+	if (!os_discard(start, size) || !os_discards_are_real())
+		memset(start, 0, size);
+	flip_units((uintptr_t)start, round_up(size, CHUNK_BYTES));
+}
+
+#define SEGMENT_OPERATIONS                                                                       \
+	.unmap = segment_unmap, .discard = segment_discard, .release_lazily = os_release_lazily, \
+	.advise_huge = os_advise_huge
+
+struct source segment_source = { SEGMENT_OPERATIONS, .map = segment_map };
+struct source dss_source = { SEGMENT_OPERATIONS, .map = dss_map, .extend = dss_extend };
