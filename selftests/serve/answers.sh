@@ -119,6 +119,25 @@ the_page_has_it_all_and_names_stay_text() {
 	expect_match "$(get /metrics)" 'name="<img src=\\"x\\">\\\\&"'
 }
 
+# Three workers share one limit, which is in a made-up /sys/fs/cgroup.
+the_page_counts_a_cgroups_limit_once() {
+	need unshare
+	unshare --mount --cgroup true || skip "needs mount and cgroup namespaces"
+	# shellcheck disable=SC2016 # the inner shell's
+	background unshare --mount --cgroup sh -ec '
+		mount -t tmpfs none /sys/fs/cgroup
+		cd /sys/fs/cgroup
+		mkdir memory
+		echo 209715200 >memory.max
+		echo 0 | tee memory.current >memory/memory.usage_in_bytes
+		echo anon 0 >memory.stat
+		echo hierarchical_memory_limit 209715200 >memory/memory.stat
+		PCMALLOC_CONF=purge_thread:always LD_PRELOAD=$2 exec "$1" 2' sh "$HERE/service" "$PRODUCT/libpcmalloc.so.1"
+	start_server --tree "$pid"
+	eventually serves /metrics '^pcmalloc_serve_sampled_processes 3$'
+	eventually serves / 'of the limit of 200.0 MiB'
+}
+
 # An image's LD_PRELOAD applies to the command too.
 it_leaves_itself_out() {
 	need unshare
@@ -189,4 +208,4 @@ for end in TERM KILL all; do
 done
 run_tests prometheus_and_pprof_see_into_a_container profiles_are_as_go_serves_them \
 	processes_come_go_and_exec the_page_has_it_all_and_names_stay_text it_leaves_itself_out \
-	a_refusal_shows_everywhere it_outlives_its_children_and_another_profile
+	the_page_counts_a_cgroups_limit_once a_refusal_shows_everywhere it_outlives_its_children_and_another_profile

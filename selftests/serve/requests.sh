@@ -46,8 +46,11 @@ only_loopback_is_the_default_and_checks_names() {
 	expect_equal "$("${inside[@]}" ss -Hltn | awk '{ print $4 }')" 127.0.0.1:7262
 	wrapper="${inside[*]}" start_server --name nothing --listen 0.0.0.0:0
 	expect_match "$(cat log)" 'no password'
-	expect_match "$("${inside[@]}" curl -s --noproxy '*' -H 'Host: shop.test' "127.0.0.1:$port/metrics")" \
-		pcmalloc_serve_processes
+	"${inside[@]}" ip address add 192.0.2.1/32 dev lo
+	for case in 192.0.2.1=200 127.0.0.1=403; do
+		expect_equal "$("${inside[@]}" curl -s --noproxy '*' -o body -w '%{http_code}' \
+			-H 'Host: shop.test' "${case%=*}:$port/metrics")" "${case#*=}"
+	done
 }
 
 a_rebound_name_is_refused() {

@@ -103,16 +103,25 @@ void listener_allow(struct listener *listener, const char *name)
 	*append(listener->names, listener->name_count) = format("%s", parts.host);
 }
 
+/* Whatever the listener's address, as through "kubectl port-forward" or an ssh tunnel. */
+static bool came_over_loopback(int connection)
+{
+	union address local = { 0 };
+	socklen_t size = sizeof(local);
+
+	return getsockname(connection, &local.any, &size) || is_loopback(&local);
+}
+
 /*
  * A web page can point a name of its own at 127.0.0.1, and then read what is served there. The Host
  * header gives that away. No page controls an address, or localhost, and every browser sends one.
  */
-bool listener_answers_to(const struct listener *listener, const char *host)
+bool listener_answers_to(const struct listener *listener, int connection, const char *host)
 {
 	struct authority parts;
 	union address address;
 
-	if (!host || (!listener->on_loopback && !listener->name_count))
+	if (!host || (!listener->name_count && !came_over_loopback(connection)))
 		return true;
 	if (!split(host, &parts))
 		return false;

@@ -18,7 +18,7 @@ struct listener {
 /* These two end the command if they fail. */
 void listener_allow(struct listener *listener, const char *name);
 void listener_open(struct listener *listener, const char *address);
-/* @host is the request's header of that name, or NULL. */
-bool listener_answers_to(const struct listener *listener, const char *host);
+/* @host is the header of that name, or NULL, of the request that came on @connection. */
+bool listener_answers_to(const struct listener *listener, int connection, const char *host);
 
 #endif

@@ -28,7 +28,8 @@ static struct refusal check_head(const struct listener *listener, struct MHD_Con
 {
 	const char *length = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH) ?: "0";
 
-	if (!listener_answers_to(listener, header(connection, MHD_HTTP_HEADER_HOST)))
+	if (!listener_answers_to(listener, client_of(connection)->socket,
+				 header(connection, MHD_HTTP_HEADER_HOST)))
 		return (struct refusal){
 			MHD_HTTP_FORBIDDEN,
 			"this host name is not allowed; use an address or localhost, or add --allow-host"
