@@ -27,6 +27,15 @@ static void check_fork(void)
 	reap(pid);
 }
 
+static void check_limit(const char *expected)
+{
+	u64 limit;
+
+	if (expected && strcmp(expected, "any") != 0)
+		await(!pcmalloc_ctl("bytes.limit", &limit, NULL) &&
+		      limit == strtoul(expected, NULL, 10));
+}
+
 TEST(survives)
 {
 	pthread_t threads[] = { spawn(allocate, NULL), spawn(allocate, NULL) };
@@ -41,6 +50,7 @@ TEST(survives)
 		usleep(10000);
 
 	check_helper(PCMALLOC_HELPER_RUNNING);
+	check_limit(getenv("LIMIT_AFTERWARDS"));
 	check_fork();
 	stop_threads(threads, ARRAY_SIZE(threads));
 	check_helper(PCMALLOC_HELPER_NO_THREADS);

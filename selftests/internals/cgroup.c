@@ -10,6 +10,8 @@
 #define V1_NONE "9223372036854771712\n"
 
 static char root[] = "/tmp/pcmalloc-cgroup.XXXXXX";
+static struct cgroup cgroup;
+static struct cgroup_memory memory;
 
 static void put(const char *name, const char *text)
 {
@@ -40,7 +42,10 @@ static void expect(size_t limit)
 	size_t found;
 
 	close(free_number);
-	found = cgroup_memory_limit(root);
+	cgroup_open(&cgroup, root, "self");
+	cgroup_read(&cgroup, &memory);
+	cgroup_close(&cgroup);
+	found = cgroup_nearest(&memory).bytes;
 	nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 	check_eq(found, limit);
 	check_eq(dup(STDOUT_FILENO), free_number);
@@ -52,6 +57,38 @@ TEST(the_lower_of_high_and_max_counts)
 	put(TOP "a b/memory.high", "700\n");
 	put(TOP "a b/memory.max", "1000\n");
 	expect(700);
+}
+
+TEST(high_and_max_are_kept_apart)
+{
+	put("proc/self/cgroup", "0::/\n");
+	put(TOP "memory.high", "700\n");
+	put(TOP "memory.max", "1000\n");
+	put(TOP "memory.stat", "active_anon 900\n");
+	expect(700);
+	check_eq(memory.limits[CGROUP_MAX].bytes, 1000);
+}
+
+TEST(only_what_the_kernel_cannot_reclaim_is_used)
+{
+	put("proc/self/cgroup", "0::/\n");
+	put(TOP "memory.max", "1000000\n");
+	put(TOP "memory.stat",
+	    "anon 900000\nfile 900000\nkernel 50000\nkernel_stack 7\nsock 1\ninactive_anon 20\n"
+	    "active_anon 300\ninactive_file 900000\nunevictable 4000\nslab_reclaimable 40000\n");
+	expect(1000000);
+	check_eq(memory.limits[CGROUP_MAX].used, 14321);
+}
+
+TEST(the_ancestor_with_the_least_room_counts)
+{
+	put("proc/self/cgroup", "4:memory:/a/b\n");
+	put(TOP "memory/a/b/memory.limit_in_bytes", "1000\n");
+	put(TOP "memory/a/b/memory.stat", "active_anon 1\ntotal_active_anon 100\n");
+	put(TOP "memory/a/memory.limit_in_bytes", "5000\n");
+	put(TOP "memory/a/memory.stat", "total_inactive_anon 4000\ntotal_active_anon 800\n");
+	expect(5000);
+	check_eq(memory.limits[CGROUP_MAX].used, 4800);
 }
 
 TEST(the_lowest_ancestor_counts)

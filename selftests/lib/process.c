@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "base/syscall.h"
 #include "process.h"
 
 static int open_proc(const char *path)
@@ -122,7 +123,7 @@ int write_file(const char *path, const char *text)
 	return error;
 }
 
-void filter_calls(const int *calls, size_t count, u32 listed, u32 others)
+static void add_filter(const int *calls, size_t count, u32 listed, u32 others, bool unseen)
 {
 	struct sock_filter code[2 * count + 2], *at = code;
 	const struct sock_fprog program = { .len = 2 * count + 2, .filter = code };
@@ -136,8 +137,21 @@ void filter_calls(const int *calls, size_t count, u32 listed, u32 others)
 	*at = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, others);
 
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-	    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program))
+	    (unseen ? raw_syscall6(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
+				   (long)&program, 0, 0, 0) :
+		      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
+			      &program)))
 		skip("seccomp: %m");
+}
+
+void filter_calls(const int *calls, size_t count, u32 listed, u32 others)
+{
+	add_filter(calls, count, listed, others, false);
+}
+
+void filter_calls_unseen(const int *calls, size_t count, u32 listed, u32 others)
+{
+	add_filter(calls, count, listed, others, true);
 }
 
 void refuse_call(int call, int error)

@@ -32,6 +32,8 @@ int write_file(const char *path, const char *text);
 
 /* Installs a seccomp filter in all threads; @listed and @others are SECCOMP_RET_* actions. */
 void filter_calls(const int *calls, size_t count, u32 listed, u32 others);
+/* The same in a way that the library cannot see coming, as for one from before exec. */
+void filter_calls_unseen(const int *calls, size_t count, u32 listed, u32 others);
 void refuse_call(int call, int error);
 
 /* For .before_exec. */

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The option "limit". Decay is set so slow that only the limit can bring memory back. */
-#include <pcmalloc.h>
-#include <sys/stat.h>
-
-#include "load.h"
-#include "process.h"
-
-#define HOARD "dirty_ratio:10000,dirty_decay:1h,"
+/* The option "limit". */
+#include "limit.h"
 
 /*
  * Leaves 7 MiB in use and 14 MiB free, in holes too small for the 100 MiB that follow. A limit of
@@ -73,16 +67,6 @@ TEST(no_allocation_fails_above_it, .conf = "limit:1M")
 	run_threads(4, exceed);
 }
 
-/* Whether 3 MiB stay resident once freed. Under pressure, next to nothing does. */
-static bool keeps_free_pages(void)
-{
-	void *list = list_grow(NULL, 3 * MiB, 64 * KiB);
-	size_t full = rss();
-
-	list_free(list);
-	return rss() + MiB > full;
-}
-
 TEST(pressure_ends_with_its_cause, .conf = HOARD "limit:64M")
 {
 	void *cause = list_grow(NULL, 60 * MiB, MiB);
@@ -93,48 +77,46 @@ TEST(pressure_ends_with_its_cause, .conf = HOARD "limit:64M")
 		check(now() < deadline, "still under pressure");
 }
 
+TEST(caches_that_fill_under_pressure_are_emptied_for_growth, .conf = HOARD "limit:64M")
+{
+	u64 cached;
+
+	list_grow(NULL, 58 * MiB, MiB);
+	list_free(list_grow(NULL, 3 * MiB, 64 * KiB));
+	xmalloc(MiB);
+	check_eq(pcmalloc_ctl("bytes.cached", &cached, NULL), 0);
+	check(cached <= MiB, "%lu KiB are cached", cached / KiB);
+}
+
+static __thread size_t discarded;
+
+/* The library gives pages back through libc's function, which this replaces. */
+int madvise(void *address, size_t size, int advice)
+{
+	discarded += advice == MADV_DONTNEED ? size : 0;
+	return (int)syscall(SYS_madvise, address, size, advice);
+}
+
+/* An eighth of the limit is kept in holes that the last block does not fit, nor push out. */
+TEST(one_call_purges_at_most_64_mib_beside_the_helper, .conf = HOARD "purge_thread:always")
+{
+	void *holes = NULL;
+
+	free(xmalloc(2 * GiB));
+	check_eq(pcmalloc_ctl("limit", NULL, "1G"), 0);
+	for (int i = 0; i < 100; i++) {
+		holes = list_grow(holes, MiB, MiB);
+		xmalloc(MiB);
+	}
+	list_free(holes);
+	for (int i = 0; i < 400; i++) {
+		discarded = 0;
+		xmalloc(2 * MiB);
+		check(discarded <= 64 * MiB, "one call discarded %zu MiB", discarded / MiB);
+	}
+}
+
 TEST(a_growing_thread_purges_beside_the_helper_too, .conf = HOARD "purge_thread:always")
 {
 	check_holes_are_purged();
-}
-
-/* A made-up cgroup, for a process in a mount namespace of its own. */
-static void claim_a_limit_of_32_mib(void)
-{
-	hide_proc_and_sys();
-	mkdir("/proc/self", 0755);
-	mkdir("/sys/fs", 0755);
-	mkdir("/sys/fs/cgroup", 0755);
-	dprintf(creat("/proc/self/cgroup", 0644), "0::/\n");
-	dprintf(creat("/sys/fs/cgroup/memory.max", 0644), "%lu\n", 32 * MiB);
-}
-
-static u64 limit_in_force(void)
-{
-	struct pcmalloc_stats stats;
-
-	pcmalloc_stats_get(&stats, sizeof(stats));
-	return stats.limit;
-}
-
-TEST(the_cgroups_limit_is_known_with_the_first_thread, .conf = "purge_thread:off")
-{
-	claim_a_limit_of_32_mib();
-	keep_a_thread();
-	check_eq(limit_in_force(), 32 * MiB);
-	check_eq(pcmalloc_ctl("limit", NULL, "off"), 0);
-	check_eq(limit_in_force(), 0);
-	check_eq(pcmalloc_ctl("limit", NULL, "auto"), 0);
-	check_eq(limit_in_force(), 32 * MiB);
-}
-
-TEST(a_limit_that_the_process_outlives_has_been_raised)
-{
-	claim_a_limit_of_32_mib();
-	keep_a_thread();
-	list_grow(NULL, 24 * MiB, MiB);
-	usleep(600000);
-	check_eq(limit_in_force(), 32 * MiB);
-	list_grow(NULL, 24 * MiB, MiB);
-	await(!limit_in_force());
 }

@@ -46,6 +46,55 @@ TEST(fill_and_free, .timeout = 600)
 		list_free(list_grow(NULL, 60 * MiB, sizes[round % ARRAY_SIZE(sizes)]));
 }
 
+static void map_and_write(size_t size)
+{
+	void *table = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	check(table != MAP_FAILED, "mmap: %m");
+	memset(table, 1, size);
+}
+
+static void burst(size_t size)
+{
+	list_free(list_grow(NULL, size, 65000));
+}
+
+/* A runtime maps most of its memory itself. It never needs more than 120 MiB. */
+TEST(beside_a_runtime, .timeout = 600)
+{
+	keep_a_thread();
+	map_and_write(75 * MiB);
+	for (int round = 0; round < 8; round++) {
+		usleep(250000);
+		burst(45 * MiB);
+	}
+	map_and_write(45 * MiB);
+}
+
+/* Until the file "stop" appears. The file "rounds" grows by a byte for each. */
+TEST(bursts, .timeout = 600)
+{
+	int rounds = creat("rounds", 0600);
+
+	keep_a_thread();
+	list_grow(NULL, 8 * MiB, 1000);
+	while (access("stop", F_OK)) {
+		burst(48 * MiB);
+		check_eq(write(rounds, "", 1), 1);
+		usleep(100000);
+	}
+}
+
+/* Takes 64 MiB over ten seconds. */
+TEST(neighbour, .timeout = 600)
+{
+	for (int step = 0; step < 32; step++) {
+		map_and_write(2 * MiB);
+		usleep(10000000 / 32);
+	}
+	sleep(1);
+}
+
 TEST(sees_96_mib)
 {
 	u64 limit;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* File descriptors belong to the program: the allocator holds none, and touches none of its. */
+/* File descriptors belong to the program: the allocator holds none for good, and touches none of its. */
 #include "load.h"
 #include "process.h"
 
@@ -19,11 +19,15 @@ static int first_open(void)
 	return -1;
 }
 
-TEST(none_held, .before_exec = close_all)
+TEST(no_low_one_is_held_and_none_once_the_threads_have_ended, .before_exec = close_all)
 {
-	keep_a_thread();
+	pthread_t thread = keep_a_thread();
+
 	busy_spell();
 	check(helper_tid(), "there is no helper");
+	check(first_open() < 0 || first_open() >= 1000, "descriptor %d is held", first_open());
+	pthread_cancel(thread);
+	pthread_join(thread, NULL);
 	check_eq(first_open(), -1);
 }
 
@@ -39,7 +43,7 @@ TEST(the_helper_has_no_table_of_its_own, .before_exec = close_all, .one_mode = t
 	check(!faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW), "%s: %m", path);
 }
 
-TEST(nothing_is_opened_read_or_closed_while_running, .one_mode = true)
+TEST(nothing_is_opened_read_or_closed_under_a_filter, .one_mode = true)
 {
 	static const int calls[] = { SYS_openat, SYS_read, SYS_pread64, SYS_close };
 

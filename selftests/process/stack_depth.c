@@ -9,6 +9,7 @@
 #define PAINTED_WORDS (40 * KiB / sizeof(u64))
 #define PAINT 0x5aa55aa5c33cc33cUL
 #define QUICK "dirty_decay:1ms,lazy_decay:1ms,cache_sweep:1ms,"
+#define DUMPS "profile:on,profile_rate:4K,profile_peak:on,profile_interval:5ms,"
 
 static size_t deepest;
 
@@ -92,10 +93,12 @@ static void check_rounds(void)
 	}
 
 DEPTH_TEST(while_purging, QUICK)
-DEPTH_TEST(near_a_limit, QUICK "limit:16M", .one_mode = true)
+DEPTH_TEST(near_a_limit, QUICK "limit:16M")
 DEPTH_TEST(in_the_data_segment, "dss:on,huge_pages:on", .one_mode = true)
 DEPTH_TEST(while_checking, "check:on", .one_mode = true)
 DEPTH_TEST(while_guarding, "guard:on,guard_rate:64K", .one_mode = true)
+DEPTH_TEST(while_dumping, QUICK DUMPS "limit:16M", .one_mode = true)
+DEPTH_TEST(when_a_dump_fails, DUMPS "profile_prefix:/nonexistent/p", .one_mode = true)
 
 TEST(beside_threads, .conf = QUICK "purge_thread:off")
 {

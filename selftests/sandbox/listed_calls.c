@@ -26,7 +26,7 @@ static void confine_to(const char *const *rows)
 				calls[count++] = listed[i].call;
 		check(count > before, "no row starts with \"%s\"", *rows);
 	}
-	filter_calls(calls, count, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+	filter_calls_unseen(calls, count, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
 }
 
 #define confine(...) confine_to((const char *const[]){ __VA_ARGS__, NULL })
@@ -48,8 +48,9 @@ TEST(allocation_beside_the_helper, .conf = QUICK)
 {
 	keep_a_thread();
 	check(helper_tid(), "there is no helper");
-	confine("In malloc", "In the helper thread");
+	confine("In malloc", "In the helper thread", "Following the cgroup");
 	work();
+	usleep(600000);
 	_exit(KSFT_PASS);
 }
 
@@ -58,12 +59,13 @@ BEFORE_CONSTRUCTORS(test)
 {
 	if (!strcmp(test, "from_start_up_to_the_last_thread"))
 		confine("In malloc", "At start-up", "Creating the first", "In the helper thread",
-			"Ending the last");
+			"Following the cgroup", "Ending the last");
 }
 
 TEST(from_start_up_to_the_last_thread, .conf = QUICK)
 {
 	run_threads(4, busy_thread);
+	run_threads(1, busy_thread);
 	work();
 	_exit(KSFT_PASS);
 }

@@ -19,6 +19,7 @@
 
 #include "base/filter.h"
 #include "base/syscall.h"
+#include "control/cgroup_watch.h"
 #include "control/thread_tracker.h"
 
 #if RAW_SYSCALL_IS_INLINE
@@ -84,6 +85,7 @@ static __noinline long add_filter(pass_on_fn *pass_on, long number, long a, long
 
 	if (process_is_vfork_child())
 		return pass_on(number, a, b, c, 0, 0, 0);
+	cgroup_watch_stop(CGROUP_FILTERED);
 	filter_arrives();
 	result = pass_on(number, a, b, c, 0, 0, 0);
 	filter_arrived(result >= 0, strict ? NULL : (const void *)c);

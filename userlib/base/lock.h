@@ -35,6 +35,7 @@ enum lock_rank {
 	RANK_DIRECTORY,
 	RANK_ADVICE, /* the ranges that are under MADV_HUGEPAGE */
 	RANK_GUARD, /* the pool of guarded blocks, or the ledger of checked ones */
+	RANK_CGROUP, /* the files of the cgroup; never waited for */
 	RANK_GATES,
 	RANK_DUMP, /* one heap profile is written at a time */
 	NR_RANKS

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <linux/futex.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/os.h"
@@ -275,11 +274,4 @@ bool os_discards_are_real(void)
 	else
 		WRITE_ONCE(discards_are_fake, true);
 	return real;
-}
-
-size_t os_peak_rss(void)
-{
-	struct rusage usage = { 0 };
-
-	return raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage) ? 0 : usage.ru_maxrss * KiB;
 }

@@ -50,9 +50,6 @@ void os_announce_move(void *address, size_t size); /* before os_move() */
 /* Whether all that was discarded so far reads as zero. Some emulators only pretend to discard. */
 bool os_discards_are_real(void);
 
-/* Of the process, in bytes, or 0 if the kernel will not say. */
-size_t os_peak_rss(void);
-
 u64 os_now_ms(void);
 /* Up to 10 ms behind that, but with no system call once os_find_clock() has run. */
 u64 os_coarse_ms(void);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <linux/futex.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/filter.h"
@@ -132,6 +133,15 @@ bool process_has_thread(pid_t tid)
 	struct timespec used;
 
 	return raw_syscall(SYS_clock_gettime, (clockid_t)(~(u32)tid << 3 | 6), &used) != -EINVAL;
+}
+
+/* The directory has two links, and one for each thread. */
+long process_count_threads(void)
+{
+	struct stat tasks = { 0 };
+
+	raw_syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0);
+	return tasks.st_nlink > 2 ? (long)tasks.st_nlink - 2 : 0;
 }
 
 /* The kernel checks that the owner of a priority-inheriting futex is alive. */

@@ -45,6 +45,8 @@ void process_note_thread(void);
 /* True until the kernel has released thread @tid. The main thread is released last of all. */
 bool process_has_thread(pid_t tid);
 bool process_main_thread_ended(void);
+/* By the kernel's count, or 0 if /proc does not say. It takes no descriptor. */
+long process_count_threads(void);
 
 /* Whether the calling thread has a seccomp filter, which may kill for any call, or will not say. */
 bool process_has_seccomp(void);

@@ -122,6 +122,26 @@ void housekeeping_polled(void)
 		housekeeping_run();
 }
 
+size_t housekeeping_cache_bytes(void)
+{
+	size_t bytes = 0;
+
+	for_each_cache(cache)
+		bytes += READ_ONCE(cache->capacity);
+	return bytes;
+}
+
+size_t housekeeping_trimmable_bytes(void)
+{
+	size_t bytes = housekeeping_cache_bytes();
+	struct arena *arena;
+
+	for (unsigned int i = 0; (arena = arena_at(i)); i++)
+		bytes +=
+			(all_kept(&arena->pages.counts) + sparse_runs_estimate(arena)) * PAGE_BYTES;
+	return bytes;
+}
+
 /*
  * A program that trims after every request would fault the same few pages in again each time. What
  * is left here is within the floor of pages/retention.h, which may stay in any case.
@@ -129,15 +149,9 @@ void housekeeping_polled(void)
 bool housekeeping_trim_is_worthwhile(void)
 {
 	static u64 last_trim_ms;
+	size_t bytes = housekeeping_trimmable_bytes();
 	u64 now = os_coarse_ms();
-	size_t bytes = 0;
-	struct arena *arena;
 
-	for_each_cache(cache)
-		bytes += READ_ONCE(cache->capacity);
-	for (unsigned int i = 0; (arena = arena_at(i)); i++)
-		bytes +=
-			(all_kept(&arena->pages.counts) + sparse_runs_estimate(arena)) * PAGE_BYTES;
 	if (PAGES(bytes) < RETENTION_FLOOR && now - READ_ONCE(last_trim_ms) < TRIM_PERIOD_MS)
 		return false;
 	WRITE_ONCE(last_trim_ms, now);

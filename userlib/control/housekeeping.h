@@ -30,6 +30,9 @@ static inline void housekeeping_poll(void)
 		housekeeping_polled();
 }
 
+/* The most that the caches hold now, and the most that a trim would give back. */
+size_t housekeeping_cache_bytes(void);
+size_t housekeeping_trimmable_bytes(void);
 /* False if there is little to gain, and a trim that this allowed has only just run. */
 bool housekeeping_trim_is_worthwhile(void);
 /* Drains every cache and gives back every free page. Returns whether there were any. */

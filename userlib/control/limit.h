@@ -4,17 +4,18 @@
 #define CONTROL_LIMIT_H
 
 #include "base/compiler.h"
+#include "stats/cgroup_state.h"
 
-/* From the option or the cgroup; 0 if there is none. */
-extern __hidden size_t limit_bytes;
+/* The bytes of the limit that are left for the heap; 0 if there is no limit. */
+extern __hidden size_t limit_share;
 
 /* Follows the option, at start-up and after it changes. */
 void limit_configure(void);
 
-/* Takes a descriptor for a moment, so call it only while the program has one thread. */
-void limit_read_cgroup(void);
+/* Reads the cgroup, and goes on following it, on the terms of cgroup_watch_start(). */
+void limit_read_cgroup(enum cgroup_state state);
 
-/* For housekeeping: starts or ends the pressure, and purges while it lasts. */
+/* For housekeeping: reads the cgroup again, starts or ends the pressure, and purges while it lasts. */
 void limit_tick(u64 now_ms, bool in_helper);
 
 void limit_check_growth(const void *block, size_t size);
@@ -22,7 +23,7 @@ void limit_check_growth(const void *block, size_t size);
 /* For the slow path of allocation: a heap can fill its limit between two ticks. */
 static inline void limit_poll(const void *block, size_t size)
 {
-	if (READ_ONCE(limit_bytes))
+	if (READ_ONCE(limit_share))
 		limit_check_growth(block, size);
 }
 

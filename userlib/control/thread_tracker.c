@@ -9,7 +9,9 @@
 #include "base/futex.h"
 #include "base/list.h"
 #include "base/meta.h"
+#include "base/os.h"
 #include "base/own_rseq.h"
+#include "control/cgroup_watch.h"
 #include "control/limit.h"
 #include "control/thread_tracker.h"
 #include "options/options.h"
@@ -20,6 +22,12 @@
 #define SHORT_THREAD_US 250
 /* While threads outlive SHORT_THREAD_US, only one in so many is waited for: 1 us per thread. */
 #define MAX_BACKOFF 255
+/* A thread that has been joined is released in microseconds, unless it is preempted meanwhile. */
+#define ALONE_POLL_US 20
+#define ALONE_TRIES 400
+/* So many first threads with no such pause between them are a loop, and not a program's start-up. */
+#define LONG_ROW 200
+#define ROW_PAUSE_MS 10
 /* tracker_poll() starts no helper until the mapped chunks exceed this. */
 #define MIN_HEAP_BYTES (4 * MiB)
 #define RECORDS_PER_BATCH (4 * KiB / sizeof(struct thread_record))
@@ -44,7 +52,9 @@ static struct tracker {
 	pid_t pid; /* zero until there has been a helper */
 	struct list used, unused; /* records */
 	u32 nr_used; /* a futex */
-	bool main_ended, helper_refused, cgroup_tried;
+	bool main_ended, helper_refused;
+	bool waited_in_vain; /* in is_alone() */
+	u64 row_ms, row_length; /* for in_long_row() */
 	pthread_t newest; /* the thread that began last */
 	bool in_a_row; /* the newest reuses the pthread_t of the one before */
 	bool awaited; /* a creator is in await_short_thread() */
@@ -112,22 +122,72 @@ static bool update_helper(void)
 	return true;
 }
 
-static void update_helper_and_unlock(void)
+/*
+ * Whether the caller is the program's only thread. One that has just been joined is still counted
+ * for a moment. After a wait in vain the next is left out, since a timer's thread stays for good.
+ */
+static bool is_alone(void)
 {
-	bool changed = update_helper();
+	long threads;
 
-	tracker_unlock();
-	if (changed)
-		helper_wait();
+	if (!process_threaded())
+		return true;
+	for (int tries = 0; (threads = process_count_threads()) > 1 + helper_started(); tries++) {
+		if (tracker.waited_in_vain || tries == ALONE_TRIES || thread_is_real_time()) {
+			tracker.waited_in_vain = true;
+			return false;
+		}
+		wait_on(&(u32){ 0 }, 0, ALONE_POLL_US);
+	}
+	tracker.waited_in_vain = false;
+	return threads;
+}
+
+/* Opening the cgroup's files costs several times as much as a thread that does next to nothing. */
+static bool in_long_row(bool is_short)
+{
+	u64 now = os_coarse_ms();
+
+	if (now - tracker.row_ms >= ROW_PAUSE_MS)
+		tracker.row_length = 0;
+	tracker.row_ms = now;
+	return ++tracker.row_length > LONG_ROW && is_short;
 }
 
 /* A filter from before exec allows openat(), as the loader needs it. A later one may kill for it. */
-static void read_cgroup_if_alone(void)
+static void follow_cgroup(bool is_short)
 {
-	if (!tracker.cgroup_tried && !process_threaded() && !filter_added() &&
-	    process_has_seccomp() == started_with_seccomp)
-		limit_read_cgroup();
-	tracker.cgroup_tried = true;
+	cgroup_watch_verify();
+	if (cgroup_watch_is_on())
+		return;
+	if (in_long_row(is_short))
+		cgroup_watch_stop(CGROUP_SHORT_THREADS);
+	else if (filter_added() || process_has_seccomp() != started_with_seccomp)
+		cgroup_watch_stop(CGROUP_FILTERED);
+	else if (!is_alone())
+		cgroup_watch_stop(CGROUP_BESIDE_THREADS);
+	else
+		limit_read_cgroup(CGROUP_FOLLOWED);
+}
+
+static void leave_cgroup_if_unwanted(void)
+{
+	if (!tracker.nr_used && !helper_wanted() && cgroup_watch_is_on())
+		cgroup_watch_stop(CGROUP_NO_THREADS);
+}
+
+/* The files outlast the helper, so that a thread which is created meanwhile still has them. */
+static void update_helper_and_unlock(void)
+{
+	if (update_helper()) {
+		tracker_unlock();
+		helper_wait();
+		if (!cgroup_watch_is_on())
+			return;
+		tracker_lock();
+	}
+	leave_cgroup_if_unwanted();
+	tracker_unlock();
 }
 
 static void remove_record(struct thread_record *record)
@@ -228,6 +288,7 @@ static void reap_threads(void)
 		WRITE_ONCE(tracker.main_ended, true);
 	if (!helper_wanted())
 		helper_stop();
+	leave_cgroup_if_unwanted();
 	tracker_show_helper();
 	pthread_mutex_unlock(&tracker.lock);
 }
@@ -294,9 +355,10 @@ int tracker_create_thread(pthread_t *thread, const pthread_attr_t *attributes, v
 		return create_thread(thread, attributes, run, arg);
 	tracker_lock();
 	note_caller();
-	read_cgroup_if_alone();
 	record = add_record();
 	is_short = record && expect_short_thread();
+	if (record && tracker.nr_used == 1)
+		follow_cgroup(is_short);
 	if (is_short)
 		tracker_unlock();
 	else
@@ -329,7 +391,8 @@ void tracker_apply_option(void)
 		/* Where pthread_create() bypasses us, another thread has yet to get its record. */
 		if (raw_syscall(SYS_gettid) == raw_syscall(SYS_getpid))
 			note_caller();
-		read_cgroup_if_alone();
+		if (!tracker.nr_used && !tracker_bypassed)
+			follow_cgroup(false);
 	}
 	update_helper_and_unlock();
 }
@@ -359,6 +422,8 @@ bool tracker_caller_is_leader(void)
 void tracker_after_fork_in_child(void)
 {
 	reset_after_fork();
+	if (cgroup_watch_is_on())
+		cgroup_watch_stop(CGROUP_NO_THREADS);
 	if (option(purge_thread) == PURGE_THREAD_ALWAYS)
 		tracker_apply_option();
 	tracker_show_helper();
@@ -370,7 +435,7 @@ void tracker_init(thread_create_fn *create, bool bypassed)
 	started_with_seccomp = process_has_seccomp();
 	/* No pthread_create() will tell us when we are alone, and the loader has just opened files. */
 	if (bypassed)
-		limit_read_cgroup();
+		limit_read_cgroup(CGROUP_BYPASSED);
 	helper_init(create, reap_threads);
 	store_release(create_thread, create);
 	store_release(tracker_bypassed, bypassed);

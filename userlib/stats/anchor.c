@@ -7,6 +7,7 @@
 static struct {
 	u64 gates, mailbox; /* the two that the command writes to; zero before start-up */
 	u64 limit, helper;
+	u64 cgroup_state, cgroup_read, cgroup_used;
 	struct thread_totals threads; /* the module's records cannot be read from outside */
 } shown;
 
@@ -28,9 +29,20 @@ void anchor_link(const void *gates, const void *mailbox)
 	shown.mailbox = (uintptr_t)mailbox;
 }
 
-void anchor_show_limit(size_t limit)
+void anchor_show_limit(size_t limit, size_t cgroup_used)
 {
 	WRITE_ONCE(shown.limit, limit);
+	WRITE_ONCE(shown.cgroup_used, cgroup_used);
+}
+
+void anchor_show_cgroup(enum cgroup_state state)
+{
+	WRITE_ONCE(shown.cgroup_state, state);
+}
+
+void anchor_show_cgroup_read(void)
+{
+	WRITE_ONCE(shown.cgroup_read, true);
 }
 
 void anchor_show_helper(enum pcmalloc_helper state)

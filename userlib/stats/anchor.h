@@ -9,6 +9,7 @@
 
 #include <pcmalloc.h>
 
+#include "stats/cgroup_state.h"
 #include "stats/layout.h"
 
 #define ANCHOR_MAGIC 0x636f6c6c616d6370UL /* "pcmalloc" */
@@ -33,7 +34,9 @@ struct anchor {
 extern __hidden struct anchor anchor;
 
 void anchor_link(const void *gates, const void *mailbox);
-void anchor_show_limit(size_t limit);
+void anchor_show_limit(size_t limit, size_t cgroup_used);
+void anchor_show_cgroup(enum cgroup_state state);
+void anchor_show_cgroup_read(void);
 void anchor_show_helper(enum pcmalloc_helper state);
 void anchor_show_threads(void);
 

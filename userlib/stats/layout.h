@@ -33,6 +33,9 @@ struct layout_absent {
 	VARIABLE(VARIABLE_DIRECTORY_LOCK, directory_lock_counts) \
 	VARIABLE(VARIABLE_OTHER_LOCK, other_lock_counts)         \
 	VARIABLE(VARIABLE_LIMIT, shown.limit)                    \
+	VARIABLE(VARIABLE_CGROUP_STATE, shown.cgroup_state)      \
+	VARIABLE(VARIABLE_CGROUP_READ, shown.cgroup_read)        \
+	VARIABLE(VARIABLE_CGROUP_USED, shown.cgroup_used)        \
 	VARIABLE(VARIABLE_HELPER, shown.helper)                  \
 	VARIABLE(VARIABLE_THREADS, shown.threads.threads)        \
 	VARIABLE(VARIABLE_SWITCHES, shown.threads.switches)      \

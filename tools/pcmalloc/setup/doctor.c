@@ -139,16 +139,21 @@ static void check_module(void)
 
 static void check_cgroup(void)
 {
-	bool v1 = !access("/sys/fs/cgroup/memory/memory.stat", F_OK);
-	size_t limit = cgroup_memory_limit("");
+	struct cgroup_memory memory = { 0 };
+	struct cgroup cgroup;
+	bool found = cgroup_open(&cgroup, "", "self");
+	size_t limit;
 	char *fact;
 
-	if (!limit && !v1 && access("/sys/fs/cgroup/cgroup.controllers", F_OK)) {
+	cgroup_read(&cgroup, &memory);
+	cgroup_close(&cgroup);
+	limit = cgroup_nearest(&memory).bytes;
+	if (!found && access("/sys/fs/cgroup/cgroup.controllers", F_OK)) {
 		finding("cgroup", "no memory cgroup at /sys/fs/cgroup, so no memory limit is seen",
 			"If there is one, give it as an option, as in limit:2G.");
 	} else if (!limit) {
-		finding("cgroup", v1 ? "v1, with no memory limit" : "v2, with no memory limit",
-			NULL);
+		finding("cgroup",
+			cgroup.v1 ? "v1, with no memory limit" : "v2, with no memory limit", NULL);
 	} else {
 		fact = format_string("threaded programs follow its limit of %lu MiB", limit / MiB);
 		finding("cgroup", fact, NULL);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* pcmalloc stats --json: one object on one line. */
 #include "findings.h"
+#include "limit.h"
 #include "stats.h"
 
 static void print_time(struct json *json, const struct readings *readings)
@@ -51,6 +52,7 @@ static void print_process(struct json *json, const struct stats_request *request
 		print_time(json, readings);
 		print_footprint(json, request, reading);
 	}
+	limit_print_json(reading->target, json);
 	guarding_print_json(&reading->guarding, json);
 	findings_print_json(&each[index], false, json);
 	json_end_object(json);

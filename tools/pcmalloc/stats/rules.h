@@ -22,6 +22,9 @@ void add_finding(const struct diagnosis *diagnosis, const char *kind, u64 bytes,
 /* Where the memory is, and whether a limit is near. */
 void diagnose_memory(const struct diagnosis *diagnosis);
 
+/* The option's limit is for the @heap, and a cgroup's for all that the kernel cannot simply drop. */
+void diagnose_limit(const struct diagnosis *diagnosis, u64 heap, u64 unreclaimable);
+
 /* What makes malloc slow. @waits_per_second is of the moment; a core has only its lifetime's counts. */
 void diagnose_speed(const struct diagnosis *diagnosis, u64 waits_per_second);
 /* How often a thread has found the lock of an arena or of the directory held. */

@@ -18,8 +18,6 @@
 #define BULK_MIN (32 * MiB)
 #define HELD_PERCENT 60
 #define NOT_MALLOC_PERCENT (100 - HELD_PERCENT)
-/* A little before the library starts to purge at every turn. */
-#define LIMIT_PERCENT 80
 /* The cap that is advised for free pages is this share of what is in use, which is no waste. */
 #define ADVISED_FREE_PERCENT (WASTE_PERCENT / 2)
 /* A finding names up to so many sizes or kinds of mapping, if each has this share of its bytes. */
@@ -351,40 +349,6 @@ static void find_not_malloc(const struct memory *memory, const struct outside *o
 		    extend(advice, format(".")));
 }
 
-static void add_limit_finding(const struct memory *memory, const char *user, u64 used, u64 limit,
-			      char *advice)
-{
-	add_finding(
-		memory->diagnosis, "limit", used,
-		format("The memory limit is near: %s uses %u%% of %s. From about there, free pages are purged at once, which costs page faults.",
-		       user, percent(used, limit), size_of(limit).text),
-		advice);
-}
-
-/* The option's limit is for the heap, and a cgroup's for all that the kernel cannot simply drop. */
-static void find_limit(const struct memory *memory)
-{
-	const struct diagnosis *diagnosis = memory->diagnosis;
-	const struct footprint *footprint = &diagnosis->reading->footprint;
-	u64 limit = diagnosis->totals->limit, used = memory->heap;
-	bool from_option = limit == diagnosis->target->options.limit;
-
-	if (!from_option)
-		used = less(memory->whole, footprint->files);
-	if (!limit || percent(used, limit) < LIMIT_PERCENT)
-		return;
-	if (from_option)
-		add_limit_finding(
-			memory, "the heap", used, limit,
-			format("'pcmalloc set %s limit:%luM', or have the program hold less.",
-			       diagnosis->pid, used / MiB * 3 / 2 + 1));
-	else
-		add_limit_finding(
-			memory, "the process", used, limit,
-			format("raise its cgroup's limit to %luM before the kernel kills it, or have it hold less.",
-			       used / MiB * 3 / 2 + 1));
-}
-
 /*
  * The kernel tells only how much of the heap is not in RAM, not which part. That is most likely
  * the untouched inside of blocks longer than a page, whether they are live or were freed.
@@ -438,7 +402,7 @@ void diagnose_memory(const struct diagnosis *diagnosis)
 			      memory.free_pages + totals->metadata;
 		memory.whole = memory.heap + outside.bytes;
 	}
-	find_limit(&memory);
+	diagnose_limit(diagnosis, memory.heap, less(memory.whole, reading->footprint.files));
 	if (!find_bypassed(&memory, &outside))
 		find_not_malloc(&memory, &outside);
 	find_held(&memory, find_rounding(&memory));

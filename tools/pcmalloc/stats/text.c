@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "findings.h"
+#include "limit.h"
 #include "stats.h"
 #include "table.h"
 
@@ -64,6 +65,7 @@ static void print_process(const struct stats_request *request, const struct read
 	snapshot_print(&reading->snapshot, request->flags, write_to_stdout, NULL);
 	if (target_is_process(reading->target))
 		print_footprint(request, reading);
+	limit_print_text(reading->target);
 	guarding_print_text(&reading->guarding);
 }
 
