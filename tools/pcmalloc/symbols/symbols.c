@@ -38,8 +38,8 @@ void images_set_sysroot(const char *folder)
 	if (!S_ISDIR(status.st_mode))
 		fail(EXIT_USAGE,
 		     "--sysroot takes a folder, which %s is not; unpack the image first", folder);
-	/* libdw takes a relative folder to be beside the file, and /proc/PID/root must stay a link. */
-	sysroot = folder[0] == '/' ? folder : format("/proc/self/cwd/%s", folder);
+	/* libdw takes a relative folder to be beside the file. */
+	sysroot = folder[0] == '/' ? folder : format("%s/%s", get_current_dir_name() ?: ".", folder);
 }
 
 char *image_path_in_sysroot(const char *path)
