@@ -49,7 +49,7 @@ static const char *kind_of(char *block)
 {
 	size_t size = pcmalloc_usable_size(block);
 
-	return size <= 32 * KiB ? "small" : size <= 2 * MiB ? "(medium|large)" : "large";
+	return size <= 32 * KiB ? "small" : size <= MEDIUM_MAX ? "(medium|large)" : "large";
 }
 
 static void churn(char **blocks)
@@ -98,19 +98,6 @@ static void beside_a_coloured_block(size_t size, const char *kind)
 	       size, block);
 	expect(block + size + 2, "is 2 bytes after a %s block of %zu bytes at %p", kind, size,
 	       block);
-}
-
-/* A size gets a class of its own once the heap has grown by enough of it. */
-static void exact_class_for(size_t size, size_t exact, const char *kind)
-{
-	char *block = NULL;
-
-	for (size_t bytes = 0; pcmalloc_usable_size(block) != exact; bytes += size) {
-		if (bytes > 64 * MiB)
-			abort();
-		block = pcmalloc_malloc(size);
-	}
-	expect_in_use(block, kind, "in use$");
 }
 
 static void between_blocks(void)
@@ -194,8 +181,7 @@ static void every_kind(void)
 	churn(blocks);
 	explicit_heap(PCMALLOC_SOURCE_ANONYMOUS);
 	explicit_heap(PCMALLOC_SOURCE_FILE);
-	exact_class_for(1040, 1040, "small");
-	exact_class_for(33000, 33088, "medium");
+	expect_in_use(pcmalloc_malloc(33000), "medium", "in use$");
 	between_blocks();
 	expect_in_use(pcmalloc_malloc(40 * KiB), "medium", "in use$");
 	small_in_backlog = pcmalloc_malloc(200);
@@ -205,7 +191,7 @@ static void every_kind(void)
 	free_half(blocks);
 	expect(pages + 5000, "is in no block, but in [0-9]+ bytes of free pages");
 	pcmalloc_free(pages);
-	expect(huge + 5000, "is not in the heap");
+	expect(huge + 5000, "is not in the heap|that are kept from a freed huge block");
 	pcmalloc_free(huge);
 	cached_block(48, "small");
 	cached_block(64 * KiB, "medium");

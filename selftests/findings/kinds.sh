@@ -55,9 +55,9 @@ rounding_by_alignment() {
 # Each class of the caches has a row of its own, which a finding names exactly.
 held_in_long_blocks() {
 	start
-	order hold 655360 80
+	order hold 204800 256
 	expect_first held 50
-	expect_match "$(first cause)" 'blocks of 655360 bytes'
+	expect_match "$(first cause)" 'blocks of 204800 bytes'
 	order hold 3000000 40
 	expect_first held
 	expect_match "$(first cause)" 'blocks of up to 4.0 MiB'
@@ -95,11 +95,26 @@ free_pages() {
 	expect_first free_pages 20
 	run_advised_command
 	eventually is_without free_pages
+	# Unlike a trim, the setting lasts, also where the peak recurs.
+	for _ in 1 2 3; do
+		order thin 0
+		keep_free_pages
+		is_without free_pages
+	done
+	expect_equal "$(jq '.bytes.dirty + .bytes.lazy <= 4 * 1048576' report)" true
+}
+
+no_helper_and_no_restart() {
+	start "$HOARD"
+	keep_free_pages
+	expect_first no_helper 20
+	run_advised_command
+	eventually is_without no_helper
 }
 
 fill_caches() {
-	for size in 1024 1280 1536 2048 2560 3072 3584 4096; do
-		order cycle "$size" $((2 * MIB / size))
+	for size in 8192 12288 16384 20480 24576; do
+		order cycle "$size" 250
 	done
 }
 
@@ -323,7 +338,7 @@ run_test not_malloc 'sleepers 16 4' '1[6-8] thread stacks' 'fewer threads'
 run_test a_core_agrees fragmentation 42.7 'blocks of 256 bytes' 'hold 256 200000' 'thin 8'
 run_test a_core_agrees not_malloc 48 'It is 4[0-9.]+ MiB in 1[2-4] thread stacks' 'sleepers 12 4'
 run_tests a_healthy_process_gets_one_line untouched_blocks_are_not_blamed held rounding \
-	rounding_by_alignment fragmentation no_helper free_pages cached padding fallback lock_waits limit \
+	rounding_by_alignment fragmentation no_helper no_helper_and_no_restart free_pages cached padding fallback lock_waits limit \
 	small_pages a_sparse_heap_is_not_sent_to_huge_pages a_runtime_is_named_only_if_loaded \
 	bypassed a_library_with_an_allocator_is_named compare_names_it_too held_in_long_blocks \
 	the_largest_comes_first a_tree_names_the_process guarding_tells_what_it_passes_over

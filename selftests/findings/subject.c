@@ -148,12 +148,12 @@ static void churners(size_t count, size_t unused __maybe_unused)
 	start_threads(count, churn, 0);
 }
 
-/* Writes one word of each block: a cache grows only while its misses come fast. */
+/* Each round misses the cache, which then makes more room for this size. */
 static void cycle(size_t size, size_t count)
 {
-	for (int round = 0; round < 30; round++) {
+	for (int round = 0; round < 10; round++) {
 		for (size_t i = 0; i < count; i++)
-			keep(malloc(size), sizeof(void *));
+			keep(malloc(size), size);
 		thin(0, 0);
 	}
 }

@@ -61,8 +61,9 @@ a_block_that_grows_is_live_once() {
 	expect_near "$kept" 48 5
 }
 
+# A block of twice the rate is always sampled, at its own weight.
 the_size_is_the_one_asked_for() {
-	trace profile:on,profile_rate:1M spike
+	trace profile:on,profile_rate:512K spike
 	expect_equal "$(grep -c "^alloc [0-9a-f]* $MIB $MIB\$" events) $(grep -c ^free events)" '32 32'
 }
 

@@ -36,7 +36,7 @@ move_structures() {
 	edit pages/directory.h 's/size_t slots;/u64 added[3]; &/' 's/^\tstruct page_heap \*heap;/& u64 added;/'
 	edit pages/chunk.h 's/u16 run_of\[/u64 added[8]; &/' 's/u16 mapped_pages/u32 mapped_pages/' \
 		'/^\tu8 kind;/d; s/^\tu8 class;/& u8 kind;/' 's/^\tRUN_SMALL,/\tRUN_ADDED, RUN_SMALL,/'
-	edit arena/size_class.h 's/CLASS_STEPS_SHIFT 3/CLASS_STEPS_SHIFT 2/'
+	edit arena/size_class.h 's/CLASS_STEPS_SHIFT 4/CLASS_STEPS_SHIFT 3/'
 	edit cache/cache.h 's/unsigned int id;/u64 added[5]; &/' 's/CACHE_RSEQ_CPU,/CACHE_ADDED, &/' \
 		'/^\tu16 bottom;/d; s/^\tu16 limit;/u16 bottom; &/'
 	edit stats/mailbox_format.h 's/MESSAGE_IDLE,/& MESSAGE_ADDED,/'
@@ -93,7 +93,7 @@ explain_finds_the_blocks() {
 	# shellcheck disable=SC2086 # one word for each address
 	set -- $answer
 	expect_match "$(pcmalloc explain "$pid" "$1")" "a small block of 64 bytes at $1, which is in use"
-	expect_match "$(pcmalloc explain "$pid" "$2")" "a medium block of 1048576 bytes at $2, which is in use"
+	expect_match "$(pcmalloc explain "$pid" "$2")" "a large block of 1048576 bytes at $2, which is in use"
 	expect_match "$(pcmalloc explain "$pid" "$3")" "a huge block of 65011712 bytes at $3, which is in use"
 	expect_match "$(pcmalloc explain "$pid" "$4")" "at $4, which is free|bytes of free pages"
 }

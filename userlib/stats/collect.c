@@ -187,6 +187,7 @@ static void add_spares(struct collector *collector, struct record arena)
 		if (!size || size > collector->budget)
 			continue;
 		collector->budget -= size;
+		collector->snapshot->has_extents = true;
 		collector->snapshot->totals.mapped += size;
 		measure(collector, get(collector, spare, FIELD_SPARE_START), size, false);
 	}

@@ -174,7 +174,7 @@ static char *settings_for_fewer_pages(const struct memory *memory)
 	const struct option_info *cap = option_find(span_of("dirty_max"));
 	u64 in_use = less(memory->whole, memory->free_pages);
 
-	if (!cap || memory->diagnosis->target->settings[cap - option_table] == SETTING_UNKNOWN)
+	if (memory->diagnosis->target->settings[cap - option_table] == SETTING_UNKNOWN)
 		return format("dirty_decay:0,lazy_decay:0");
 	return format("dirty_max:%luM",
 		      max_size(in_use / 100 * ADVISED_FREE_PERCENT, WASTE_MIN / 2) / MiB);
