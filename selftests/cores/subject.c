@@ -15,7 +15,8 @@
 #include "truth.h"
 
 #define BLOCKS 600
-#define FREE "is [0-9]+ bytes? into a [a-z]+ block .*, which is free|is in no block"
+/* A later block may take the same pages, and start or end beside the address. */
+#define FREE "is [0-9]+ bytes? (into|before|after) a [a-z]+ block .*, which is free|is in no block"
 
 static sem_t go, locked;
 static char *small_in_backlog, *large_deferred;

@@ -64,6 +64,8 @@ TEST(values)
 		{ "dirty_decay:.25 sec", 250 },
 		{ "dirty_decay:2min", 120000 },
 		{ "dirty_decay:0", 0 },
+		{ "dirty_max:0", 4 * KiB },
+		{ "dirty_max:off", 0 },
 		{ "dirty_ratio:50", 50 },
 		{ "dirty_ratio:50 %", 50 },
 		{ "arenas:008", 8 },

@@ -17,11 +17,14 @@ struct mailbox mailbox;
 /* This may run inside malloc, so it starts no thread. A helper that is unwanted ends itself. */
 static void apply_setting(const struct option_info *info, u64 value)
 {
-	u64 old_budget = option(cache_budget);
+	u64 old_budget = option(cache_budget), old_cap = option(dirty_max) ?: UINT64_MAX;
 
 	option_store(&options, &(struct option_setting){ .info = info, .value = value });
 	if (option(cache_budget) < old_budget)
 		caches_drain(false);
+	/* Without a helper, the pages above a new cap would wait until more are freed. */
+	if (option(dirty_max) && option(dirty_max) < old_cap && !helper_running())
+		housekeeping_trim_in_call();
 	limit_configure();
 	sampler_configure();
 	gates_update();

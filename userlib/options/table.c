@@ -27,7 +27,7 @@ const struct option_info option_table[] = {
 	{ RANGE(dirty_ratio, OPTION_PERCENT, 0, 10000), .initial = 25, .live = true,
 	  .help = "Free pages kept until a peak recurs, as a share of those in use; 0 keeps none" },
 	{ RANGE(dirty_max, OPTION_SIZE, 4 * KiB, 1024 * GiB * 1024), .words = "off", .live = true,
-	  .help = "Most free pages kept, dirty and lazy together" },
+	  .is_cap = true, .help = "Most free pages kept, dirty and lazy together" },
 	{ RANGE(dirty_decay, OPTION_TIME, 0, 24 * HOUR), .initial = 2 * SECOND, .live = true,
 	  .help = "How long a free page stays dirty before MADV_FREE" },
 	{ RANGE(lazy_decay, OPTION_TIME, 0, 24 * HOUR), .initial = 3 * SECOND, .live = true,

@@ -27,6 +27,7 @@ struct option_info {
 	u16 offset; /* in struct options */
 	u8 type;
 	bool live; /* may change while the program runs */
+	bool is_cap; /* 0 then stands for .min, and not for the word "off" */
 };
 
 extern __hidden const struct option_info option_table[];

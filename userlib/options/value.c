@@ -145,7 +145,7 @@ static bool parse_number(const struct option_info *info, struct span text, u64 *
 	/* Without a unit, refuse a fraction (0.25%) and what may be a thousands separator (1.000). */
 	if (scale == 1 && denominator > 1 && (denominator == 1000 || numerator % denominator))
 		return false;
-	*value = numerator / denominator;
+	*value = !numerator && info->is_cap ? info->min : numerator / denominator;
 	return *value >= info->min && *value <= info->max;
 }
 
