@@ -119,7 +119,7 @@ the_page_has_it_all_and_names_stay_text() {
 	expect_match "$(get /metrics)" 'name="<img src=\\"x\\">\\\\&"'
 }
 
-# Three workers share one limit, which is in a made-up /sys/fs/cgroup.
+# Three processes share one limit, which is in a made-up /sys/fs/cgroup.
 the_page_counts_a_cgroups_limit_once() {
 	need unshare
 	unshare --mount --cgroup true || skip "needs mount and cgroup namespaces"
@@ -128,14 +128,15 @@ the_page_counts_a_cgroups_limit_once() {
 		mount -t tmpfs none /sys/fs/cgroup
 		cd /sys/fs/cgroup
 		mkdir memory
-		echo 209715200 >memory.max
-		echo 0 | tee memory.current >memory/memory.usage_in_bytes
-		echo anon 0 >memory.stat
-		echo hierarchical_memory_limit 209715200 >memory/memory.stat
+		echo 209715200 | tee memory.max >memory/memory.limit_in_bytes
+		echo max >memory.high
+		echo active_anon 104857600 >memory.stat
+		echo total_active_anon 104857600 >memory/memory.stat
 		PCMALLOC_CONF=purge_thread:always LD_PRELOAD=$2 exec "$1" 2' sh "$HERE/service" "$PRODUCT/libpcmalloc.so.1"
 	start_server --tree "$pid"
 	eventually serves /metrics '^pcmalloc_serve_sampled_processes 3$'
-	eventually serves / 'of the limit of 200.0 MiB'
+	eventually serves / 'cgroup has 100.0 MiB .*, 50% of the limit of 200.0 MiB'
+	expect_equal "$(grep -c '<polyline' body)" 4
 }
 
 # An image's LD_PRELOAD applies to the command too.

@@ -17,6 +17,7 @@ static const struct {
 enum {
 	CURVE_MEMORY,
 	CURVE_ALLOCATED,
+	CURVE_CGROUP,
 	CURVE_LIMIT = IDEAL_CURVE /* which is dashed */
 };
 
@@ -32,6 +33,7 @@ void history_add(struct history *history, u64 time_ms, struct usage usage)
 		if (point->time_ms / spans[span].step_ms == step) {
 			highest.memory = max_size(usage.memory, point->usage.memory);
 			highest.allocated = max_size(usage.allocated, point->usage.allocated);
+			highest.cgroup = max_size(usage.cgroup, point->usage.cgroup);
 		}
 		*point = (struct history_point){ time_ms, highest };
 	}
@@ -50,6 +52,7 @@ static void plot_span(const struct history *history, enum history_span span, u64
 		.x_label = spans[span].x_label,
 		.curves[CURVE_MEMORY] = { .name = "in RAM", .colour = "#08306b" },
 		.curves[CURVE_ALLOCATED] = { .name = "allocated", .colour = "#e69f00" },
+		.curves[CURVE_CGROUP] = { .name = "whole cgroup", .colour = "#009e73" },
 		.curves[CURVE_LIMIT] = { .name = "limit", .colour = "#c00000" },
 	};
 
@@ -61,6 +64,8 @@ static void plot_span(const struct history *history, enum history_span span, u64
 			continue;
 		add_point(&plot, CURVE_MEMORY, x, point.usage.memory);
 		add_point(&plot, CURVE_ALLOCATED, x, point.usage.allocated);
+		if (point.usage.cgroup)
+			add_point(&plot, CURVE_CGROUP, x, point.usage.cgroup);
 		if (point.usage.limit)
 			add_point(&plot, CURVE_LIMIT, x, point.usage.limit);
 	}

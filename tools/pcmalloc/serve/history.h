@@ -13,6 +13,7 @@
 struct usage {
 	u64 memory, allocated;
 	u64 limit; /* 0 unless they have one in common */
+	u64 cgroup; /* all that counts against that, if it is their cgroup's; 0 if unknown */
 };
 
 enum history_span {

@@ -30,20 +30,30 @@ static void put_cautions(const struct report *report, const struct service *serv
 					      not_sampled.text));
 }
 
+static const char *limit_in_words(struct usage usage)
+{
+	const char *cgroup = "";
+
+	if (!usage.limit)
+		return ". The processes know of no limit that they have in common.";
+	if (usage.cgroup)
+		cgroup = format(". The whole cgroup has %s that the kernel cannot reclaim",
+				format_size((int64_t)usage.cgroup).text);
+	return format("%s, %.0f%% of the limit of %s.", cgroup,
+		      100.0 * (double)(usage.cgroup ?: usage.memory) / (double)usage.limit,
+		      format_size((int64_t)usage.limit).text);
+}
+
 static void put_memory(const struct report *report, const struct history *history, bool several)
 {
 	struct usage usage = history->latest;
-	char *limit = usage.limit ?
-			      format(", %.0f%% of the limit of %s.",
-				     100.0 * (double)usage.memory / (double)usage.limit,
-				     format_size((int64_t)usage.limit).text) :
-			      format(". The processes know of no limit that they have in common.");
 
 	report_heading(report, "Memory");
 	if (usage.memory)
-		report_text(report, format("%s allocated and %s in RAM%s",
-					   format_size((int64_t)usage.allocated).text,
-					   format_size((int64_t)usage.memory).text, limit));
+		report_text(report,
+			    format("%s allocated and %s in RAM%s",
+				   format_size((int64_t)usage.allocated).text,
+				   format_size((int64_t)usage.memory).text, limit_in_words(usage)));
 	if (several)
 		report_text(
 			report,

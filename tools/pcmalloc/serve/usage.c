@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "../commands.h"
+#include "../stats/limit.h"
 #include "../stats/mappings.h"
 #include "../target/processes.h"
 #include "usage.h"
@@ -51,9 +52,10 @@ void tally_add(struct tally *tally, struct target *target)
 	if (target->options.limit > LIMIT_OFF) {
 		tally->own_limits++;
 		tally->sum_of_own_limits += snapshot.totals.limit;
-	} else {
-		/* Some of a cgroup's processes may not have read its limit. */
-		tally->cgroup_limit = max_size(tally->cgroup_limit, snapshot.totals.limit);
+	} else if (!tally->cgroup_used) {
+		/* One that follows the cgroup is believed. Others may have an old limit, or none. */
+		tally->cgroup_used = limit_cgroup_used(target);
+		tally->cgroup_limit = snapshot.totals.limit ?: tally->cgroup_limit;
 	}
 	note_cgroup(tally, target);
 }
@@ -62,9 +64,11 @@ struct usage tally_result(const struct tally *tally)
 {
 	struct usage usage = tally->usage;
 
-	if (tally->own_limits == tally->count)
+	if (tally->own_limits == tally->count) {
 		usage.limit = tally->sum_of_own_limits;
-	else if (!tally->other_cgroups)
+	} else if (!tally->other_cgroups) {
 		usage.limit = tally->cgroup_limit;
+		usage.cgroup = tally->cgroup_used;
+	}
 	return usage;
 }

@@ -12,7 +12,7 @@ struct tally {
 	struct usage usage;
 	size_t count;
 	size_t own_limits; /* processes with limit:SIZE */
-	u64 sum_of_own_limits, cgroup_limit;
+	u64 sum_of_own_limits, cgroup_limit, cgroup_used;
 	char cgroup[1024]; /* the first process's */
 	bool other_cgroups;
 };

@@ -62,6 +62,13 @@ static struct following following_of(const struct target *target)
 				   .used = read_variable(target, VARIABLE_CGROUP_USED) };
 }
 
+u64 limit_cgroup_used(const struct target *target)
+{
+	struct following following = following_of(target);
+
+	return following.on ? following.used : 0;
+}
+
 static const char *verdict(const struct following *following)
 {
 	return following->was_read ? "not followed" : "never read";
@@ -93,7 +100,7 @@ void limit_print_json(const struct target *target, struct json *json)
 	json_begin_object(json, "cgroup");
 	json_string(json, "state", following.words->key);
 	fputs(following.was_read ? "true" : "false", json_raw(json, "read"));
-	json_unsigned(json, "used", following.on ? following.used : 0);
+	json_unsigned(json, "used", limit_cgroup_used(target));
 	json_end_object(json);
 }
 
