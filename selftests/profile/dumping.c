@@ -121,3 +121,32 @@ TEST(so_does_one_that_fails, .conf = "profile_rate:1,purge_thread:off,profile_pr
 {
 	check_stack_of_dumps();
 }
+
+static void come_near_the_limit(void)
+{
+	for (size_t i = 0; i < 64; i++) {
+		memset(opaque(malloc(MiB)), 1, MiB);
+		/* The limit is looked at by the clock. */
+		usleep(i > 24 ? 3000 : 0);
+	}
+}
+
+TEST(near_the_limit_there_is_a_dump_but_not_often, .conf = "profile:on,limit:32M")
+{
+	double began = now();
+
+	enter_folder();
+	come_near_the_limit();
+	check_eq(count_files("pcmalloc.*.limit.heap", true), 1);
+	come_near_the_limit();
+	check(!count_files("*", false) || now() - began > 4, "a second dump followed at once");
+	remove_folder();
+}
+
+TEST(without_profiling_there_is_none, .conf = "limit:32M")
+{
+	enter_folder();
+	come_near_the_limit();
+	check_eq(count_files("*", false), 0);
+	remove_folder();
+}

@@ -210,8 +210,8 @@ static void relieve_pressure(bool in_helper)
 	if (in_helper || housekeeping_trimmable_bytes() <= PURGE_IN_CALL_BYTES)
 		housekeeping_trim_in_call();
 	/* The author of a filter may have counted on a profile that writes no files. */
-	if (filter_spares(SYS_openat) && filter_spares(SYS_renameat) &&
-	    filter_spares(SYS_process_vm_readv))
+	if (filter_spares(SYS_openat) && filter_spares(SYS_renameat) && filter_spares(SYS_lseek) &&
+	    filter_spares(SYS_unlinkat) && filter_spares(SYS_process_vm_readv))
 		profile_dump_near_limit();
 }
 
