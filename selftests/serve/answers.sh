@@ -171,6 +171,7 @@ has_stopped_sampling() {
 	url=$observer serves / 'No process is sampling'
 }
 
+# If the keeper is killed too, the heartbeat times out, which the subject "profile" checks.
 sampling_ends_with_the_server() {
 	start_service
 	start_server "$service" --no-sampling
@@ -180,15 +181,9 @@ sampling_ends_with_the_server() {
 	start_server "$service"
 	eventually is_sampling
 	read -r keeper < <(children_of "$server"; echo)
-	if [[ $1 == all ]]; then
-		kill -STOP "$server"
-		kill -KILL "$keeper" "$server"
-		eventually has_stopped_sampling
-	else
-		kill "-$1" "$server"
-		eventually is_gone "$keeper"
-		has_stopped_sampling || fail "it is still sampling"
-	fi
+	kill "-$1" "$server"
+	eventually is_gone "$keeper"
+	has_stopped_sampling || fail "it is still sampling"
 }
 
 it_outlives_its_children_and_another_profile() {
@@ -204,7 +199,7 @@ it_outlives_its_children_and_another_profile() {
 	expect_match "$(get /metrics)" '^pcmalloc_serve_processes 1$'
 }
 
-for end in TERM KILL all; do
+for end in TERM KILL; do
 	run_test sampling_ends_with_the_server $end
 done
 run_tests prometheus_and_pprof_see_into_a_container profiles_are_as_go_serves_them \

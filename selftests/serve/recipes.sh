@@ -16,10 +16,9 @@ the_image_has_the_packages_to_build_and_to_run() {
 	need readelf dpkg-query
 	expect_equal "$(installed_in 1)" "$(sed -n 's/^build //p' "$SOURCE/scripts/packages" | xargs -n 1 | sort)"
 	grep -qx VERSION_CODENAME=bookworm /etc/os-release || skip "the packages' names are Debian 12's"
-	for library in $(readelf -d "$PRODUCT"/{pcmalloc,libpcmalloc.so.1} | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p'); do
-		package=$(dpkg-query -S "*/$(uname -m)-linux-gnu/$library" | cut -d: -f1 | sort -u)
-		[[ $package == libc6 ]] || expect_match "$(installed_in 2)" "^$package\$"
-	done
+	readelf -d "$PRODUCT"/{pcmalloc,libpcmalloc.so.1} |
+		sed -n "s|.*NEEDED.*\[\(.*\)\]|*/$(uname -m)-linux-gnu/\1|p" | xargs dpkg-query -S >owners
+	expect_equal "$(cut -d: -f1 owners | sort -u | comm -23 - <(installed_in 2))" libc6
 }
 
 # words_of KEY: the pod's list under that key.
