@@ -8,7 +8,7 @@
 
 struct gates gates;
 
-/* Under a lock, or one update could reopen a gate that a later one has closed. */
+/* Without the lock, one update could reopen a gate that a later one has closed. */
 void gates_update(void)
 {
 	static struct lock gates_lock;

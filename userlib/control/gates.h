@@ -15,11 +15,14 @@
  * limit can only lower it, and any lower limit is safe. The same would not hold for the mask.
  */
 struct gates {
-	size_t malloc_limit; /* the fast path takes sizes below it */
-	size_t sampling_limit; /* the same while sampling, for a second path that counts bytes */
-	size_t free_mask; /* and addresses that have one of these bits */
-	size_t fallback_limit,
-		fallback_mask; /* the same for the fallback, which hears the doorbell */
+	/* The fast path of malloc takes sizes below this. */
+	size_t malloc_limit;
+	/* While sampling, a second path that counts bytes takes sizes below this. */
+	size_t sampling_limit;
+	/* The fast path of free takes addresses that have one of these bits. */
+	size_t free_mask;
+	/* The fallback has its own pair. It reads the doorbell, so the command need not close them. */
+	size_t fallback_limit, fallback_mask;
 } __cacheline_aligned;
 
 _Static_assert(offsetof(struct gates, malloc_limit) < GATES_DOORBELL_BYTES &&
@@ -29,7 +32,7 @@ _Static_assert(offsetof(struct gates, malloc_limit) < GATES_DOORBELL_BYTES &&
 
 extern __hidden struct gates gates;
 
-/* Opens or closes each, by the mode and the features that are on. */
+/* Opens or closes each gate, according to the cache mode and the features that are on. */
 void gates_update(void);
 
 #endif

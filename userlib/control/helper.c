@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The helper blocks all signals, holds no descriptor, and is detached. Once it has begun, it makes
- * no system call that malloc does not, so a seccomp filter that the program installs later need not
- * know of it. It can be stuck for good, in a grace period or behind a userfaultfd, so every wait
- * for it has a bound.
+ * The helper blocks all signals, and is detached. Once the program has added a seccomp filter, it
+ * makes no system call that malloc does not, so the filter's author need not know of it. It can be
+ * stuck for good, in a grace period or behind a userfaultfd, so every wait for it has a bound.
  */
 #include <link.h>
 #include <linux/capability.h>
@@ -23,7 +22,7 @@
 #define MAX_STACK_BYTES GiB
 /* The pcmalloc command cannot wake a thread, so even an idle helper looks at the mailbox. */
 #define MAX_SLEEP_MS 2000
-/* The most that a thread waits for the helper: enough for it to discard gibibytes. */
+/* A thread waits at most this long for the helper, which is enough to discard gibibytes. */
 #define MAX_WAIT_MS 1000
 /* The kernel releases an ended thread within microseconds but signals nothing, so waiters poll. */
 #define RELEASE_YIELDS 16
@@ -47,8 +46,9 @@ static cpu_set_t initial_cpus[MAX_CPUS / CPU_SETSIZE] __sparse;
 
 static u32 state, state_generation;
 static pid_t tid; /* zero until the helper has begun */
-static u32 wakeups, progress; /* futexes: the helper sleeps on one, its waiters on the other */
-/* progress + 1 at the last wait that timed out. Nobody waits again until progress has changed. */
+/* The helper sleeps on the first of these futexes, and those who wait for it on the second. */
+static u32 wakeups, progress;
+/* A wait that times out stores progress + 1 here. Nobody waits again until progress has changed. */
 static u32 stuck_at;
 
 /* The request of helper_repeat_call(). The thread that moves it to CALL_TAKEN fills it in. */

@@ -10,7 +10,7 @@
 typedef int thread_create_fn(pthread_t *thread, const pthread_attr_t *attributes,
 			     void *(*run)(void *), void *arg);
 
-/* process_generation() while the helper is at work, so that a child of fork() sees no helper. */
+/* Holds process_generation() while the helper is at work, so a child of fork() sees no helper. */
 extern __hidden u32 helper_generation;
 /* Set while the helper has nothing to give back. The slow paths then call helper_wake(). */
 extern __hidden bool helper_idle;
@@ -28,7 +28,7 @@ void helper_wake(void);
 /* The helper calls @reap before each round of work, to find threads that have exited. */
 void helper_init(thread_create_fn *create, void (*reap)(void));
 
-/* Neither waits. One caller at a time. helper_start() is false if the system refuses a thread. */
+/* These do not wait, and need the tracker's lock. Starting fails if the system refuses a thread. */
 bool helper_start(void);
 void helper_stop(void);
 

@@ -16,11 +16,11 @@
 #define MIN_PERIOD_MS 10
 /* While there is work, the limit, the mailbox and the profile are looked at this often. */
 #define BUSY_PERIOD_MS 500
-/* Gates that an option keeps closed are looked at in vain, so not often. */
+/* An option may keep the gates closed for good, so closed gates are checked only this often. */
 #define TIDY_PERIOD_MS 250
 /* A trim that gains little costs some 100 us in faults, which is nothing at this interval. */
 #define TRIM_PERIOD_MS 100
-/* For another thread's purge: some 20 ms, and a time slice or two of preemption. */
+/* An allocation waits this long for another thread's purge, which takes 20 ms unless preempted. */
 #define TRIM_WAIT_MS 50
 
 __tls u8 housekeeping_polls;
@@ -43,7 +43,7 @@ static u64 sweep_if_due(u64 now)
 	return caches_in_use ? period - (now - last_sweep) : HOUSEKEEPING_IDLE;
 }
 
-/* A command that is killed leaves its heartbeat behind, or the gates closed and no doorbell rung. */
+/* A command that was killed may have left sampling on, or closed the gates without ringing. */
 static void tidy_after_commands(u64 now)
 {
 	static u64 last_look;
@@ -61,7 +61,7 @@ static u64 do_what_is_due(bool in_helper)
 	static u64 now;
 	u64 wait, purge_wait;
 
-	/* A thread of the program may have to stay out of the kernel. */
+	/* A real-time thread of the program may have to stay out of the kernel, so it uses the vDSO. */
 	now = max_size(now, in_helper ? os_now_ms() : os_coarse_ms());
 	anchor_show_threads();
 	demand_set_attended(helper_running());
@@ -87,7 +87,7 @@ u64 housekeeping_attend(bool woken)
 
 	mailbox_poll();
 	lock(&housekeeping_lock, RANK_HOUSEKEEPING);
-	/* It then stays up until a sweep, so a busy program does not wake it again and again. */
+	/* A helper that was woken stays busy until a sweep, so that slow paths stop waking it. */
 	caches_in_use |= woken;
 	wait = do_what_is_due(true);
 	unlock(&housekeeping_lock, RANK_HOUSEKEEPING);
@@ -180,8 +180,9 @@ bool housekeeping_trim(void)
 }
 
 /*
- * Threads that did not wait for a purger would pass the limit while it is preempted. But it may be
- * in a hook on madvise() that needs a lock of the caller's, so one who has waited in vain waits no more.
+ * The caller waits for a thread that is purging, or it would pass the limit while that thread is
+ * preempted. But that thread may be in a hook on madvise() that needs a lock of the caller's. So a
+ * caller whose wait has timed out does not wait again until one of its own trims has succeeded.
  */
 void housekeeping_trim_in_call(void)
 {

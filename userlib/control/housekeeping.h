@@ -6,7 +6,7 @@
 #include "control/helper.h"
 
 #define HOUSEKEEPING_IDLE UINT64_MAX
-/* Even the coarse clock costs as much as a small block. */
+/* Only one slow path in so many reads the clock, since even the coarse one costs as much as a malloc. */
 #define POLLS_PER_CLOCK_READ 128
 
 /* Does what is due, in one of the program's threads. */
@@ -17,7 +17,7 @@ void housekeeping_run(void);
  * until more is due, or HOUSEKEEPING_IDLE if nothing will be until a slow path runs.
  */
 u64 housekeeping_attend(bool woken);
-/* The helper's last act: cuts what is kept down to what a process without one may keep. */
+/* A helper that ends calls this, to cut the kept pages down to what a process without one may keep. */
 void housekeeping_leave(void);
 
 extern __hidden __tls u8 housekeeping_polls;
@@ -33,7 +33,7 @@ static inline void housekeeping_poll(void)
 /* The most that the caches hold now, and the most that a trim would give back. */
 size_t housekeeping_cache_bytes(void);
 size_t housekeeping_trimmable_bytes(void);
-/* False if there is little to gain, and a trim that this allowed has only just run. */
+/* Returns false if a trim would gain little, and this has returned true only a moment ago. */
 bool housekeeping_trim_is_worthwhile(void);
 /* Drains every cache and gives back every free page. Returns whether there were any. */
 bool housekeeping_trim(void);

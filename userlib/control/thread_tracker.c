@@ -18,9 +18,9 @@
 #include "pages/chunk.h"
 #include "stats/anchor.h"
 
-/* A few times what starting and stopping a helper costs; see expect_short_thread(). */
+/* A creator waits this long for a short thread. Starting and stopping a helper takes a part of it. */
 #define SHORT_THREAD_US 250
-/* While threads outlive SHORT_THREAD_US, only one in so many is waited for: 1 us per thread. */
+/* While threads outlive that wait, only one in so many is waited for, which costs 1 us a thread. */
 #define MAX_BACKOFF 255
 /* A thread that has been joined is released in microseconds, unless it is preempted meanwhile. */
 #define ALONE_POLL_US 20
@@ -47,14 +47,14 @@ static pthread_key_t end_key;
 static bool have_end_key, started_with_seccomp;
 
 static struct tracker {
-	pthread_mutex_t lock; /* over all of this, and starting and stopping the helper */
+	pthread_mutex_t lock; /* guards this structure, and starting and stopping the helper */
 	u32 generation;
 	pid_t pid; /* zero until there has been a helper */
 	struct list used, unused; /* records */
 	u32 nr_used; /* a futex */
 	bool main_ended, helper_refused;
-	bool waited_in_vain; /* in is_alone() */
-	u64 row_ms, row_length; /* for in_long_row() */
+	bool waited_in_vain; /* the last wait of is_alone() timed out */
+	u64 row_ms, row_length; /* when the last first thread came, and how many without a pause */
 	pthread_t newest; /* the thread that began last */
 	bool in_a_row; /* the newest reuses the pthread_t of the one before */
 	bool awaited; /* a creator is in await_short_thread() */
@@ -62,10 +62,11 @@ static struct tracker {
 } tracker = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static __tls struct {
-	u32 generation; /* in which the next two were set */
+	u32 generation; /* of the process in which record and is_main were set */
 	struct thread_record *record;
 	bool is_main;
-	bool inside; /* the helper, or the lock's holder: a hook may allocate or create threads */
+	/* Set in the helper and in the lock's holder, whose hooks may allocate or create threads. */
+	bool inside;
 	int saved_errno;
 } self;
 
@@ -251,7 +252,7 @@ static void own_record(struct thread_record *record)
 	pthread_setspecific(end_key, &self);
 }
 
-/* For a thread that did not begin in thread_begins(). */
+/* Sets up a thread that did not begin in thread_begins(), such as the main one. */
 static void note_caller(void)
 {
 	if (self.generation == process_generation())
@@ -433,7 +434,7 @@ void tracker_init(thread_create_fn *create, bool bypassed)
 {
 	tracker.generation = process_generation();
 	started_with_seccomp = process_has_seccomp();
-	/* No pthread_create() will tell us when we are alone, and the loader has just opened files. */
+	/* No pthread_create() will offer a better moment, and the loader has just opened files too. */
 	if (bypassed)
 		limit_read_cgroup(CGROUP_BYPASSED);
 	helper_init(create, reap_threads);
