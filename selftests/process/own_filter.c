@@ -72,12 +72,20 @@ static void set_outer_filter(void)
 	refuse_call(SYS_acct, EPERM);
 }
 
+/* musl itself calls membarrier() for its first thread. */
+static void get_past_musls_first_thread(void)
+{
+	if (LIBC_IS_MUSL)
+		run_threads(1, busy_thread);
+}
+
 TEST(threads_come_and_go_inside_another_filter, .conf = QUICK, .before_exec = set_outer_filter)
 {
 	/* With what libc needs for a thread. */
 	static const int calls[] = { ANY_MALLOC,       SYS_clone,	    SYS_clone3, SYS_exit,
 				     SYS_rt_sigaction, SYS_set_robust_list, SYS_rseq };
 
+	get_past_musls_first_thread();
 	filter_calls(calls, ARRAY_SIZE(calls), SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
 	run_threads(3, busy_thread);
 	keep_a_thread();
@@ -107,6 +115,7 @@ TEST(by_prctl_and_by_arguments, .before_exec = set_outer_filter)
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 
+	get_past_musls_first_thread();
 	add_by_prctl(code, ARRAY_SIZE(code));
 	keep_a_thread();
 	work();
