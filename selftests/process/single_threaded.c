@@ -3,6 +3,8 @@
  * A process that starts no thread, or the fresh child of one that did, has one thread, and can
  * confine itself to the system calls that memory needs.
  */
+#include <setjmp.h>
+
 #include "load.h"
 #include "process.h"
 
@@ -79,4 +81,61 @@ TEST(forked_child_asks_who_it_is_once)
 		_exit(0);
 	}
 	reap(pid);
+}
+
+/* A signal mostly comes as a system call returns. A filter's comes there for certain. */
+static void interrupt_growth(void (*handler)(int))
+{
+	const struct sigaction action = { .sa_handler = handler, .sa_flags = SA_NODEFER };
+	const int call = SYS_madvise;
+
+	if (!libc_tells_of_threads())
+		skip("this libc does not tell of threads, so locks are always taken");
+	churn(1000);
+	sigaction(SIGSYS, &action, NULL);
+	filter_calls(&call, 1, SECCOMP_RET_TRAP, SECCOMP_RET_ALLOW);
+	xmalloc(20 * MiB);
+	fail("no signal came");
+}
+
+static void grow_and_exit(int signal __maybe_unused)
+{
+	static bool entered;
+
+	if (__atomic_exchange_n(&entered, true, __ATOMIC_RELAXED))
+		return;
+	xmalloc(24 * MiB);
+	_exit(KSFT_PASS);
+}
+
+/* As a handler does that calls exit(). POSIX forbids it, but glibc takes no lock without threads. */
+TEST(a_handler_may_allocate_while_the_heap_grows, .timeout = 10, .one_mode = true)
+{
+	interrupt_growth(grow_and_exit);
+}
+
+static sigjmp_buf prompt;
+
+static void jump_to_prompt(int signal __maybe_unused)
+{
+	static bool entered;
+
+	if (!__atomic_exchange_n(&entered, true, __ATOMIC_RELAXED))
+		siglongjmp(prompt, 1);
+}
+
+/* keep_a_thread() blocks signals, and the filter would then kill. */
+static void *stay_idle(void *arg)
+{
+	pause();
+	return arg;
+}
+
+TEST(or_jump_out_and_later_start_a_thread, .timeout = 10, .one_mode = true,
+     .conf = "purge_thread:off")
+{
+	if (!sigsetjmp(prompt, true))
+		interrupt_growth(jump_to_prompt);
+	spawn(stay_idle, NULL);
+	xmalloc(24 * MiB);
 }

@@ -37,6 +37,9 @@ enum lock_outcome lock_contended(struct lock *mutex, struct lock_counts *counts,
 	u32 stamp = process_generation() << 1;
 	enum lock_outcome outcome = LOCK_COLLIDED;
 
+	/* The holder is this very thread, which a signal has interrupted. glibc goes on here too. */
+	if (process_never_threaded())
+		return LOCK_TAKEN;
 	counter_add_racy(counts->collided, 1);
 	if (!may_sleep && READ_ONCE(mutex->word) & LOCK_STALLED)
 		return LOCK_BUSY;

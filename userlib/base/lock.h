@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The mutex: spin briefly, then sleep on a futex. A process without threads needs no atomic, and
- * skips the locks of bins and page heaps. It does mark the others as held, since a hook that runs
- * under one may start the first thread.
+ * never waits. It only marks the locks under which a hook may run, since that may start the first
+ * thread.
  *
  * A holder that outlasts the spinning has most likely been preempted, and may not run again for a
  * long time. The lock is then stalled. A caller with somewhere else to go need not sleep behind it.
@@ -27,7 +27,7 @@ enum lock_rank {
 	RANK_HEAPS, /* the list of unused explicit heaps */
 	RANK_VACATE, /* keeps an explicit heap's arena from being vacated */
 	RANK_ARENAS, /* the arena table */
-	RANK_PURGE, /* one purger per arena */
+	RANK_PURGE, /* one purger per arena; no hook runs under the ranks that follow */
 	RANK_GROW, /* one grower per arena */
 	RANK_SEGMENT, /* the data segment */
 	RANK_BIN,
@@ -96,7 +96,7 @@ bool lock_rank_held(enum lock_rank rank);
 
 static inline enum lock_outcome lock_attempt_alone(struct lock *mutex, enum lock_rank rank)
 {
-	if (rank == RANK_BIN || rank == RANK_PAGES)
+	if (rank > RANK_PURGE)
 		return LOCK_TAKEN;
 	if (READ_ONCE(mutex->word))
 		return LOCK_BUSY;
