@@ -70,6 +70,33 @@ TEST(realloc_near_address_limit, .before_exec = set_limit, .one_mode = true)
 	free(xmalloc(400 * MiB));
 }
 
+/* Frees a block that stays mapped for the next, and then allows only @room more addresses. */
+static void keep_block_and_limit(size_t size, size_t room)
+{
+	size_t before = proc_number("/proc/self/status", "VmSize:") * KiB;
+	const struct rlimit limit = { before + room, before + room };
+
+	for (int i = 0; i < 3; i++)
+		free(opaque(memset(xmalloc(size), 1, size)));
+	check(proc_number("/proc/self/status", "VmSize:") * KiB >= before + size,
+	      "the block was not kept");
+	check(!setrlimit(RLIMIT_AS, &limit), "setrlimit: %m");
+}
+
+TEST(a_kept_huge_block_makes_way_for_calloc, .one_mode = true)
+{
+	keep_block_and_limit(45 * MiB, 80 * MiB);
+	check(opaque(calloc(1, 70 * MiB)), "calloc failed");
+}
+
+TEST(and_for_a_block_that_grows, .one_mode = true)
+{
+	void *block = xmalloc(100 * MiB);
+
+	keep_block_and_limit(45 * MiB, 55 * MiB);
+	check(opaque(realloc(block, 140 * MiB)), "realloc failed");
+}
+
 /* What mlockall() would pin, and strict overcommit would charge. */
 TEST(small_heap_maps_little)
 {

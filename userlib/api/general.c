@@ -75,10 +75,11 @@ static __always_inline void *try_alloc(const struct request *request, bool zero)
 	return block;
 }
 
-/* Whether the kernel would grant @size if all that a trim could unmap were gone. */
+/* Whether the kernel would grant @size if the chunks were gone, and what is kept outside them. */
 static bool trim_could_help(size_t size)
 {
-	size_t missing = round_down(less(size, READ_ONCE(chunk_mapped_bytes)), os_page_size);
+	size_t most_gained = READ_ONCE(chunk_mapped_bytes) + housekeeping_trimmable_bytes();
+	size_t missing = round_down(less(size, most_gained), os_page_size);
 	void *probe = missing ? os_map(missing) : NULL;
 
 	if (probe)
@@ -87,11 +88,18 @@ static bool trim_could_help(size_t size)
 }
 
 /* Under an address-space limit, what is cached or free may be all that stands in the way. */
+bool general_trim_for(size_t size)
+{
+	if (!trim_could_help(size))
+		return false;
+	housekeeping_trim_in_call();
+	return true;
+}
+
 static __cold __noinline void *retry_alloc(const struct request *request, bool zero)
 {
-	if (!trim_could_help(max_size(request->size, request->alignment)))
+	if (!general_trim_for(max_size(request->size, request->alignment)))
 		return NULL;
-	housekeeping_trim_in_call();
 	return try_alloc(request, zero);
 }
 

@@ -32,6 +32,8 @@ void general_free_sized(void *block, size_t size, size_t alignment);
 /* For realloc.c, after start-up. The first keeps errno; the second aborts on a bad pointer. */
 void *general_try_alloc(const struct request *request);
 struct block_info general_find(const void *block);
+/* After the kernel has refused @size more bytes. Returns whether to ask again. */
+__cold bool general_trim_for(size_t size);
 
 /*
  * @block is not NULL and the size is not 0. A block stays in its heap unless the request names

@@ -188,6 +188,9 @@ static void *reallocate_plain(void *block, const struct request *request)
 	if (result) {
 		move_contents(result, block, &old, min_size(old.size, request->size));
 		general_free(block);
+	} else if (moved.growing && general_trim_for(request->size - old.size)) {
+		/* There may be room for the gain, although there is none for a copy. */
+		result = realloc_without_copy(block, &old, request);
 	}
 	return result;
 }
