@@ -37,6 +37,24 @@ TEST(holes_add_no_mappings)
 	}
 }
 
+/* Discarded steps are mapped anew, and have to merge with the rest of their chunk. */
+TEST(nor_do_holes_of_whole_steps, .one_mode = true)
+{
+	long before = mapping_count();
+
+	for (int chunks = 0; chunks < 40; chunks++) {
+		void *hole;
+
+		xmalloc(8 * MiB);
+		hole = xmalloc(12 * MiB);
+		xmalloc(9 * MiB);
+		free(hole);
+		malloc_trim(0);
+		xmalloc(12 * MiB);
+	}
+	check(mapping_count() < before + 40 + 10, "%ld more mappings", mapping_count() - before);
+}
+
 static size_t faulted_bytes(void)
 {
 	struct rusage usage;

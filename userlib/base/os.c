@@ -23,7 +23,7 @@ static struct window {
 	uintptr_t start;
 	size_t size;
 	size_t cursor;
-} aligned, growable;
+} aligned, growable, scratch;
 
 /* How many discards there have been, and how many of them are known to have worked. */
 static u64 discards, proven_discards;
@@ -55,9 +55,10 @@ void os_init(void)
 	os_page_size = getpagesize();
 	os_huge_pages_always = huge_pages_are_always_on();
 	os_find_clock();
-	aligned.size = growable.size = top / 16;
+	aligned.size = growable.size = scratch.size = top / 16;
 	aligned.start = top - top / 4;
 	growable.start = aligned.start + aligned.size;
+	scratch.start = aligned.start - scratch.size;
 	/* Alignment drops the low bits of the kernel's random choice; carry them upwards. */
 	aligned.cursor = growable.cursor = top << 13;
 }
@@ -197,11 +198,12 @@ bool os_advise_huge(void *address, size_t size, bool huge)
 
 /*
  * An mmap() over the range could fail under strict overcommit and leave a hole; a move is paid for
- * beforehand. The new mapping has no neighbour and no page, so it merges with those at @address.
+ * beforehand. The new mapping merges with those at @address only if it has never had a page, nor
+ * merged with a mapping that has. So it is made in a window of its own.
  */
 void os_renew(void *address, size_t size, size_t alignment)
 {
-	void *fresh = os_map_aligned(size, alignment);
+	void *fresh = map_in_window(&scratch, size, size, alignment, READ_WRITE);
 
 	if (fresh && (!os_advise_huge(fresh, size, false) ||
 		      syscall_failed(raw_syscall(SYS_mremap, fresh, size, size,
