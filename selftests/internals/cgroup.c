@@ -3,7 +3,7 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
-#include "harness.h"
+#include "process.h"
 #include "control/cgroup.h"
 
 #define TOP "sys/fs/cgroup/"
@@ -155,4 +155,23 @@ TEST(hidden_proc_and_sys_are_no_limit)
 {
 	put("nothing", "");
 	expect(0);
+}
+
+/* The filter gives the answer of Linux 6.7 and later for the files of a cgroup that is gone. */
+TEST(a_move_is_seen_although_the_old_cgroup_was_removed)
+{
+	enum cgroup_status status;
+	int fd;
+
+	put("proc/self/cgroup", "0::/old\n");
+	put(TOP "old/memory.max", "1000\n");
+	check(cgroup_open(&cgroup, root, "self") && cgroup_hold(&cgroup), "the files are not held");
+	fd = cgroup.fds[CGROUP_MAX];
+	put("proc/self/cgroup", "0::/new\n");
+	nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	refuse_call(SYS_lseek, ENODEV);
+	status = cgroup_read(&cgroup, &memory);
+	cgroup_close(&cgroup);
+	check_eq(status, CGROUP_LEFT);
+	check(fcntl(fd, F_GETFD) < 0, "a file stayed open");
 }

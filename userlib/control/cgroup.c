@@ -57,10 +57,15 @@ static const char *find_v1_group(const char *text)
 	return NULL;
 }
 
+/* From Linux 6.7, the files of a cgroup that has been removed no longer tell their offsets. */
 static bool is_ours(const struct cgroup *cgroup, size_t index)
 {
-	return !cgroup->held ||
-	       raw_syscall(SYS_lseek, cgroup->fds[index], 0, SEEK_CUR) == MARK + (long)index;
+	long offset;
+
+	if (!cgroup->held)
+		return true;
+	offset = raw_syscall(SYS_lseek, cgroup->fds[index], 0, SEEK_CUR);
+	return offset == MARK + (long)index || offset == -ENODEV;
 }
 
 bool cgroup_is_intact(const struct cgroup *cgroup)
