@@ -190,10 +190,19 @@ TEST(a_buffer_that_is_built_again_and_again_reuses_its_pages, .one_mode = true,
 TEST(calloc_uses_the_medium_blocks_that_it_frees)
 {
 	int cpus[CPU_SETSIZE];
-	char *first, *second;
+	char *first = NULL, *second;
 
 	check(allowed_cpus(cpus) && pin(pthread_self(), cpus[0]), "cannot pin");
-	free(memset(first = opaque(calloc(1, 100 * KiB)), 1, 100 * KiB));
+	for (int i = 0; i < 3; i++)
+		free(memset(first = opaque(calloc(1, 100 * KiB)), 1, 100 * KiB));
+	xmalloc(90 * KiB);
 	second = opaque(calloc(1, 100 * KiB));
 	check(second == first && filled_with(second, 0, 100 * KiB), "another block, or not zero");
+}
+
+TEST(a_huge_block_that_grows_by_small_steps_gets_headroom, .one_mode = true)
+{
+	char *block = opaque(realloc(xmalloc(40 * MiB), 40 * MiB + 64));
+
+	check_eq(malloc_usable_size(block), 45 * MiB);
 }

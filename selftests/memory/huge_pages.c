@@ -79,7 +79,7 @@ static size_t huge_pages_gained_by(size_t total, size_t size, void **list)
 	size_t before = rollup("AnonHugePages:");
 
 	*list = list_grow(NULL, total, size);
-	return less(rollup("AnonHugePages:"), before);
+	return sub_or_zero(rollup("AnonHugePages:"), before);
 }
 
 TEST(they_replace_pages_that_were_written_and_freed, .one_mode = true)
@@ -180,6 +180,22 @@ TEST(advice_adds_few_mappings_and_ends, .conf = "dirty_decay:100ms", .one_mode =
 	check(mapping_count() < before + 13 + 2 * 20 + 5, "%ld more", mapping_count() - before);
 	keep_a_thread();
 	await(mapping_count() < before + 13 + 10);
+}
+
+TEST(the_programs_own_advice_on_a_huge_block_lasts, .conf = "dirty_decay:20ms", .one_mode = true)
+{
+	size_t before;
+	char *array;
+
+	need_huge_pages();
+	list_free(list_grow(NULL, 1, 80 * MiB));
+	array = opaque(calloc(1, 60 * MiB));
+	check(!madvise((void *)round_up((uintptr_t)array, 4096), 59 * MiB, MADV_HUGEPAGE), "%m");
+	keep_a_thread();
+	usleep(100000);
+	before = rollup("AnonHugePages:");
+	opaque(memset(array, 1, 60 * MiB));
+	check(rollup("AnonHugePages:") >= before + 50 * MiB, "it has ended");
 }
 
 TEST(long_blocks_can_use_three_quarters_of_a_limit_on_addresses, .one_mode = true)

@@ -92,3 +92,17 @@ TEST(a_trim_after_each_request_costs_few_faults, .one_mode = true)
 	trims_due = 2 + (size_t)((now() - began) * 10);
 	check(fault_count() - before < trims_due * 100, "%zu faults", fault_count() - before);
 }
+
+/* The unwritten block leaves a gap below the peak, in which both kinds of page could stay. */
+TEST(a_kept_mapping_makes_way_for_other_blocks, .one_mode = true, .conf = "dirty_decay:1h")
+{
+	size_t before = rss();
+
+	keep_a_thread();
+	free(xmalloc(4 * LIVE));
+	for (int round = 0; round < 8; round++)
+		list_free(list_grow(NULL, LIVE, LIVE));
+	check(rss_above(before) > LIVE / 2, "the mapping was not kept");
+	list_grow(NULL, LIVE, 700);
+	check(rss_above(before) < LIVE + 14 * MiB, "%zu MiB", rss_above(before) / MiB);
+}

@@ -47,6 +47,19 @@ TEST(dont_fork, .one_mode = true)
 	check_a_child_reads_the_next();
 }
 
+/* The advice then reaches to the end of its mapping, and so does not split it. */
+TEST(wipe_on_fork_on_a_block_that_has_shrunk, .one_mode = true)
+{
+	char *block;
+
+	own_and_free(HUGE, MADV_NORMAL);
+	block = memset(xmalloc(2 * HUGE), 1, 2 * HUGE);
+	if (madvise((void *)round_down((uintptr_t)block, getpagesize()), 2 * HUGE, MADV_WIPEONFORK))
+		skip("the kernel refuses the advice");
+	free(opaque(realloc(block, HUGE)));
+	check_a_child_reads_the_next();
+}
+
 /* These round outwards, to all the pages that the block touches. */
 static void leave_locked(char *block)
 {

@@ -77,7 +77,7 @@ deferred_batch_lost() {
 page_of_a_live_block_purged() {
 	expect_caught units/bins purging_gives_back_just_the_pages_between_survivors \
 		'blank is|a survivor was harmed' \
-		userlib/arena/sparse_runs.c 's/less(round_down(end, /less(round_up(end, /'
+		userlib/arena/sparse_runs.c 's/sub_or_zero(round_down(end, /sub_or_zero(round_up(end, /'
 }
 
 run_tests commit_store_outside_its_section drain_without_the_fence \

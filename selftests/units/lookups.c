@@ -53,22 +53,51 @@ TEST(arenas_are_found_without_the_lock, .conf = "purge_thread:off")
 	}
 }
 
-TEST(a_huge_block_is_found_whatever_befalls_it)
+/* Whether finding out that @block has @size bytes took the directory's lock. */
+static bool look_up_locks(void *block, size_t size)
+{
+	u64 before = directory_lock_counts.taken;
+
+	check_eq(pcmalloc_usable_size(block), size);
+	check_eq(pcmalloc_realloc(block, size - 1), block);
+	return directory_lock_counts.taken != before;
+}
+
+TEST(a_huge_block_is_found_without_the_lock_whatever_befalls_it, .conf = "dirty_ratio:0")
 {
 	char *block = pcmalloc_malloc(40 * MiB), *moved;
 
-	check_eq(pcmalloc_usable_size(block), 40 * MiB);
+	check(!look_up_locks(block, 40 * MiB), "a new block needs the lock");
 	check_eq(pcmalloc_realloc(block, 48 * MiB), block);
-	check_eq(pcmalloc_usable_size(block), 48 * MiB);
+	check(!look_up_locks(block, 48 * MiB), "a grown block needs the lock");
 	check_eq(pcmalloc_realloc(block, 32 * MiB), block);
-	check_eq(pcmalloc_usable_size(block), 32 * MiB);
+	check(!look_up_locks(block, 32 * MiB), "a shrunk block needs the lock");
 	check(os_reserve_at((char *)chunk_of(block) + 33 * MiB, os_page_size),
 	      "cannot stand in its way");
 	moved = pcmalloc_realloc(block, 64 * MiB);
 	check(moved != block && directory_find(chunk_of(moved), NULL), "it has not moved");
-	check_eq(pcmalloc_usable_size(moved), 64 * MiB);
+	check(!look_up_locks(moved, 64 * MiB), "a moved block needs the lock");
 	check(!directory_find(chunk_of(block), NULL), "the old address is still found");
 	pcmalloc_free(moved);
 	check(!directory_find(chunk_of(moved), NULL) && !directory_find(NULL, NULL),
 	      "found what is not there");
+}
+
+TEST(nearly_all_of_a_thousand_huge_blocks_are_found_without_the_lock)
+{
+	u64 state = new_seed(), before;
+	void *bases[1000];
+
+	ensure_initialized();
+	for (size_t i = 0, at = 0; i < ARRAY_SIZE(bases); i++) {
+		at += 1 + next_random(&state) % 256;
+		bases[i] = (void *)(at * CHUNK_BYTES);
+		check(directory_add(&(struct extent){ .base = bases[i], .huge_size = 1 }),
+		      "no room");
+	}
+	before = directory_lock_counts.taken;
+	for (size_t i = 0; i < ARRAY_SIZE(bases); i++)
+		check(directory_find(bases[i], NULL), "an entry was lost");
+	check(directory_lock_counts.taken - before < ARRAY_SIZE(bases) / 10, "%lu took the lock",
+	      directory_lock_counts.taken - before);
 }

@@ -171,6 +171,22 @@ static void work_while_held(struct lock *held, enum lock_rank rank, size_t size)
 
 #define UNCACHED "cache:off,purge_thread:off"
 
+TEST(a_neighbours_kept_pages_come_before_fresh_ones, .conf = "share_arenas:off,dirty_ratio:1000")
+{
+	struct arena *own, *neighbour;
+	char *kept;
+
+	ensure_initialized();
+	own = placement_seat(0, 0);
+	neighbour = placement_seat(1, 0);
+	check(own != neighbour, "the CPUs share an arena");
+	take_pages(own, 2000);
+	kept = take_written(neighbour, 1000);
+	give_pages(kept);
+	check(arena_of(take_pages(own, 1000)) == neighbour, "fresh pages were taken");
+	check(arena_of(take_pages(own, 1000)) == own, "the neighbour grew");
+}
+
 TEST(nobody_sleeps_behind_a_stalled_bin, .conf = UNCACHED, .timeout = 10)
 {
 	ensure_initialized();

@@ -150,7 +150,7 @@ static void reclaim_during_relay(int legs, int slow_from)
 	check(is_mapped(chunk), "something was unmapped under a reader");
 	for (; leg < legs && is_mapped(chunk); leg++) {
 		helper_wake();
-		usleep(100 << less(leg, slow_from));
+		usleep(100 << sub_or_zero(leg, slow_from));
 		start_leg(&runners[leg + 1]);
 		sem_post(&runners[leg].may_leave);
 	}

@@ -50,16 +50,24 @@ TEST(a_worker_keeps_only_a_share_of_its_own_pages)
 	check_eq(may_keep(seen, worker), MIB(1 + 10));
 }
 
-TEST(at_the_peak_only_turnover_leaves_holes)
+TEST(at_the_peak_holes_are_kept_as_far_as_they_are_used_again)
 {
 	struct demand seen = after_falls(1200, 1200, 0);
 
-	check_eq(may_keep(seen, attended), MIB(1));
-	seen.turnover = MIB(160);
-	check_eq(may_keep(seen, attended), MIB(1 + 160));
 	seen.turnover = MIB(100000);
+	check_eq(may_keep(seen, attended), MIB(1));
+	seen.holes = retention_holes(&seen, MIB(200), MIB(40), 0);
+	check_eq(may_keep(seen, attended), MIB(1 + 160));
+	seen.holes = retention_holes(&seen, MIB(1000), 0, 0);
 	check_eq(may_keep(seen, attended), MIB(1 + 1200 / 4));
 	check_eq(retention_allowance(&seen, &attended).below_peak, MIB(1));
+}
+
+TEST(a_rising_peak_costs_eight_times_as_much_in_holes)
+{
+	struct demand seen = after_falls(1200, 1200, 0);
+
+	check_eq(retention_holes(&seen, MIB(100), MIB(10), MIB(10)), MIB(10));
 }
 
 TEST(huge_blocks_count_as_in_use)
@@ -115,8 +123,10 @@ TEST(no_counts_break_the_promises)
 					  .most = i % 3 ? SIZE_MAX :
 							  MIB(next_random(&state) % 1024),
 					  .attended = i % 2 };
-		size_t kept = may_keep(seen, now);
+		size_t kept;
 
+		seen.holes = MIB(next_random(&state) % 4096);
+		kept = may_keep(seen, now);
 		check(MIB(active) + kept <= MIB(peak) + MIB(peak) / 4 + MIB(1),
 		      "%zu pages beside %zu MiB raise a peak of %zu", kept, active, peak);
 		check(kept <= now.most, "%zu pages of %zu", kept, now.most);

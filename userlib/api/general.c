@@ -79,7 +79,7 @@ static __always_inline void *try_alloc(const struct request *request, bool zero)
 static bool trim_could_help(size_t size)
 {
 	size_t most_gained = READ_ONCE(chunk_mapped_bytes) + housekeeping_trimmable_bytes();
-	size_t missing = round_down(less(size, most_gained), os_page_size);
+	size_t missing = round_down(sub_or_zero(size, most_gained), os_page_size);
 	void *probe = missing ? os_map(missing) : NULL;
 
 	if (probe)

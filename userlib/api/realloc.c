@@ -34,10 +34,10 @@ static void fill_gain(char *block, size_t old_size, bool zero)
 		return;
 	info = block_find(block);
 	if (zero)
-		zero_sparsely(block + old_size, less(info.size, old_size),
+		zero_sparsely(block + old_size, sub_or_zero(info.size, old_size),
 			      info.arena->pages.source);
 	else
-		memset(block + old_size, POISON_NEW, less(info.size, old_size));
+		memset(block + old_size, POISON_NEW, sub_or_zero(info.size, old_size));
 }
 
 /* Resizes a large or huge block without copying it, or returns NULL. */
@@ -54,15 +54,16 @@ static void *resize_big(void *block, const struct block_info *old, const struct 
 	if (!block)
 		return NULL;
 	fill_gain(block, old->size, request->zero);
-	if (unlikely(sampler_profiling()) && old->arena->cached)
+	if (unlikely(sampler_profiling()) && old->arena->serves_cpus)
 		record_resize(block, old->size, weight);
-	limit_poll(block, less(size, old->size));
+	limit_poll(block, sub_or_zero(size, old->size));
 	return block;
 }
 
 static bool is_watched(const void *block)
 {
-	return guard_owns(block) || (unlikely(option(check)) && general_find(block).arena->cached);
+	return guard_owns(block) ||
+	       (unlikely(option(check)) && general_find(block).arena->serves_cpus);
 }
 
 size_t general_resize(void *block, size_t size, bool zero)
@@ -102,7 +103,10 @@ static bool needs_exact_size(const struct request *request)
 static void *realloc_without_copy(void *block, const struct block_info *old,
 				  const struct request *request)
 {
+	bool may_move = request->alignment <= CHUNK_BYTES;
+	struct request roomy = *request;
 	size_t size = request->size;
+	void *resized;
 
 	if (request->alignment && (uintptr_t)block & (request->alignment - 1))
 		return NULL;
@@ -114,7 +118,11 @@ static void *realloc_without_copy(void *block, const struct block_info *old,
 		return block;
 	if (size <= SMALL_MAX || (is_huge(block) && size < old->size && !block_stays_huge(size)))
 		return NULL;
-	return resize_big(block, old, request, request->alignment <= CHUNK_BYTES);
+	/* A mapping grows by a system call, so it gets headroom even where it need not move. */
+	roomy.size = is_huge(block) && !needs_exact_size(request) ? with_headroom(size, old->size) :
+								    size;
+	resized = resize_big(block, old, &roomy, may_move);
+	return resized || roomy.size == size ? resized : resize_big(block, old, request, may_move);
 }
 
 /* Copies from the back, so that the old block can shrink as it goes. */
@@ -175,7 +183,7 @@ static void *reallocate_plain(void *block, const struct request *request)
 
 	if (result)
 		return result;
-	if (!moved.arena && !old.arena->cached)
+	if (!moved.arena && !old.arena->serves_cpus)
 		moved.arena = old.arena;
 	moved.growing = request->size > old.size;
 	if (!needs_exact_size(request))

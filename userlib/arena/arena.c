@@ -57,12 +57,12 @@ static void give_source(struct arena *arena, struct source *source)
 
 static void publish(struct arena *arena)
 {
-	counter_add(nr_cpu_arenas, arena->cached);
+	counter_add(nr_cpu_arenas, arena->serves_cpus);
 	arena_table->arenas[arena_table->count] = arena;
 	store_release(arena_table->count, arena_table->count + 1);
 }
 
-static struct arena *create_locked(struct source *source, bool cached, unsigned int node)
+static struct arena *create_locked(struct source *source, bool serves_cpus, unsigned int node)
 {
 	struct arena *arena;
 
@@ -73,7 +73,7 @@ static struct arena *create_locked(struct source *source, bool cached, unsigned 
 	if (!arena)
 		return NULL;
 	give_source(arena, source);
-	arena->cached = cached;
+	arena->serves_cpus = serves_cpus;
 	arena->node = node;
 	publish(arena);
 	return arena;
@@ -114,7 +114,7 @@ void arena_occupy(struct arena *arena, struct source *source)
 
 bool arena_pin(struct arena *arena, bool may_wait)
 {
-	if (arena->cached)
+	if (arena->serves_cpus)
 		return true;
 	if (!lock_if(&vacate_lock, RANK_VACATE, may_wait))
 		return false;
@@ -126,7 +126,7 @@ bool arena_pin(struct arena *arena, bool may_wait)
 
 void arena_unpin(struct arena *arena)
 {
-	if (!arena->cached)
+	if (!arena->serves_cpus)
 		unlock(&vacate_lock, RANK_VACATE);
 }
 
@@ -153,7 +153,7 @@ void arenas_init(struct source *source)
 	unsigned int cpu = 0;
 
 	give_source(&first_arena, source);
-	first_arena.cached = true;
+	first_arena.serves_cpus = true;
 	first_arena.node = current_node(&cpu);
 	first.table.slots = FIRST_ARENAS;
 	store_release(arena_table, &first.table);

@@ -11,7 +11,7 @@
 struct arena {
 	struct page_heap pages;
 
-	bool cached __cacheline_aligned; /* it serves CPUs, and caches may hold its blocks */
+	bool serves_cpus __cacheline_aligned; /* and so caches may hold its blocks */
 	unsigned int node;
 	unsigned int cpus; /* that allocate from it */
 

@@ -286,7 +286,7 @@ static struct run *first_dense_run(const struct locked_bin *locked, enum bin_lis
 static bool may_strand_holes(const struct locked_bin *locked)
 {
 	const struct bin *bin = locked->bin;
-	size_t runs = less(bin->runs, __builtin_popcountl(bin->owners[LIST_DENSE]));
+	size_t runs = sub_or_zero(bin->runs, __builtin_popcountl(bin->owners[LIST_DENSE]));
 
 	return locked->class < NR_OWNED_CLASSES && !process_never_threaded() &&
 	       runs * size_classes[locked->class].blocks <=
@@ -355,7 +355,7 @@ static size_t take_from_new_runs(struct locked_bin *locked, void **blocks, size_
 		return made;
 	for (size_t i = 0; i < made; i++)
 		fill_new_run(runs[i]);
-	/* It was free a moment ago. */
+	/* The lock was not stalled a moment ago, so this hardly ever sleeps. */
 	bin_lock(locked, true);
 	counter_add(locked->bin->runs, made);
 	for (size_t i = 0; i < made; i++)

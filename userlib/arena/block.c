@@ -54,13 +54,14 @@ bool block_stays_huge(size_t size)
 }
 
 /*
- * A growing block may never fill what it gains, so at the peak that must not lie on kept pages. Below
- * the peak they cost nothing, and spare a buffer that is built again and again its faults.
+ * A growing block may never fill what it gains. In a mapping that costs nothing, while on kept pages
+ * it would raise the peak RSS. Below the peak it does take kept pages, so that a buffer which is
+ * built again and again is not faulted in each time.
  */
 static bool grows_in_mapping(const struct arena *arena, size_t size)
 {
 	return may_have_mapping(size, GROWING_HUGE_MIN) && demand_gap() < PAGES(size) &&
-	       arena->cached && arena->pages.source->resize;
+	       arena->serves_cpus && arena->pages.source->resize;
 }
 
 /* Kept pages make room for a huge block, before the program touches it. */
@@ -146,7 +147,7 @@ void *block_resize(void *block, const struct block_info *info, size_t size, size
 {
 	if (is_huge(block))
 		return reviewed(info->arena, huge_resize(block, size, may_move),
-				less(size, info->size));
+				sub_or_zero(size, info->size));
 	if (size > LARGE_MAX)
 		return NULL;
 	return run_resize(run_of(block), large_size(size, alignment)) ? block : NULL;

@@ -29,7 +29,7 @@ static struct waits {
 static struct arena *home_of(unsigned int node)
 {
 	for (unsigned int i = 0; i < arena_table->count; i++)
-		if (arena_table->arenas[i]->cached && arena_table->arenas[i]->node == node)
+		if (arena_table->arenas[i]->serves_cpus && arena_table->arenas[i]->node == node)
 			return arena_table->arenas[i];
 	return NULL;
 }

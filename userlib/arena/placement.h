@@ -12,6 +12,19 @@
 /* An arena and its stand-ins. Each costs a chunk, and all three are rarely stalled at once. */
 #define DETOUR_ARENAS 3
 
+/* Fills @arenas with @arena and the stand-ins that it has so far. Returns how many. */
+static inline size_t arena_and_neighbours(struct arena *arena, struct arena *arenas[DETOUR_ARENAS])
+{
+	struct arena *next = arena;
+	size_t count = 0;
+
+	do {
+		arenas[count++] = next;
+		next = load_acquire(next->next_on_node);
+	} while (next != arena && count < DETOUR_ARENAS);
+	return count;
+}
+
 /* The arena of the calling thread's CPU. */
 struct arena *arena_choose(void);
 
@@ -47,7 +60,7 @@ struct detour {
 
 static inline struct detour detour_from(struct arena *arena)
 {
-	return (struct detour){ .home = arena, .arena = arena, .may_sleep = !arena->cached };
+	return (struct detour){ .home = arena, .arena = arena, .may_sleep = !arena->serves_cpus };
 }
 
 __cold void detour_next(struct detour *detour);

@@ -12,9 +12,9 @@
 /* The shortest tick, and the pause before work that a tick had no effort left for. */
 #define PERIOD_MIN_MS 10
 
-/* In pages: the oldest of any stage, and of those at least so many dirty and so many spare ones. */
+/* In pages: the oldest of any stage, and of those at least so many dirty. */
 struct excess {
-	size_t any, dirty, spare;
+	size_t any, dirty;
 	size_t over_bound;
 	size_t room; /* below the peak */
 };
@@ -40,8 +40,7 @@ static struct excess find_excess(void)
 		.any = retention_excess(kept,
 					demand_attended() ? most : min_size(most, allowed.cap)),
 		.dirty = retention_excess(now.counts.kept[STAGE_DIRTY], allowed.cap),
-		.spare = less(now.counts.spare, allowed.below_peak),
-		.over_bound = less(kept, allowed.bound),
+		.over_bound = sub_or_zero(kept, allowed.bound),
 		.room = allowed.below_peak,
 	};
 }
@@ -49,18 +48,17 @@ static struct excess find_excess(void)
 /* Nobody waits for another purger. Returns the pages given back. */
 static size_t discard_from(struct page_heap *heap, const struct excess *excess, size_t *effort)
 {
-	size_t spare = 0, lazy, dirty, moved = 1;
+	size_t lazy, dirty;
 
 	if (!all_kept(&heap->counts) || !release_begin(heap, false))
 		return 0;
-	for (; spare < excess->spare && moved; spare += moved)
-		moved = spares_release(heap, excess->spare - spare);
-	lazy = release_pages(heap, STAGE_LAZY, less(excess->any, spare), false, effort);
-	dirty = less(max_size(excess->dirty, less(excess->any, lazy)), spare);
-	dirty = release_pages(heap, STAGE_DIRTY, dirty, false, effort);
+	lazy = release_pages(heap, STAGE_LAZY, excess->any, false, effort);
+	dirty = release_pages(heap, STAGE_DIRTY,
+			      max_size(excess->dirty, sub_or_zero(excess->any, lazy)), false,
+			      effort);
 	release_end(heap);
 	demand_report(heap);
-	return spare + lazy + dirty;
+	return lazy + dirty;
 }
 
 /*
@@ -72,7 +70,7 @@ static struct excess discard_excess(struct arena *own, size_t *effort, size_t *d
 	struct excess excess = find_excess();
 	struct arena *arena = own;
 
-	for (unsigned int next = 0, rounds = 0; excess.any || excess.dirty || excess.spare;) {
+	for (unsigned int next = 0, rounds = 0; excess.any || excess.dirty;) {
 		*effort = max_size(*effort, excess.over_bound);
 		if (!*effort)
 			break;
@@ -123,17 +121,31 @@ static size_t discard_between_survivors(struct arena *arena, size_t pages, size_
 		left = EFFORT_PER_SYSCALL;
 		purged = sparse_runs_purge(arena, &left);
 		discarded += purged;
-		*effort = less(*effort, purged + EFFORT_PER_SYSCALL);
+		*effort = sub_or_zero(*effort, purged + EFFORT_PER_SYSCALL);
 	}
 	unlock(&arena->pages.purge_lock, RANK_PURGE);
 	demand_report(&arena->pages);
 	return discarded;
 }
 
+/* Only a huge block can use a spare, so it makes way for fresh pages in chunks even below the peak. */
+static size_t give_up_spares(struct page_heap *heap, size_t pages)
+{
+	size_t done = 0;
+
+	if (!release_begin(heap, false))
+		return 0;
+	while (done < pages && heap->spare_pages)
+		done += spares_release(heap, pages - done);
+	release_end(heap);
+	demand_report(heap);
+	return done;
+}
+
 void purge_review(struct arena *arena, size_t pages)
 {
 	struct page_heap *heap = &arena->pages;
-	struct arena *each = arena;
+	struct arena *near[DETOUR_ARENAS];
 	size_t fresh, effort, discarded = 0;
 	bool took_kept = all_kept(&heap->counts) < all_kept(&heap->reported);
 	struct excess excess;
@@ -146,19 +158,17 @@ void purge_review(struct arena *arena, size_t pages)
 		return;
 	/* Freed pages add to those kept, and lower the cap as well. */
 	effort = max_size(fresh, pages + pages * option(dirty_ratio) / 100) + EFFORT_EXTRA;
+	if (fresh && READ_ONCE(arena->home->pages.spare_pages))
+		discarded = give_up_spares(&arena->home->pages, fresh);
 	excess = discard_excess(arena, &effort, &discarded);
 	if (unlikely(!purge_decay_ms(arena, STAGE_DIRTY)))
 		skip_dirty_stage(arena, &effort);
 	rcu_poll();
 	/* Page for page, from between survivors, if free runs did not make up for the growth. */
 	effort = EFFORT_EXTRA;
-	for (int tries = 0; tries < DETOUR_ARENAS && effort && discarded < fresh; tries++) {
-		if (sparse_runs_estimate(each) > excess.room)
-			discarded += discard_between_survivors(each, fresh - discarded, &effort);
-		each = load_acquire(each->next_on_node);
-		if (each == arena)
-			break;
-	}
+	for (size_t i = 0, count = arena_and_neighbours(arena, near); i < count; i++)
+		if (effort && discarded < fresh && sparse_runs_estimate(near[i]) > excess.room)
+			discarded += discard_between_survivors(near[i], fresh - discarded, &effort);
 }
 
 /* A page must sit out one whole tick, so it moves on between half the decay time and all of it. */
@@ -180,8 +190,9 @@ static void tick_stage(struct arena *arena, enum stage stage, bool due, size_t *
 		decay->due = decay->unused;
 		decay->unused = kept;
 	}
-	decay->due = min_size(decay->due, less(kept, stage == STAGE_DIRTY ? stays : 0));
-	decay->due = less(decay->due, release_pages(heap, stage, decay->due, lazily, effort));
+	decay->due = min_size(decay->due, sub_or_zero(kept, stage == STAGE_DIRTY ? stays : 0));
+	decay->due =
+		sub_or_zero(decay->due, release_pages(heap, stage, decay->due, lazily, effort));
 }
 
 /* Returns the milliseconds until the arena's next tick, or PURGE_NOTHING_KEPT. */
@@ -218,7 +229,7 @@ static u64 tick_arena(struct arena *arena, u64 now_ms, bool reviewing, size_t *e
 	demand_report(heap);
 	discard_excess(arena, effort, &discarded);
 	busy |= all_kept(&heap->counts) > READ_ONCE(demand_settings.reserve);
-	return busy || sparse_runs_estimate(arena) || (reviewing && arena->cached) ?
+	return busy || sparse_runs_estimate(arena) || (reviewing && arena->serves_cpus) ?
 		       wait :
 		       PURGE_NOTHING_KEPT;
 }
@@ -280,7 +291,7 @@ void purge_bound(void)
 	struct arena *arena;
 
 	for (unsigned int i = 0; (arena = arena_at(i)); i++)
-		if (arena->cached)
+		if (arena->serves_cpus)
 			demand_report(&arena->pages);
 	discard_excess(&first_arena, &effort, &discarded);
 }

@@ -8,7 +8,7 @@
 
 bool reserve_forbids_mappings;
 
-/* Free pages are scattered, so both of glibc's amounts for the top of its heap mean the same. */
+/* glibc has two amounts for the free top of its heap. Ours has no top, and keeps the larger. */
 void reserve_configure(int parameter, int value)
 {
 	static size_t trim_threshold, top_pad;
@@ -28,7 +28,7 @@ bool reserve_adopt(const struct extent *extent)
 	char *start = extent->base;
 	struct chunk *chunk;
 
-	if (!READ_ONCE(reserve_forbids_mappings) || !extent->slack)
+	if (!READ_ONCE(reserve_forbids_mappings) || !extent->has_margin)
 		return false;
 	/* After a fork, a repair must come before the directory has a chunk that is not yet listed. */
 	page_heap_lock(heap);

@@ -10,7 +10,7 @@
 /* Aligned blocks are not cached: they leave a hole that only the page heap can give to the next. */
 static void set_medium_class(const struct arena *arena, struct run *run)
 {
-	bool cached = run->colour && arena->cached && is_medium_size(run->size) &&
+	bool cached = run->colour && arena->serves_cpus && is_medium_size(run->size) &&
 		      run->size == class_size(medium_class(run->size));
 
 	run->medium_class = cached ? medium_class(run->size) : 0;
@@ -23,7 +23,7 @@ static void map_small_run(const struct arena *arena, struct run *run)
 	/* Neighbours read the entries at both ends, which are right already. */
 	for (size_t page = run->page + 1; page < run_end(run) - 1; page++)
 		chunk->run_of[page] = run - chunk->runs;
-	if (arena->cached)
+	if (arena->serves_cpus)
 		memset(&chunk->class_of[run->page], run->class, run->pages);
 }
 
@@ -60,22 +60,35 @@ size_t runs_try_alloc(struct arena *arena, const struct run_request *request, st
 	return taken;
 }
 
+/* Kept pages that a neighbour has are cheaper than fresh ones, for which it would give them back. */
+static struct run *take_kept(struct arena *arena, struct run_request request)
+{
+	struct arena *near[DETOUR_ARENAS];
+	size_t count = arena_and_neighbours(arena, near);
+	struct run *run;
+
+	request.kept_only = true;
+	for (size_t i = 0; count > 1 && i < count; i++)
+		if (all_kept(&near[i]->pages.counts) >= request_pages(&request) &&
+		    runs_try_alloc(near[i], &request, &run, 1, false) == 1)
+			return run;
+	return NULL;
+}
+
 struct run *run_alloc(struct arena *arena, const struct run_request *request)
 {
+	struct run *run = take_kept(arena, *request);
 	struct detour detour = detour_from(arena);
-	struct run *run;
-	size_t taken;
 
-	while ((taken = runs_try_alloc(detour.arena, request, &run, 1, detour.may_sleep)) ==
-	       STALLED)
+	while (!run && runs_try_alloc(detour.arena, request, &run, 1, detour.may_sleep) == STALLED)
 		detour_next(&detour);
-	return taken ? run : NULL;
+	return run;
 }
 
 static void free_to_arena(struct arena *arena, struct run **runs, size_t count, size_t pages)
 {
 	struct page_heap *heap = &arena->pages;
-	enum lock_outcome outcome = page_heap_lock_or_give_up(heap, !arena->cached);
+	enum lock_outcome outcome = page_heap_lock_or_give_up(heap, !arena->serves_cpus);
 
 	if (likely(outcome != LOCK_BUSY) || !page_heap_defer(heap, runs, count)) {
 		outcome = outcome ?: page_heap_lock(heap);
@@ -130,18 +143,18 @@ bool run_resize(struct run *run, size_t size)
 {
 	struct arena *arena = arena_of(run);
 	struct page_heap *heap = &arena->pages;
-	size_t pages = size_to_pages(run->colour + size), gain = less(pages, run->pages);
-	size_t loss = less(run->pages, pages);
-	const struct run_request request = { .kind = density_of_big(size, run->colour) };
+	size_t pages = size_to_pages(run->colour + size), gain = sub_or_zero(pages, run->pages);
+	size_t loss = sub_or_zero(run->pages, pages);
+	const struct run_request request = { .size = gain * PAGE_BYTES,
+					     .kind = density_of_big(size, run->colour) };
 	struct preparation todo = { .dense = gain && thp_wanted(heap, request.kind, gain) };
 	bool resized;
 
 	/* The caller can still copy the block, to another arena. */
-	if (!page_heap_lock_or_give_up(heap, !arena->cached || !gain))
+	if (!page_heap_lock_or_give_up(heap, !arena->serves_cpus || !gain))
 		return false;
-	resized = !gain || take_following(heap, run, gain, &todo);
+	resized = !gain || take_following(heap, run, &request, &todo);
 	if (resized) {
-		density_taken(heap->density, request.kind, gain, todo.fresh);
 		counter_add(heap->large_bytes, size - run->size);
 		WRITE_ONCE(run->size, size);
 		set_medium_class(arena, run);

@@ -43,7 +43,7 @@ void sparse_runs_choose(struct arena *arena, bool all)
 			continue;
 		/* A bin keeps twice what it has drawn on since the last time. */
 		bin->to_purge = all ? bin->sparse_runs :
-				      less(bin->sparse_at_look, 2UL * bin->drawn_since_look);
+				      sub_or_zero(bin->sparse_at_look, 2UL * bin->drawn_since_look);
 		bin->sparse_at_look = bin->sparse_runs;
 		bin->drawn_since_look = 0;
 		bin_unlock(&locked);
@@ -62,12 +62,12 @@ static size_t visit_free_pages(struct run *run, const u64 *bitmap, size_t *effor
 		for (next = block; next < shape->blocks && bitmap[next / 64] >> next % 64 & 1;)
 			next++;
 		end = start + (next == shape->blocks ? run_bytes(run) : next * shape->size);
-		pages = PAGES(less(round_down(end, os_page_size), first));
+		pages = PAGES(sub_or_zero(round_down(end, os_page_size), first));
 		total += pages;
 		if (!pages || !effort)
 			continue;
 		release_to_kernel(chunk_of(run), PAGES(first), pages, false);
-		*effort = less(*effort, pages + EFFORT_PER_SYSCALL);
+		*effort = sub_or_zero(*effort, pages + EFFORT_PER_SYSCALL);
 	}
 	return total;
 }
@@ -101,8 +101,8 @@ static size_t purge_batch(struct locked_bin *locked, size_t *effort)
 		WRITE_ONCE(bin->to_purge, run ? bin->to_purge - 1 : 0);
 		if (!run)
 			break;
-		bin->sparse_at_look = less(bin->sparse_at_look, 1);
-		gain = less(visit_free_pages(run, run->bitmap, NULL), run->discarded);
+		bin->sparse_at_look = sub_or_zero(bin->sparse_at_look, 1);
+		gain = sub_or_zero(visit_free_pages(run, run->bitmap, NULL), run->discarded);
 		move_to_list(locked, run, gain ? LIST_AWAY : LIST_PURGED);
 		total += gain;
 		away[count].run = run;
@@ -110,7 +110,7 @@ static size_t purge_batch(struct locked_bin *locked, size_t *effort)
 		count += !!gain;
 	}
 	bin_unlock(locked);
-	*effort = less(*effort, EFFORT_PER_SYSCALL);
+	*effort = sub_or_zero(*effort, EFFORT_PER_SYSCALL);
 	for (size_t i = 0; i < count; i++)
 		away[i].pages = visit_free_pages(away[i].run, away[i].bitmap, effort);
 	bin_lock(locked, true);

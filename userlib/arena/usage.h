@@ -39,7 +39,7 @@ static inline void usage_add(struct usage *sum, const struct arena *arena,
 		size_t discarded = READ_ONCE(arena->bins[class].discarded_pages) * PAGE_BYTES;
 		size_t blocks = READ_ONCE(arena->bins[class].blocks_out);
 
-		sum->active = less(sum->active, discarded);
+		sum->active = sub_or_zero(sum->active, discarded);
 		sum->small_blocks += blocks;
 		sum->small += blocks * shapes[class].size;
 	}
@@ -48,7 +48,7 @@ static inline void usage_add(struct usage *sum, const struct arena *arena,
 /* Free, in runs that are in use. */
 static inline size_t usage_fragmented(const struct usage *usage)
 {
-	return less(usage->active, usage->small + usage->large);
+	return sub_or_zero(usage->active, usage->small + usage->large);
 }
 
 #endif

@@ -66,8 +66,7 @@ static inline size_t max_size(size_t a, size_t b)
 	return a > b ? a : b;
 }
 
-/* Stops at zero. */
-static inline size_t less(size_t a, size_t b)
+static inline size_t sub_or_zero(size_t a, size_t b)
 {
 	return a > b ? a - b : 0;
 }

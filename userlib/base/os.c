@@ -162,9 +162,11 @@ static long compare_word(const u32 *address, u32 value)
 	return raw_syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, value);
 }
 
-bool os_word_is_nonzero(const void *address)
+bool os_is_readable(const void *address)
 {
-	return compare_word(address, 0) == -EAGAIN;
+	long result = compare_word(address, 0);
+
+	return !result || result == -EAGAIN;
 }
 
 /*
@@ -205,9 +207,11 @@ void os_renew(void *address, size_t size, size_t alignment)
 {
 	void *fresh = map_in_window(&scratch, size, size, alignment, READ_WRITE);
 
-	if (fresh && (!os_advise_huge(fresh, size, false) ||
-		      syscall_failed(raw_syscall(SYS_mremap, fresh, size, size,
-						 MREMAP_MAYMOVE | MREMAP_FIXED, address))))
+	/* After mlockall(MCL_FUTURE) it is locked and resident, and the discard fails. */
+	if (fresh &&
+	    (!os_advise(fresh, size, MADV_DONTNEED) || !os_advise_huge(fresh, size, false) ||
+	     syscall_failed(raw_syscall(SYS_mremap, fresh, size, size,
+					MREMAP_MAYMOVE | MREMAP_FIXED, address))))
 		os_unmap(fresh, size);
 }
 

@@ -35,7 +35,7 @@ bool os_advise_huge(void *address, size_t size, bool huge);
 /* Moves a new os_map_aligned() without huge pages onto discarded ones, or does nothing. */
 void os_renew(void *address, size_t size, size_t alignment);
 /* Safe on any aligned address, mapped or not. */
-bool os_word_is_nonzero(const void *address);
+bool os_is_readable(const void *address);
 
 /*
  * These take away pages that the program has had, and so go through libc: RDMA and MPI libraries

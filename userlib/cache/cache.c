@@ -179,15 +179,15 @@ static __noinline void flush_excess(struct cache *cache, bool locked)
 	}
 }
 
-static void adapt_to_miss(struct cache *cache, bool locked, unsigned int class)
+static void adapt_to_miss(struct cache *cache, bool locked, unsigned int class, bool overflow)
 {
-	size_t budget = capacity_budget();
+	size_t wanted = capacity_wanted(cache, class, overflow), budget = capacity_budget();
 
 	/* Taking the lock also opens a cache that is closed for no reason. */
-	if ((capacity_of(&cache->stacks[class]) != capacity_max(class) ||
-	     READ_ONCE(cache->capacity) > budget || !cache_is_open(cache)) &&
+	if ((capacity_of(&cache->stacks[class]) != wanted || READ_ONCE(cache->capacity) > budget ||
+	     !cache_is_open(cache)) &&
 	    (locked || cache_trylock(cache))) {
-		capacity_adapt(cache, class, budget);
+		capacity_adapt(cache, class, wanted, budget);
 		if (!locked)
 			cache_unlock(cache);
 	}
@@ -200,7 +200,7 @@ static __noinline void *refill(struct cache *cache, bool locked, unsigned int cl
 	void *blocks[BATCH_MAX];
 	size_t count, spare;
 
-	adapt_to_miss(cache, locked, class);
+	adapt_to_miss(cache, locked, class, false);
 	counter_add_racy(cache->refills, 1);
 	if (class_is_medium(class))
 		return NULL;
@@ -244,7 +244,7 @@ static __noinline bool make_room_and_push(struct cache *cache, bool locked, unsi
 {
 	struct stack *stack = &cache->stacks[class];
 
-	adapt_to_miss(cache, locked, class);
+	adapt_to_miss(cache, locked, class, true);
 	if (stack_depth(stack) && stack_depth(stack) >= capacity_of(stack))
 		flush(cache, locked, class, stack_depth(stack) - capacity_of(stack) / 2);
 	return push(cache, locked, class, block);

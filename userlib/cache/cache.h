@@ -57,6 +57,7 @@ struct cache {
 	/* Counted without a lock, so a preempted thread can lose a few. */
 	size_t refills;
 	size_t flushes;
+	bool overflowed[NR_STACKS]; /* at its latest miss */
 	u16 tops_at_sweep[NR_STACKS];
 	size_t misses_at_sweep;
 	struct cache *next;

@@ -9,14 +9,16 @@
 #define STACK_MAX_BLOCKS 264
 #define STACK_MAX_BYTES (8 * MiB)
 #define STACK_FIRST_BYTES (2 * KiB)
-/* A refill hoards no more than this. */
-#define REFILL_MAX_BYTES (64 * KiB)
+/* Enough to move blocks in batches. A refill hoards no more, nor does a stack that nobody reuses. */
+#define BATCHING_BYTES (32 * KiB)
 
 /* A block of each class is half a MiB. A worker may keep this for good, as may a hundred others. */
 #define BUDGET_MIN (256 * KiB)
-/* Other processes' caches share this part of cache_budget, and with a helper this part of the heap. */
-#define BUDGET_OPTION_SHARE 6
-#define BUDGET_HEAP_SHARE 4
+/* Elsewhere the caches share this part of cache_budget and this part of the heap. */
+#define BUDGET_OPTION_SHARE 24
+#define BUDGET_HEAP_SHARE 8
+/* Only a helper is sure to sweep them after the heap has shrunk, so without one they stop here. */
+#define UNATTENDED_OPTION_SHARE 6
 /* Each cut costs a flush, so only one refusal in so many leads to one. */
 #define REFUSALS_PER_CUT 4
 
@@ -34,13 +36,17 @@ size_t capacity_max(unsigned int class)
 	return min_size(STACK_MAX_BLOCKS, blocks_in(STACK_MAX_BYTES, class));
 }
 
-/* Only a helper is sure to sweep the caches after the heap has shrunk. */
 size_t capacity_budget(void)
 {
-	size_t shared = demand_is_worker() ? 0 : option(cache_budget) / BUDGET_OPTION_SHARE;
+	size_t shared = option(cache_budget) / BUDGET_OPTION_SHARE +
+			demand_active() * PAGE_BYTES / BUDGET_HEAP_SHARE;
 
-	if (demand_attended())
-		shared += demand_active() * PAGE_BYTES / BUDGET_HEAP_SHARE;
+	if (READ_ONCE(demand_settings.pressure))
+		shared = 0;
+	else if (!demand_attended())
+		shared = demand_is_worker() ?
+				 0 :
+				 min_size(shared, option(cache_budget) / UNATTENDED_OPTION_SHARE);
 	shared /= READ_ONCE(caches_in_use) ?: 1;
 	return min_size(max_size(shared, BUDGET_MIN), option(cache_budget));
 }
@@ -49,7 +55,7 @@ size_t capacity_refill(const struct cache *cache, unsigned int class)
 {
 	size_t half = min_size(capacity_of(&cache->stacks[class]) / 2, BATCH_MAX);
 
-	return min_size(half, blocks_in(REFILL_MAX_BYTES, class)) ?: 1;
+	return min_size(half, blocks_in(BATCHING_BYTES, class)) ?: 1;
 }
 
 static void set_total(struct cache *cache, size_t bytes)
@@ -87,16 +93,28 @@ static void cut_next_stack(struct cache *cache)
 	capacity_set(cache, class, capacity_of(&cache->stacks[class]) * 3 / 4);
 }
 
-void capacity_adapt(struct cache *cache, unsigned int class, size_t budget)
+size_t capacity_wanted(struct cache *cache, unsigned int class, bool overflow)
 {
-	size_t now, wanted, affordable;
+	size_t now = capacity_of(&cache->stacks[class]);
+	size_t doubled = min_size(2 * now				      ?:
+					  blocks_in(STACK_FIRST_BYTES, class) ?:
+										1,
+				  capacity_max(class));
+	bool regretted = !overflow && READ_ONCE(cache->overflowed[class]);
+
+	WRITE_ONCE(cache->overflowed[class], overflow);
+	return regretted ? doubled :
+			   min_size(doubled, max_size(now, blocks_in(BATCHING_BYTES, class)));
+}
+
+void capacity_adapt(struct cache *cache, unsigned int class, size_t wanted, size_t budget)
+{
+	size_t affordable;
 
 	while (cache->capacity > budget)
 		cut_next_stack(cache);
-	now = capacity_of(&cache->stacks[class]);
-	wanted = now ? 2 * now : blocks_in(STACK_FIRST_BYTES, class) ?: 1;
-	wanted = min_size(wanted, capacity_max(class));
-	affordable = now + blocks_in(budget - cache->capacity, class);
+	affordable =
+		capacity_of(&cache->stacks[class]) + blocks_in(budget - cache->capacity, class);
 	capacity_set(cache, class, min_size(wanted, affordable));
 	if (wanted > affordable && ++cache->refusals % REFUSALS_PER_CUT == 0)
 		cut_next_stack(cache);

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How much a cache holds. A miss doubles that stack's capacity, within the cache's budget: an equal
- * share of an amount that follows the size of the heap. A stack that is refused takes room from the
- * others in turn. A sweep halves every capacity, and zeroes those that look unused.
+ * How much a cache holds. A stack's capacity doubles when it runs empty after it has overflowed,
+ * since more room would have saved both misses. A short stack doubles at any miss. All that is within
+ * the cache's budget: an equal share of an amount that follows the size of the heap. A stack that is
+ * refused takes room from the others in turn. A sweep halves every capacity, and zeroes those that
+ * look unused.
  *
  * Nothing here takes a lock or makes a system call.
  */
@@ -15,6 +17,8 @@
 size_t capacity_max(unsigned int class);
 /* The bytes that each cache may hold now. */
 size_t capacity_budget(void);
+/* Records a miss, and returns the capacity that the stack should now have. */
+size_t capacity_wanted(struct cache *cache, unsigned int class, bool overflow);
 /* How many blocks a refill fetches: at least one. */
 size_t capacity_refill(const struct cache *cache, unsigned int class);
 
@@ -25,12 +29,12 @@ static inline size_t capacity_of(const struct stack *stack)
 
 static inline size_t stack_excess(const struct stack *stack)
 {
-	return less(READ_ONCE(stack->top), READ_ONCE(stack->limit));
+	return sub_or_zero(READ_ONCE(stack->top), READ_ONCE(stack->limit));
 }
 
 /* These need the lock. Cutting a capacity leaves the excess for the caller to flush. */
 
-void capacity_adapt(struct cache *cache, unsigned int class, size_t budget);
+void capacity_adapt(struct cache *cache, unsigned int class, size_t wanted, size_t budget);
 /* Returns whether the cache has had no miss since the last sweep. */
 bool capacity_sweep(struct cache *cache);
 void capacity_clear(struct cache *cache);

@@ -82,7 +82,7 @@ static bool site_is_crowding(u32 site)
 		return false;
 	for (size_t i = 0; i < GUARD_RECORDS; i++)
 		blocks += guard_pool.table->site[i] == site;
-	return blocks > less(GUARD_LIVE_BYTES, live_bytes) / ROOM_PER_SITE_BLOCK;
+	return blocks > sub_or_zero(GUARD_LIVE_BYTES, live_bytes) / ROOM_PER_SITE_BLOCK;
 }
 
 /* A block of several pages must leave as much as it takes, and the room for short ones. */
@@ -90,7 +90,7 @@ static bool has_room(size_t bytes)
 {
 	size_t to_leave = bytes > os_page_size ? max_size(bytes, ROOM_FOR_SHORT_BLOCKS) : 0;
 
-	return bytes + to_leave <= less(GUARD_LIVE_BYTES, READ_ONCE(live_bytes));
+	return bytes + to_leave <= sub_or_zero(GUARD_LIVE_BYTES, READ_ONCE(live_bytes));
 }
 
 /*

@@ -71,7 +71,7 @@ static size_t next_spacing(size_t spacing, u64 debt, u64 since_mark)
 /* Returns whether this mark may lead to a block. A thread's first falls on no random byte. */
 static bool adjust_spacing(void)
 {
-	u64 now = guard_pace_now(), debt = less(READ_ONCE(paid_off_at), now);
+	u64 now = guard_pace_now(), debt = sub_or_zero(READ_ONCE(paid_off_at), now);
 	size_t spacing = READ_ONCE(first_spacing);
 	bool first = !thread.spacing;
 

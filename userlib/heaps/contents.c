@@ -169,7 +169,7 @@ static void add_mapped(const struct extent *extent, void *context)
 
 size_t arena_mapped_bytes(const struct arena *arena)
 {
-	struct mapped mapped = { arena, READ_ONCE(arena->pages.counts.spare) * PAGE_BYTES };
+	struct mapped mapped = { arena, READ_ONCE(arena->pages.spare_pages) * PAGE_BYTES };
 
 	read_directory(add_mapped, &mapped);
 	return mapped.bytes;

@@ -52,24 +52,39 @@ size_t demand_active(void)
 
 size_t demand_gap(void)
 {
-	return less(READ_ONCE(demand.peak), demand_active() + read_total(&demand.huge));
+	return sub_or_zero(READ_ONCE(demand.peak), demand_active() + read_total(&demand.huge));
 }
 
-static void note_peak(void)
+static struct demand copy_demand(void)
 {
-	size_t active = demand_active(), in_use = active + read_total(&demand.huge);
+	return (struct demand){
+		.counts = { demand_active(),
+			    { read_total(&demand.counts.kept[STAGE_DIRTY]),
+			      read_total(&demand.counts.kept[STAGE_LAZY]) } },
+		.huge = read_total(&demand.huge),
+		.peak = READ_ONCE(demand.peak),
+		.turnover = read_total(&demand.turnover),
+		.holes = READ_ONCE(demand.holes),
+		.inherited = READ_ONCE(demand.inherited),
+	};
+}
 
-	if (in_use > READ_ONCE(demand.peak))
-		WRITE_ONCE(demand.peak, in_use);
-	if (active < READ_ONCE(demand.inherited))
-		WRITE_ONCE(demand.inherited, active);
+/* Racing callers may lose each other's changes, which the next ones make up for. */
+static void note_use(size_t reused, size_t fresh)
+{
+	struct demand now = copy_demand();
+	size_t rise = sub_or_zero(now.counts.active + now.huge, now.peak);
+
+	WRITE_ONCE(demand.peak, now.peak + rise);
+	WRITE_ONCE(demand.holes, retention_holes(&now, reused, fresh, rise));
+	WRITE_ONCE(demand.inherited, min_size(now.inherited, now.counts.active));
 }
 
 void demand_add_huge(ptrdiff_t bytes)
 {
 	add(&demand.huge, bytes / (ptrdiff_t)PAGE_BYTES);
 	add(&demand.turnover, bytes < 0 ? PAGES((size_t)-bytes) : 0);
-	note_peak();
+	note_use(0, 0);
 }
 
 /* The total stays the sum of what was reported, in whatever order threads come. */
@@ -87,29 +102,16 @@ static size_t report(size_t *total, size_t *reported, const size_t *count)
 
 size_t demand_report(struct page_heap *heap)
 {
-	size_t grown = report(&demand.counts.active, &heap->reported.active, &heap->counts.active);
+	size_t taken = report(&demand.counts.active, &heap->reported.active, &heap->counts.active);
+	size_t fresh = report(&(size_t){ 0 }, &heap->fresh_reported, &heap->fresh);
 
 	for (int stage = 0; stage < NR_STAGES; stage++)
-		grown += report(&demand.counts.kept[stage], &heap->reported.kept[stage],
-				&heap->counts.kept[stage]);
-	report(&demand.counts.spare, &heap->reported.spare, &heap->counts.spare);
-	report(&demand.turnover, &heap->freed_reported, &heap->freed);
-	note_peak();
-	return read_total(&grown);
-}
-
-static struct demand copy_demand(void)
-{
-	return (struct demand){
-		.counts = { demand_active(),
-			    { read_total(&demand.counts.kept[STAGE_DIRTY]),
-			      read_total(&demand.counts.kept[STAGE_LAZY]) },
-			    read_total(&demand.counts.spare) },
-		.huge = read_total(&demand.huge),
-		.peak = READ_ONCE(demand.peak),
-		.turnover = read_total(&demand.turnover),
-		.inherited = READ_ONCE(demand.inherited),
-	};
+		report(&demand.counts.kept[stage], &heap->reported.kept[stage],
+		       &heap->counts.kept[stage]);
+	taken += report(&demand.turnover, &heap->freed_reported, &heap->freed);
+	fresh = read_total(&fresh);
+	note_use(sub_or_zero(read_total(&taken), fresh), fresh);
+	return fresh;
 }
 
 size_t demand_most_kept(void)
@@ -144,7 +146,8 @@ void demand_fade(u64 ticks)
 
 	add(&demand.turnover, after.turnover - before.turnover);
 	WRITE_ONCE(demand.peak, after.peak);
-	note_peak();
+	WRITE_ONCE(demand.holes, after.holes);
+	note_use(0, 0);
 }
 
 /* Another thread may have been halfway through a report. */
@@ -158,6 +161,7 @@ void demand_inherit(struct page_heap *heap)
 {
 	heap->reported = (struct page_counts){ 0 };
 	heap->freed_reported = heap->freed;
+	heap->fresh_reported = heap->fresh;
 	density_fade(heap->density, UINT64_MAX);
 	demand.huge += PAGES(heap->huge_bytes);
 	demand_report(heap);

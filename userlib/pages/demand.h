@@ -49,14 +49,13 @@ size_t demand_most_kept(void);
 void demand_add_heaps(int heaps);
 void demand_add_huge(ptrdiff_t bytes);
 
-/* Whether @heap has grown by the floor, or its kept pages have moved by @drift, since it reported. */
+/* Whether @heap has taken the floor in fresh pages, or its kept ones have moved by @drift. */
 static inline bool demand_is_stale(const struct page_heap *heap, size_t drift)
 {
 	size_t kept = all_kept(&heap->counts), shown = all_kept(&heap->reported);
 
 	return kept > shown + drift || shown > kept + drift ||
-	       READ_ONCE(heap->counts.active) + kept >=
-		       READ_ONCE(heap->reported.active) + shown + RETENTION_FLOOR;
+	       READ_ONCE(heap->fresh) - READ_ONCE(heap->fresh_reported) >= RETENTION_FLOOR;
 }
 
 /* Brings the totals up to date with @heap. Returns the fresh pages that it has taken since. */

@@ -2,23 +2,21 @@
 #include "base/os.h"
 #include "pages/density.h"
 #include "pages/retention.h"
+#include "pages/zeroing.h"
 
 /* One blank page among these is put up with: written data has its zeros too. */
 #define PROBED_PAGES 8
-/* A sample takes about ten system calls, so it stands for at least this much... */
+/* A sample takes a system call for each, so it stands for at least this much... */
 #define WRITTEN_SPAN STEP_PAGES
 /* ...and for more if it is blank, since such pages cost the program next to nothing. */
 #define BLANK_SPAN (8 * STEP_PAGES)
 
-/* The words fall on different fields of an array's elements, whatever their size. */
-static bool page_is_written(const char *page)
+/* The program may have left it protected. */
+static bool page_is_written(const char *address)
 {
-	static const u16 offsets[] = { 0, 1036, 2064, 3100, 520 };
+	const char *page = (const char *)round_down((uintptr_t)address, PAGE_BYTES);
 
-	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
-		if (os_word_is_nonzero(page + offsets[i]))
-			return true;
-	return false;
+	return os_is_readable(page) && !is_blank(page, PAGE_BYTES);
 }
 
 /* A page that was never written reads as zero, and that is as true within a huge page. */
@@ -52,9 +50,9 @@ void density_freed(struct density *all, enum density_kind kind, const char *star
 
 		vouched = max_size(pages, written ? WRITTEN_SPAN : BLANK_SPAN);
 		WRITE_ONCE(density->written, written);
-		WRITE_ONCE(density->unsampled, less(READ_ONCE(density->unsampled), vouched));
+		WRITE_ONCE(density->unsampled, sub_or_zero(READ_ONCE(density->unsampled), vouched));
 	}
-	WRITE_ONCE(density->vouched, less(vouched, pages));
+	WRITE_ONCE(density->vouched, sub_or_zero(vouched, pages));
 	if (READ_ONCE(density->written))
 		counter_add_racy(density->credit, pages);
 }

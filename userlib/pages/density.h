@@ -2,7 +2,7 @@
 /*
  * Huge pages replace pages that were written. A block of up to about a page is sure to be, since
  * each page holds a block's start. Each longer kind has a credit: the pages of such blocks that were
- * found written when they were freed, less the pages allocated since. So at worst a sparse block is
+ * found written when they were freed, less the kept and huge pages taken since. So at worst a sparse block is
  * as resident as if those pages had been kept for it. No live block is ever read.
  */
 #ifndef PAGES_DENSITY_H
@@ -23,7 +23,7 @@ enum density_kind {
 /* Of one kind in one page heap, in pages. No lock guards it: a lost update misplaces one block. */
 struct density {
 	size_t credit;
-	size_t unsampled; /* taken fresh, and not yet made up for by samples */
+	size_t unsampled; /* fresh pages taken, less the pages that samples have stood for */
 	size_t vouched; /* how many more may be freed before the next sample */
 	bool written; /* the latest sample */
 };
@@ -45,16 +45,16 @@ static inline bool density_covers(const struct density *all, enum density_kind k
 {
 	if (kind >= NR_SAMPLED_KINDS)
 		return kind == DENSITY_CERTAIN;
-	return READ_ONCE(all[kind].credit) >= max_size(pages, STEP_PAGES);
+	return READ_ONCE(all[kind].credit) >= pages;
 }
 
-/* The program has been given @pages, of which @fresh were not kept ones. */
-static inline void density_taken(struct density *all, enum density_kind kind, size_t pages,
+/* The program has taken @fresh pages. It has @replaced so many with kept pages or huge ones. */
+static inline void density_taken(struct density *all, enum density_kind kind, size_t replaced,
 				 size_t fresh)
 {
 	if (kind >= NR_SAMPLED_KINDS)
 		return;
-	WRITE_ONCE(all[kind].credit, less(READ_ONCE(all[kind].credit), pages));
+	WRITE_ONCE(all[kind].credit, sub_or_zero(READ_ONCE(all[kind].credit), replaced));
 	counter_add_racy(all[kind].unsampled, fresh);
 }
 

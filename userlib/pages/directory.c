@@ -5,10 +5,18 @@
 #include "pages/page.h"
 
 #define MIN_SLOTS 124
+/* A huge block has a shortcut if its place is vacant: nine in ten of a thousand do. */
+#define SHORTCUTS 8191
 
 struct directory *directory;
 /* Each change takes effect by one store, so an orphaned lock needs no repair. */
 static struct lock directory_lock;
+/*
+ * Copies of the entries of huge blocks, which spare each realloc() the lock. A copy changes only when
+ * the block's owner resizes or frees it, so the owner can read it. It is made after its entry and
+ * dropped before, so a fork leaves none behind.
+ */
+static struct extent shortcuts[SHORTCUTS] __sparse;
 
 static size_t table_bytes(size_t slots)
 {
@@ -26,6 +34,8 @@ static void write_extent(struct extent *slot, const struct extent *extent)
 	WRITE_ONCE(slot->heap, extent->heap);
 	WRITE_ONCE(slot->colour, extent->colour);
 	WRITE_ONCE(slot->slack, extent->slack);
+	slot->has_margin = extent->has_margin;
+	slot->advised = extent->advised;
 	/* Pairs with the loads of those who read without the lock. */
 	store_release(slot->base, extent->base);
 }
@@ -37,6 +47,26 @@ static struct extent read_extent(const struct extent *slot, const void *base)
 				.heap = READ_ONCE(slot->heap),
 				.colour = READ_ONCE(slot->colour),
 				.slack = READ_ONCE(slot->slack) };
+}
+
+static struct extent *shortcut_for(const void *base)
+{
+	return &shortcuts[(uintptr_t)base / CHUNK_BYTES % SHORTCUTS];
+}
+
+static void set_shortcut(const struct extent *extent)
+{
+	struct extent *shortcut = shortcut_for(extent->base);
+
+	if (extent->huge_size && (!shortcut->base || shortcut->base == extent->base))
+		write_extent(shortcut, extent);
+}
+
+static void drop_shortcut(const void *base)
+{
+	if (base && shortcut_for(base)->base == base)
+		WRITE_ONCE(shortcut_for(base)->base, NULL);
+	order_for_fork();
 }
 
 /* The slot that holds @base, or else the empty one where it belongs. */
@@ -105,8 +135,10 @@ bool directory_add(const struct extent *extent)
 {
 	bool room = lock_with_room();
 
-	if (room)
+	if (room) {
 		fill(directory, extent);
+		set_shortcut(extent);
+	}
 	unlock(&directory_lock, RANK_DIRECTORY);
 	return room;
 }
@@ -117,6 +149,7 @@ bool directory_move(const struct extent *from, const struct extent *to)
 	bool room = lock_with_room(), moved;
 	struct extent *old = probe(directory, from->base);
 
+	drop_shortcut(from->base);
 	moved = room && os_move(from->base, extent_bytes(from), to->base, extent_bytes(to));
 	if (moved) {
 		WRITE_ONCE(old->base, EXTENT_REMOVED);
@@ -144,8 +177,14 @@ static struct extent *lock_entry(const void *base, struct extent *found)
 
 bool directory_find(const void *base, struct extent *found)
 {
-	struct extent *slot = lock_entry(base, found);
+	struct extent *slot = shortcut_for(base);
 
+	if (base && load_acquire(slot->base) == base) {
+		if (found)
+			*found = *slot;
+		return true;
+	}
+	slot = lock_entry(base, found);
 	unlock(&directory_lock, RANK_DIRECTORY);
 	return slot;
 }
@@ -154,6 +193,7 @@ bool directory_remove(const void *base, struct extent *found)
 {
 	struct extent *slot = lock_entry(base, found);
 
+	drop_shortcut(base);
 	if (slot)
 		WRITE_ONCE(slot->base, EXTENT_REMOVED);
 	unlock(&directory_lock, RANK_DIRECTORY);
@@ -164,8 +204,10 @@ void directory_update(const struct extent *extent)
 {
 	struct extent *slot = lock_entry(extent->base, NULL);
 
-	if (slot)
+	if (slot) {
 		write_extent(slot, extent);
+		set_shortcut(extent);
+	}
 	unlock(&directory_lock, RANK_DIRECTORY);
 }
 

@@ -10,8 +10,10 @@ struct extent {
 	void *base;
 	size_t huge_size; /* usable; 0 for a chunk */
 	struct page_heap *heap;
-	u32 colour; /* the block's offset from the base */
-	u32 slack; /* mapped besides: a page for any colour, and a margin that is no block's */
+	u32 slack; /* mapped besides: a page for any colour, and a margin */
+	u16 colour; /* the block's offset from the base */
+	bool has_margin; /* the last page has never been part of the block */
+	bool advised; /* we have asked for huge pages */
 };
 
 static inline void *extent_block(const struct extent *extent)
@@ -39,10 +41,13 @@ extern __hidden struct directory *directory;
 
 /* Fails only for lack of memory. */
 bool directory_add(const struct extent *extent);
-/* These copy the entry to @found unless that is NULL, and return false if there is none. */
+/*
+ * These copy the entry to @found unless that is NULL, and return false if there is none. Finding a
+ * huge block seldom takes the lock, so its entry is sure to be whole only for the block's owner.
+ */
 bool directory_find(const void *base, struct extent *found);
 bool directory_remove(const void *base, struct extent *found);
-/* For a huge block that has a new size. */
+/* For a huge block that has a new size or advice. */
 void directory_update(const struct extent *extent);
 /* Moves a huge block's pages onto the fresh mapping @to, which is used up even on failure. */
 bool directory_move(const struct extent *from, const struct extent *to);

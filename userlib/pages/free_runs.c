@@ -21,6 +21,7 @@ void free_runs_add(struct free_runs *set, struct run *run)
 {
 	size_t bucket = bucket_of(run->pages);
 
+	set->pages += run->pages;
 	list_add(&set->buckets[bucket], &run->link);
 	set->occupied[bucket / 64] |= 1UL << bucket % 64;
 }
@@ -29,6 +30,7 @@ void free_runs_del(struct free_runs *set, struct run *run)
 {
 	size_t bucket = bucket_of(run->pages);
 
+	set->pages -= run->pages;
 	list_del(&set->buckets[bucket], &run->link);
 	if (!set->buckets[bucket].first)
 		set->occupied[bucket / 64] &= ~(1UL << bucket % 64);

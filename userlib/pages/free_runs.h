@@ -9,6 +9,7 @@
 #define NR_BUCKETS (EXACT_BUCKETS + 6 * 16)
 
 struct free_runs {
+	size_t pages;
 	u64 occupied[(NR_BUCKETS + 63) / 64];
 	struct list buckets[NR_BUCKETS];
 };

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "pages/growth.h"
 
-/* Returns the free run that the new pages became part of, or NULL. */
-static struct run *extend(struct page_heap *heap, struct chunk *chunk, size_t pages)
+static bool extend(struct page_heap *heap, struct chunk *chunk, size_t pages)
 {
 	page_heap_unlock(heap);
 	pages = chunk_extend(chunk, pages);
 	page_heap_lock(heap);
 	if (!pages)
-		return NULL;
+		return false;
 	counter_add(chunk->mapped_pages, pages);
-	return page_heap_add(heap, chunk, chunk->mapped_pages - pages);
+	page_heap_add(heap, chunk, chunk->mapped_pages - pages);
+	return true;
 }
 
-static struct run *add_chunk(struct page_heap *heap, size_t pages)
+static bool add_chunk(struct page_heap *heap, size_t pages)
 {
 	struct chunk *chunk;
 
@@ -21,22 +21,20 @@ static struct run *add_chunk(struct page_heap *heap, size_t pages)
 	chunk = chunk_create(heap, pages);
 	page_heap_lock(heap);
 	if (!chunk)
-		return NULL;
+		return false;
 	heap->growing = chunk;
-	return page_heap_add(heap, chunk, HEADER_PAGES);
+	page_heap_add(heap, chunk, HEADER_PAGES);
+	return true;
 }
 
-static struct run *map_more(struct page_heap *heap, size_t pages)
+static bool extend_growing_chunk(struct page_heap *heap, size_t pages)
 {
 	struct chunk *chunk = heap->growing;
-	struct run *last, *run;
+	struct run *last = chunk ? run_at(chunk, chunk->mapped_pages - 1) : NULL;
 
-	if (!chunk)
-		return add_chunk(heap, pages);
-	last = run_at(chunk, chunk->mapped_pages - 1);
-	run = extend(heap, chunk,
-		     pages - (last->kind == RUN_FREE ? min_size(last->pages, pages - 1) : 0));
-	return run ?: add_chunk(heap, pages);
+	return last &&
+	       extend(heap, chunk,
+		      pages - (last->kind == RUN_FREE ? min_size(last->pages, pages - 1) : 0));
 }
 
 static void begin_growth(struct page_heap *heap)
@@ -46,20 +44,16 @@ static void begin_growth(struct page_heap *heap)
 	page_heap_lock(heap);
 }
 
-struct run *grow_heap(struct page_heap *heap, size_t pages)
+bool grow_heap(struct page_heap *heap, size_t pages)
 {
-	struct run *run;
+	bool grown;
 
 	begin_growth(heap);
-	run = free_runs_best_fit(&heap->resident, pages);
-	run = run ?: free_runs_best_fit(&heap->clean, pages);
-	if (!run)
-		/* Others may take the pages at the chunk's end while more are being mapped. */
-		do
-			run = map_more(heap, pages);
-		while (run && run->pages < pages);
+	grown = free_runs_best_fit(&heap->resident, pages) ||
+		free_runs_best_fit(&heap->clean, pages) || extend_growing_chunk(heap, pages) ||
+		add_chunk(heap, pages);
 	unlock(&heap->grow_lock, RANK_GROW);
-	return run;
+	return grown;
 }
 
 /* The caller's run keeps the chunk from being retired. */

@@ -7,8 +7,8 @@
 
 /* Both are called with its lock, and drop it meanwhile. */
 
-/* Returns a listed free run of at least @pages, or NULL. */
-struct run *grow_heap(struct page_heap *heap, size_t pages);
+/* Makes a free run of at least @pages, though others may take from it. False if memory has run out. */
+bool grow_heap(struct page_heap *heap, size_t pages);
 /* Tries to add at least @pages to the end of @chunk. */
 void grow_chunk(struct page_heap *heap, struct chunk *chunk, size_t pages);
 

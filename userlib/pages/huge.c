@@ -23,7 +23,7 @@ static void account(struct page_heap *heap, size_t bytes, size_t blocks)
 	demand_add_huge((ptrdiff_t)bytes);
 }
 
-static u32 next_colour(void)
+static u16 next_colour(void)
 {
 	static size_t made;
 
@@ -32,20 +32,19 @@ static u32 next_colour(void)
 }
 
 /*
- * For a block that has gained @pages, and whose advice would reach so many @unwritten ones. It
+ * Asks for huge pages if the credit covers so many @unwritten ones, and otherwise stops asking. Advice
  * covers the whole mapping, or mremap() would fail. A host that is set to "always" needs none.
  */
-static void advise(const struct extent *extent, size_t pages, size_t unwritten)
+static void advise(struct extent *extent, size_t unwritten)
 {
 	struct page_heap *heap = extent->heap;
-	enum density_kind kind = density_of_big(STEP_BYTES, extent->slack);
+	bool wanted = thp_wanted(heap, DENSITY_LONG, unwritten) &&
+		      (!os_huge_pages_always || option(huge_pages) == TRISTATE_ON);
 
-	if (option(huge_pages) == TRISTATE_OFF)
-		os_advise_huge(extent->base, extent_bytes(extent), false);
-	else if (unwritten && (!os_huge_pages_always || option(huge_pages) == TRISTATE_ON) &&
-		 thp_wanted(heap, kind, unwritten))
-		thp_advise(extent->base, extent_bytes(extent));
-	density_taken(heap->density, kind, pages, 0);
+	if (wanted != extent->advised || option(huge_pages) == TRISTATE_OFF)
+		os_advise_huge(extent->base, extent_bytes(extent), wanted);
+	extent->advised = wanted;
+	density_taken(heap->density, DENSITY_LONG, wanted ? unwritten : 0, 0);
 }
 
 void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool zero)
@@ -56,6 +55,7 @@ void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool zer
 
 	if (source->resize && !option(check)) {
 		extent.colour = alignment <= CACHE_LINE ? next_colour() : 0;
+		extent.has_margin = true;
 		extent.slack = (extent.colour ? 2 : 1) * os_page_size;
 	}
 	if (!zero && alignment <= CHUNK_BYTES)
@@ -65,12 +65,13 @@ void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool zer
 					  max_size(alignment, CHUNK_BYTES), 0);
 	if (!extent.base)
 		return NULL;
+	if (kept < extent.huge_size)
+		advise(&extent, PAGES(extent.huge_size));
+	density_taken(heap->density, DENSITY_LONG, extent.advised ? 0 : PAGES(kept), 0);
 	if (!directory_add(&extent)) {
 		source->unmap(source, extent.base, extent_bytes(&extent));
 		return NULL;
 	}
-	advise(&extent, PAGES(extent.huge_size),
-	       kept < extent.huge_size ? PAGES(extent.huge_size) : 0);
 	account(heap, extent.huge_size, 1);
 	return extent_block(&extent);
 }
@@ -98,7 +99,6 @@ struct extent huge_detach(void *block)
 
 	directory_remove(chunk_of(block), &extent);
 	check_start(&extent, block);
-	thp_end_advice(extent.base, extent_bytes(&extent));
 	account(extent.heap, -extent.huge_size, -1);
 	return extent;
 }
@@ -118,22 +118,23 @@ static bool grow(const struct extent *old, struct extent *new, bool may_move)
 void *huge_resize(void *block, size_t size, bool may_move)
 {
 	struct extent old = huge_find(block), new = old;
-	size_t gain;
-	bool advised;
 
 	new.huge_size = round_up(size, os_page_size);
 	if (new.huge_size == old.huge_size)
 		return block;
 	if (!old.heap->source->resize)
 		return NULL;
-	gain = PAGES(less(new.huge_size, old.huge_size));
-	advised = thp_end_advice(old.base, extent_bytes(&old));
-	if (gain && !grow(&old, &new, may_move))
-		return NULL;
-	directory_update(&new);
-	if (!gain)
+	if (new.huge_size < old.huge_size) {
+		new.has_margin = false;
+		directory_update(&new);
 		os_release((char *)new.base + extent_bytes(&new), old.huge_size - new.huge_size);
-	advise(&new, gain, advised ? gain ?: 1 : PAGES(new.huge_size));
+	} else if (grow(&old, &new, may_move)) {
+		/* What is under advice already has been paid for. */
+		advise(&new, PAGES(new.huge_size - (old.advised ? old.huge_size : 0)));
+		directory_update(&new);
+	} else {
+		return NULL;
+	}
 	account(old.heap, new.huge_size - old.huge_size, 0);
 	return extent_block(&new);
 }

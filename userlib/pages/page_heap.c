@@ -43,7 +43,7 @@ void page_heap_forget(struct page_heap *heap)
 	for (size_t i = 0; i < NR_SPARES; i++)
 		spare += heap->spares[i].pages;
 	WRITE_ONCE(heap->counts.active, 0);
-	WRITE_ONCE(heap->counts.spare, spare);
+	WRITE_ONCE(heap->spare_pages, spare);
 	WRITE_ONCE(heap->counts.kept[STAGE_DIRTY], spare);
 	WRITE_ONCE(heap->counts.kept[STAGE_LAZY], 0);
 	WRITE_ONCE(heap->large_bytes, 0);
@@ -65,7 +65,7 @@ static void add_kept(struct page_heap *heap, int stage, size_t pages)
 void page_heap_set_spare(struct page_heap *heap, struct spare *spare, size_t pages)
 {
 	add_kept(heap, STAGE_DIRTY, pages - spare->pages);
-	counter_add(heap->counts.spare, pages - spare->pages);
+	counter_add(heap->spare_pages, pages - spare->pages);
 	order_for_fork();
 	WRITE_ONCE(spare->pages, pages);
 }
@@ -152,12 +152,10 @@ struct run *page_heap_describe(struct page_heap *heap, struct chunk *chunk, size
 	return run;
 }
 
-struct run *page_heap_add(struct page_heap *heap, struct chunk *chunk, size_t first)
+void page_heap_add(struct page_heap *heap, struct chunk *chunk, size_t first)
 {
-	struct run *run = page_heap_describe(heap, chunk, first, chunk->mapped_pages - first);
-
-	page_heap_merge(heap, run, false);
-	return run;
+	page_heap_merge(heap, page_heap_describe(heap, chunk, first, chunk->mapped_pages - first),
+			false);
 }
 
 /* Of some pages of a loose run. */
@@ -217,6 +215,7 @@ size_t page_heap_activate(struct page_heap *heap, struct run *run)
 		run->kept[stage] = 0;
 	}
 	counter_add(heap->counts.active, run->pages);
+	counter_add(heap->fresh, run->pages - kept);
 	return kept;
 }
 

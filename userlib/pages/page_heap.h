@@ -43,7 +43,7 @@ struct page_heap {
 	struct lock lock __cacheline_aligned;
 	u64 backlog; /* runs that were freed while the lock was stalled */
 	struct page_counts counts, reported; /* the second is this heap's part of the demand */
-	size_t freed, freed_reported; /* ever */
+	size_t freed, freed_reported, fresh, fresh_reported; /* ever; the fresh ones were clean */
 	size_t large_bytes, large_runs; /* the first counts usable bytes */
 	size_t resident_runs;
 	struct list by_age[NR_STAGES]; /* runs with such pages, least recently freed first */
@@ -54,6 +54,7 @@ struct page_heap {
 	size_t backlog_pages;
 	size_t huge_bytes, huge_blocks;
 	struct density density[NR_SAMPLED_KINDS];
+	size_t spare_pages; /* these count as dirty too */
 	struct spare spares[NR_SPARES];
 
 	struct lock grow_lock;
@@ -102,8 +103,8 @@ void page_heap_unlist(struct page_heap *heap, struct run *run);
 /* A loose run for pages that are in none, and are not yet counted as kept. */
 struct run *page_heap_describe(struct page_heap *heap, struct chunk *chunk, size_t page,
 			       size_t pages);
-/* Frees the new pages from @first to the end of a chunk. Returns the run that they are now part of. */
-struct run *page_heap_add(struct page_heap *heap, struct chunk *chunk, size_t first);
+/* Frees the new pages from @first to the end of a chunk. */
+void page_heap_add(struct page_heap *heap, struct chunk *chunk, size_t first);
 /* Cuts a run after @pages, and returns the rest, loose. A loose run's counts are shared out. */
 struct run *page_heap_split(struct run *run, size_t pages);
 /* Changes the state of some pages of a loose run. */

@@ -37,7 +37,7 @@ static void retire_if_empty(struct page_heap *heap, struct chunk *chunk)
 	page_heap_lock(heap);
 }
 
-/* The grower uses that chunk without the page heap's lock. */
+/* A thread that extends this chunk holds only the grow lock meanwhile, so that is needed too. */
 void release_growing_chunk(struct page_heap *heap)
 {
 	struct chunk *chunk = heap->growing;
@@ -71,7 +71,7 @@ static void release_piece(struct page_heap *heap, struct run *piece, bool lazily
 {
 	struct chunk *chunk = chunk_of(piece);
 	size_t unit = PAGES(os_page_size), first = round_up(piece->page, unit);
-	size_t pages = less(round_down(run_end(piece), unit), first);
+	size_t pages = sub_or_zero(round_down(run_end(piece), unit), first);
 	enum page_state state = PAGE_STUCK;
 
 	if (pages) {
@@ -93,7 +93,7 @@ static void release_piece(struct page_heap *heap, struct run *piece, bool lazily
 		retire_if_empty(heap, chunk);
 }
 
-/* Not through the free lists, where sparse blocks would take it and make room for the next. */
+/* It bypasses the free lists, or a sparse block could take these resident pages first. */
 void release_step_rest(struct page_heap *heap)
 {
 	struct run *run = heap->step_rest;
@@ -130,7 +130,7 @@ static size_t release_from_run(struct page_heap *heap, struct run *run, enum sta
 	struct chunk *chunk = chunk_of(run);
 	enum page_state state = (enum page_state)stage;
 	size_t end = marks_skip_back(chunk, run->page, run_end(run), state, true);
-	size_t lowest = less(end, most), unit = PAGES(os_page_size), first, pages;
+	size_t lowest = sub_or_zero(end, most), unit = PAGES(os_page_size), first, pages;
 
 	if (thp_may_hold(chunk, lowest, 1))
 		lowest = round_down(lowest, STEP_PAGES);
@@ -161,7 +161,7 @@ size_t release_pages(struct page_heap *heap, enum stage stage, size_t pages, boo
 				 spares_release(heap, moved);
 		if (!moved)
 			break;
-		*effort = less(*effort, moved + EFFORT_PER_SYSCALL);
+		*effort = sub_or_zero(*effort, moved + EFFORT_PER_SYSCALL);
 		done += moved;
 	}
 	return done;

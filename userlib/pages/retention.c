@@ -3,11 +3,12 @@
 
 struct allowance retention_allowance(const struct demand *demand, const struct conditions *now)
 {
-	size_t active = demand->counts.active, gap = less(demand->peak, active + demand->huge);
-	size_t recurred = now->worker ? 0 : less(demand->turnover, gap);
-	size_t holes = min_size((active + gap) / HOLE_SHARE, recurred);
+	size_t active = demand->counts.active,
+	       gap = sub_or_zero(demand->peak, active + demand->huge);
+	size_t recurred = now->worker ? 0 : sub_or_zero(demand->turnover, gap);
+	size_t holes = retention_holes(demand, 0, 0, 0);
 	/* Workers share what they inherited, and must not each keep a part of that. */
-	size_t own = less(active, now->worker ? demand->inherited : 0);
+	size_t own = sub_or_zero(active, now->worker ? demand->inherited : 0);
 	size_t base = RETENTION_FLOOR + own * now->ratio / 100;
 	size_t bound = now->attended ? SIZE_MAX : base + UNATTENDED_MAX;
 	struct allowance allowed = {
@@ -17,7 +18,7 @@ struct allowance retention_allowance(const struct demand *demand, const struct c
 		.bound = max_size(bound, now->reserve),
 	};
 
-	allowed.credit = less(min_size(allowed.ceiling, allowed.cap), base);
+	allowed.credit = sub_or_zero(min_size(allowed.ceiling, allowed.cap), base);
 	return allowed;
 }
 
@@ -27,6 +28,7 @@ struct demand retention_fade(struct demand demand, u64 ticks)
 	size_t held = demand.counts.active + demand.huge + all_kept(&demand.counts);
 
 	demand.turnover = faded(demand.turnover, ticks);
+	demand.holes = faded(demand.holes, ticks);
 	for (; ticks && demand.peak > held; ticks--)
 		demand.peak -= (demand.peak - held + 1) / 2;
 	return demand;

@@ -17,12 +17,12 @@
  * used again and freed again, and so has recurred.
  *
  *	kept <= floor + min(gap + holes, recurred + dirty_ratio * active)
- *	holes = min((active + gap) / HOLE_SHARE, recurred)
  *
- * The first term is the ceiling: kept pages raise the peak only by the holes that runs of changing
- * lengths leave, and otherwise a fresh page pushes a kept one out. The second is the cap: a peak
- * that has not recurred is not worth keeping. Pages above either are discarded at once. Below them,
- * each page heap's decay gives back what has gone unused.
+ * The first term is the ceiling: a fresh page pushes a kept one out, so kept pages raise the peak
+ * only by the holes that runs of changing lengths leave. Holes are allowed for as far as they get
+ * used again, and never beyond a share of the peak. The second term is the cap: a peak that has not
+ * recurred is not worth keeping. Pages above either are discarded at once. Below them, each page
+ * heap's decay gives back what has gone unused.
  *
  * Without a helper thread nothing may come by to do that, so at most UNATTENDED_MAX count as having
  * recurred. In a worker, which is a child of fork() without a helper and so one of many, none do.
@@ -38,6 +38,8 @@
 #define UNATTENDED_MAX PAGES(54 * MiB)
 /* Best fit leaves about this share in holes between blocks of random length. */
 #define HOLE_SHARE 4
+/* Blocks that grow by an eighth at a time free eight times their gain, in holes that none will fit. */
+#define GROWTH_WEIGHT 8
 /* Of the turnover, forgotten at each tick: demand outlives the pages that decay, by a little. */
 #define FADE_SHARE 8
 /* Of a known memory limit. Page cache and stacks need the rest. */
@@ -52,7 +54,6 @@ enum stage {
 struct page_counts {
 	size_t active; /* in runs that are in use */
 	size_t kept[NR_STAGES];
-	size_t spare; /* of the dirty ones, those in the mappings of freed huge blocks */
 };
 
 static inline size_t all_kept(const struct page_counts *counts)
@@ -63,7 +64,7 @@ static inline size_t all_kept(const struct page_counts *counts)
 struct demand {
 	struct page_counts counts;
 	size_t huge; /* in huge blocks */
-	size_t peak, turnover;
+	size_t peak, turnover, holes;
 	size_t inherited; /* the fewest that have been active since the process was forked */
 };
 
@@ -78,12 +79,21 @@ struct conditions {
 
 struct allowance {
 	size_t ceiling, cap;
-	size_t below_peak; /* the ceiling without the holes: for spares, and pages in sparse runs */
+	size_t below_peak; /* the ceiling without the holes: for the free pages of sparse runs */
 	size_t bound; /* the part of the cap that is a promise, and holds whatever it costs */
 	size_t credit; /* how much more is allowed because it has recurred */
 };
 
 struct allowance retention_allowance(const struct demand *demand, const struct conditions *now);
+
+/* The allowance for holes, once so many kept pages were @reused, @fresh ones taken and the peak rose. */
+static inline size_t retention_holes(const struct demand *before, size_t reused, size_t fresh,
+				     size_t rise)
+{
+	size_t holes = sub_or_zero(before->holes + reused, fresh + GROWTH_WEIGHT * rise);
+
+	return min_size(holes, sub_or_zero(before->peak, before->huge) / HOLE_SHARE);
+}
 
 /* How many of @kept pages to discard. Going a little below @most spares the next calls. */
 static inline size_t retention_excess(size_t kept, size_t most)
@@ -95,7 +105,7 @@ static inline size_t retention_excess(size_t kept, size_t most)
 static inline size_t faded(size_t pages, u64 ticks)
 {
 	for (; ticks && pages; ticks--)
-		pages = less(pages, pages / FADE_SHARE + 1);
+		pages = sub_or_zero(pages, pages / FADE_SHARE + 1);
 	return pages;
 }
 

@@ -4,9 +4,10 @@
 #include "pages/zeroing.h"
 
 /*
- * Advice, a lock, a protection, a userfaultfd or another mapping on a block splits its mapping,
- * since that ends in a margin. The kernel grows only a mapping that is whole. Advice on huge pages,
- * which numpy gives, is reset first. Guard markers split nothing, and are removed.
+ * The mapping goes on past the block, into a margin. So advice, a lock, a protection, a userfaultfd
+ * or a file that the program put on the block has split it, and the kernel grows only a mapping that
+ * is whole. Advice on huge pages, which numpy gives, is reset first. Guard markers split nothing, and
+ * are removed.
  */
 static bool grow_if_plain(struct source *source, void *start, size_t size)
 {
@@ -37,7 +38,7 @@ void spare_keep_or_unmap(const struct extent *extent)
 	struct page_heap *heap = extent->heap;
 	size_t size = extent_bytes(extent), pages = PAGES(extent->huge_size);
 
-	if (extent->slack && grow_if_plain(heap->source, extent->base, size)) {
+	if (extent->has_margin && grow_if_plain(heap->source, extent->base, size)) {
 		size += os_page_size;
 		if (density_is_written(extent_block(extent), pages)) {
 			counter_add_racy(heap->density[DENSITY_LONG].credit, pages);
@@ -66,7 +67,7 @@ void *spare_take(struct page_heap *heap, size_t size, size_t *kept)
 	struct spare *best, taken;
 	size_t length;
 
-	if (!READ_ONCE(heap->counts.spare))
+	if (!READ_ONCE(heap->spare_pages))
 		return NULL;
 	page_heap_lock(heap);
 	best = best_spare(heap, PAGES(size));
@@ -92,7 +93,7 @@ void *spare_take(struct page_heap *heap, size_t size, size_t *kept)
 size_t spares_release(struct page_heap *heap, size_t pages)
 {
 	struct spare *spare = best_spare(heap, 1), whole = *spare;
-	size_t stays = round_down(less(whole.pages, pages), STEP_PAGES);
+	size_t stays = round_down(sub_or_zero(whole.pages, pages), STEP_PAGES);
 
 	if (!whole.pages)
 		return 0;

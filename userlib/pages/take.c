@@ -5,6 +5,9 @@
 #include "pages/thp.h"
 #include "pages/zeroing.h"
 
+/* Dense blocks pass over clean pages that are no whole step, up to this share of the active ones. */
+#define PASSED_OVER_SHARE 8
+
 static struct run *fit_in(struct free_runs *set, size_t pages, size_t alignment)
 {
 	return unlikely(alignment > 1) ? free_runs_aligned_fit(set, pages, alignment) :
@@ -94,9 +97,20 @@ static struct run *take_from_step_rest(struct page_heap *heap, size_t pages,
 	return run;
 }
 
+/*
+ * A sparse block keeps its step from being a huge page. So dense small runs leave the rest of that
+ * step to other sparse blocks, and look for a whole one.
+ */
+static bool wants_whole_step(const struct page_heap *heap, const struct run_request *request,
+			     const struct preparation *todo)
+{
+	return todo->dense && request->class &&
+	       heap->clean.pages <= heap->counts.active / PASSED_OVER_SHARE;
+}
+
 /* Returns an active run that is still loose, or NULL. */
 static struct run *take_pages(struct page_heap *heap, const struct run_request *request,
-			      struct preparation *todo)
+			      struct preparation *todo, bool whole_step)
 {
 	size_t pages = request_pages(request), alignment = request->alignment;
 	struct run *run = NULL;
@@ -106,16 +120,33 @@ static struct run *take_pages(struct page_heap *heap, const struct run_request *
 	if (run)
 		return run;
 	run = fit_in(&heap->resident, pages, alignment);
-	if (!run && request->kept_only)
-		return NULL;
-	run = run ?: fit_in(&heap->clean, pages, alignment);
-	run = run ?: grow_heap(heap, pages + less(alignment, 1));
-	if (unlikely(!run))
+	if (!run && !request->kept_only) {
+		alignment = whole_step ? STEP_PAGES : alignment;
+		run = fit_in(&heap->clean, whole_step ? STEP_PAGES : pages, alignment);
+	}
+	if (!run)
 		return NULL;
 	page_heap_unlist(heap, run);
 	if (unlikely(alignment > 1))
 		run = skip_to_alignment(heap, run, alignment);
 	activate_front(heap, run, pages, request, todo);
+	return run;
+}
+
+/* Growing drops the lock, so the search starts again: another may have opened a step meanwhile. */
+static struct run *take_or_grow(struct page_heap *heap, const struct run_request *request,
+				struct preparation *todo)
+{
+	bool whole_step = wants_whole_step(heap, request, todo);
+	struct run *run;
+
+	while (!(run = take_pages(heap, request, todo, whole_step)) && !request->kept_only) {
+		if (whole_step)
+			whole_step = grow_heap(heap, 2 * STEP_PAGES - 1);
+		else if (!grow_heap(heap,
+				    request_pages(request) + sub_or_zero(request->alignment, 1)))
+			break;
+	}
 	return run;
 }
 
@@ -142,6 +173,12 @@ static void expect_advice(struct run *run)
 				  __ATOMIC_RELAXED);
 }
 
+static void note_taken(struct page_heap *heap, enum density_kind kind, size_t pages,
+		       const struct preparation *todo)
+{
+	density_taken(heap->density, kind, todo->dense ? pages : pages - todo->fresh, todo->fresh);
+}
+
 size_t take_runs(struct page_heap *heap, const struct run_request *request, struct run **runs,
 		 size_t count, struct preparation *todo)
 {
@@ -150,7 +187,7 @@ size_t take_runs(struct page_heap *heap, const struct run_request *request, stru
 
 	/* Only the last run can be prepared. */
 	while (taken < count && !(todo->lazy.end | todo->clean_steps | todo->opens_step) &&
-	       (run = take_pages(heap, request, todo))) {
+	       (run = take_or_grow(heap, request, todo))) {
 		run->class = request->class;
 		run->size = request->size;
 		run->colour = request->coloured ? colour_of(run) : 0;
@@ -162,7 +199,7 @@ size_t take_runs(struct page_heap *heap, const struct run_request *request, stru
 		expect_advice(run);
 		runs[taken++] = run;
 	}
-	density_taken(heap->density, request->kind, taken * request_pages(request), todo->fresh);
+	note_taken(heap, request->kind, taken * request_pages(request), todo);
 	return taken;
 }
 
@@ -174,11 +211,12 @@ static size_t free_pages_after(const struct run *run)
 	return next && next->kind == RUN_FREE ? next->pages : 0;
 }
 
-bool take_following(struct page_heap *heap, struct run *run, size_t pages, struct preparation *todo)
+bool take_following(struct page_heap *heap, struct run *run, const struct run_request *request,
+		    struct preparation *todo)
 {
 	struct chunk *chunk = chunk_of(run);
+	size_t pages = request_pages(request), room;
 	struct run *next;
-	size_t room;
 
 	if (heap->step_rest && run_address(heap->step_rest) == run_address(run) + run_bytes(run)) {
 		page_heap_release(heap, heap->step_rest);
@@ -192,12 +230,13 @@ bool take_following(struct page_heap *heap, struct run *run, size_t pages, struc
 		return false;
 	next = run_at(chunk, run_end(run));
 	page_heap_unlist(heap, next);
-	activate_front(heap, next, pages, &(struct run_request){ 0 }, todo);
+	activate_front(heap, next, pages, request, todo);
 	chunk_put_descriptor(next);
 	order_for_fork();
 	counter_add(run->pages, pages);
 	chunk->run_of[run_end(run) - 1] = run - chunk->runs;
 	expect_advice(run);
+	note_taken(heap, request->kind, pages, todo);
 	return true;
 }
 
@@ -225,10 +264,9 @@ void take_prepare(const struct run_request *request, const struct preparation *t
 	size_t pages;
 
 	if (todo->lazy.end)
-		end_laziness(chunk, todo->lazy,
-			     todo->dense || density_covers(chunk->heap->density, request->kind, 0));
+		end_laziness(chunk, todo->lazy, todo->dense || request->kind == DENSITY_CERTAIN);
 	if (todo->clean_steps)
-		thp_advise_steps(chunk, todo->clean_steps);
+		thp_advise(chunk, todo->clean_steps);
 	if (todo->opens_step)
 		thp_populate(chunk, todo->taken.end - 1);
 	if (request->zero && todo->fresh && !os_discards_are_real())

@@ -43,8 +43,8 @@ struct preparation {
 /* Returns between 1 and @count runs, or 0 if memory has run out. */
 size_t take_runs(struct page_heap *heap, const struct run_request *request, struct run **runs,
 		 size_t count, struct preparation *todo);
-/* Adds the @pages that follow a large run to it, if they are free. Its size is the caller's to set. */
-bool take_following(struct page_heap *heap, struct run *run, size_t pages,
+/* Adds the pages that follow a large run to it, if they are free. Its size is the caller's to set. */
+bool take_following(struct page_heap *heap, struct run *run, const struct run_request *request,
 		    struct preparation *todo);
 
 /* Without the lock, if either succeeded. */

@@ -3,7 +3,7 @@
 
 #include "pages/thp.h"
 
-/* Each splits a mapping. A program seldom allocates more long blocks than this before it fills one. */
+/* An advised range adds two mappings. Few programs allocate more long blocks before they fill one. */
 #define GUESSED_RANGES_MAX 20
 /* Where huge pages were asked for, advice lasts until its pages go or it is the oldest of so many. */
 #define RANGES_MAX 512
@@ -37,7 +37,7 @@ static void end_range(size_t at)
 	memmove(range, range + 1, (advised.count - at) * sizeof(*range));
 }
 
-void thp_advise(void *start, size_t size)
+static void advise_range(void *start, size_t size)
 {
 	lock_advised();
 	while (advised.count >= (thp_is_asked_for(STEP_PAGES) ? RANGES_MAX : GUESSED_RANGES_MAX))
@@ -48,24 +48,16 @@ void thp_advise(void *start, size_t size)
 	unlock(&advised.lock, RANK_ADVICE);
 }
 
-bool thp_end_advice(void *start, size_t size)
+void thp_end_advice(char *start, size_t size)
 {
-	bool any = false;
-
 	if (!READ_ONCE(advised.count))
-		return false;
+		return;
 	lock_advised();
-	for (size_t at = advised.count; at--;) {
-		const struct range *range = &advised.ranges[at];
-
-		if (range->start < (char *)start + size &&
-		    (char *)start < range->start + range->size) {
+	for (size_t at = advised.count; at--;)
+		if (advised.ranges[at].start < start + size &&
+		    start < advised.ranges[at].start + advised.ranges[at].size)
 			end_range(at);
-			any = true;
-		}
-	}
 	unlock(&advised.lock, RANK_ADVICE);
-	return any;
 }
 
 /* Under lasting advice, khugepaged would fill the holes that the program makes in its own block. */
@@ -99,10 +91,10 @@ static void refuse_huge_pages(void *start, size_t size)
 	os_advise_huge(start, size, false);
 }
 
-void thp_advise_steps(struct chunk *chunk, u16 steps)
+void thp_advise(struct chunk *chunk, u16 steps)
 {
 	__atomic_fetch_or(&chunk->huge_steps, steps, __ATOMIC_RELAXED);
-	for_steps(chunk, steps, thp_advise);
+	for_steps(chunk, steps, advise_range);
 }
 
 /*

@@ -54,11 +54,10 @@ static inline bool thp_may_hold(const struct chunk *chunk, size_t page, size_t p
 	return READ_ONCE(chunk->huge_steps) & steps_of(page, pages);
 }
 
-/* For clean pages within one block: each step becomes a huge page when it is first written. */
-void thp_advise(void *start, size_t size);
-void thp_advise_steps(struct chunk *chunk, u16 steps);
-/* Ends such advice wherever it reaches into this range. Returns whether there was any. */
-bool thp_end_advice(void *start, size_t size);
+/* For clean steps that lie within one block: each becomes a huge page when it is first written. */
+void thp_advise(struct chunk *chunk, u16 steps);
+/* Ends such advice wherever it reaches into this range. */
+void thp_end_advice(char *start, size_t size);
 /* Ends the advice that has lasted since the last call. Returns whether some has yet to be ended. */
 bool thp_tick(bool due);
 

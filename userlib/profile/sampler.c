@@ -91,10 +91,10 @@ static void seed_random(void)
 /* Subtracts the bytes that the fast path has allocated from the distances to both marks. */
 static void read_countdown(void)
 {
-	size_t passed = less(thread.counted_from, sampler_countdown);
+	size_t passed = sub_or_zero(thread.counted_from, sampler_countdown);
 
-	thread.to_profile_mark = less(thread.to_profile_mark, passed);
-	thread.to_guard_mark = less(thread.to_guard_mark, passed);
+	thread.to_profile_mark = sub_or_zero(thread.to_profile_mark, passed);
+	thread.to_guard_mark = sub_or_zero(thread.to_guard_mark, passed);
 }
 
 static void set_countdown(void)

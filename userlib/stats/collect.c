@@ -208,10 +208,11 @@ static void add_bins(struct collector *collector, struct record arena)
 
 		if (in_runs)
 			add_row(collector, DETAIL_CLASSES,
-				(u64[DETAIL_COLUMNS]){ size, given_out, 0,
-						       less(in_runs, discarded + given_out) });
+				(u64[DETAIL_COLUMNS]){
+					size, given_out, 0,
+					sub_or_zero(in_runs, discarded + given_out) });
 		collector->usage.small += given_out;
-		collector->usage.active = less(collector->usage.active, discarded);
+		collector->usage.active = sub_or_zero(collector->usage.active, discarded);
 		add_locks(collector, &collector->snapshot->totals.bin_lock,
 			  element(collector, bin, FIELD_BIN_LOCK, 0));
 	}
@@ -311,7 +312,7 @@ static void add_cache(struct collector *collector, u64 address, struct record ca
 		u64 block_size = of_class(collector, class, FIELD_CLASS_BYTES), blocks, bytes;
 
 		bottom = get(collector, stack, FIELD_STACK_BOTTOM);
-		blocks = less(get(collector, stack, FIELD_STACK_TOP), bottom);
+		blocks = sub_or_zero(get(collector, stack, FIELD_STACK_TOP), bottom);
 		bytes = blocks * block_size;
 		/* A cached block of a class without a bin is listed with its run. */
 		if (blocks && class < collector->layout[FIELD_ARENA_BINS].count)
@@ -330,7 +331,7 @@ static void add_cache(struct collector *collector, u64 address, struct record ca
 	size = min_size(bottom * sizeof(void *), snapshot->unmeasured);
 	measure(collector, address, size, false);
 	snapshot->unmeasured =
-		less(snapshot->unmeasured, round_up(size, collector->view->page_size));
+		sub_or_zero(snapshot->unmeasured, round_up(size, collector->view->page_size));
 }
 
 static bool read_caches(struct collector *collector)
@@ -391,7 +392,7 @@ static void list_large_runs(struct collector *collector, u64 base, u64 count)
 
 		if (size &&
 		    get(collector, run, FIELD_RUN_KIND) == constant(collector, VALUE_RUN_LARGE))
-			list_big_block(collector, size, less(whole, size),
+			list_big_block(collector, size, sub_or_zero(whole, size),
 				       get(collector, run, FIELD_RUN_FREED));
 	}
 }
@@ -479,7 +480,7 @@ static void deduct_cached(struct details *details)
 		u64 *row = details->rows[DETAIL_CLASSES][i];
 
 		row[CLASS_COLUMN_ALLOCATED] =
-			less(row[CLASS_COLUMN_ALLOCATED], row[CLASS_COLUMN_CACHED]);
+			sub_or_zero(row[CLASS_COLUMN_ALLOCATED], row[CLASS_COLUMN_CACHED]);
 	}
 }
 
@@ -487,7 +488,7 @@ static void set_totals(struct snapshot *snapshot, const struct usage *usage)
 {
 	struct pcmalloc_stats *totals = &snapshot->totals;
 
-	totals->allocated = less(usage->small + usage->large, totals->cached) + usage->huge;
+	totals->allocated = sub_or_zero(usage->small + usage->large, totals->cached) + usage->huge;
 	totals->fragmented = usage_fragmented(usage);
 	totals->dirty = usage->dirty;
 	totals->lazy = usage->lazy;
@@ -534,8 +535,8 @@ void collect_residency(struct snapshot *snapshot, u64 resident, u64 lazy_held, u
 			totals->lazy + totals->metadata;
 
 	totals->resident = source == RESIDENCY_NONE ? accounted : resident + snapshot->unmeasured;
-	totals->padding = less(totals->resident, accounted);
-	totals->nonresident = less(accounted, totals->resident);
+	totals->padding = sub_or_zero(totals->resident, accounted);
+	totals->nonresident = sub_or_zero(accounted, totals->resident);
 	totals->lazy_held =
 		source == RESIDENCY_NONE ? totals->lazy : min_size(lazy_held, totals->lazy);
 	totals->lazy_reclaimed = totals->lazy - totals->lazy_held;

@@ -92,7 +92,7 @@ struct layout_absent {
 	FIELD(FIELD_ARENA_PAGE_LOCK, struct arena, pages.lock.counts)                      \
 	ARRAY(FIELD_ARENA_SPARES, struct arena, pages.spares)                              \
 	ARRAY(FIELD_ARENA_BINS, struct arena, bins)                                        \
-	FIELD(FIELD_ARENA_CACHED, struct arena, cached)                                    \
+	FIELD(FIELD_ARENA_CACHED, struct arena, serves_cpus)                               \
 	VALUE(VALUE_ARENA_BYTES, sizeof(struct arena))                                     \
 	STRUCT(STRUCT_ARENA_PARCELS)                                                       \
 	FIELD(FIELD_ARENA_PARCELS_IN_USE, struct arena, batches.in_use)                    \
@@ -307,7 +307,7 @@ static inline u64 record_get(struct record record, const struct layout_entry *fi
 /* Before release 1.3.0, a coloured block had all its pages but one, and its size was not stored. */
 static inline u64 layout_large_bytes(u64 stored, u64 run_bytes, u64 colour, u64 page_bytes)
 {
-	return stored ?: less(run_bytes, colour ? page_bytes : 0);
+	return stored ?: sub_or_zero(run_bytes, colour ? page_bytes : 0);
 }
 
 /* The same for what a huge block's mapping has beyond the block. */

@@ -33,7 +33,7 @@ static void await_all(struct selection *selection, u64 wait_ms)
 	u64 deadline = now_ms() + wait_ms;
 
 	for_each_target(target, selection)
-		target_await(target, less(deadline, now_ms()));
+		target_await(target, sub_or_zero(deadline, now_ms()));
 }
 
 static double mib(u64 bytes)

@@ -23,7 +23,7 @@ static bool is_cached(struct search *search, u64 class)
 	     cache = search_get(search, cache, FIELD_CACHE_NEXT)) {
 		u64 stack = search_index(search, cache, FIELD_CACHE_STACKS, class);
 		u64 bottom = search_get(search, stack, FIELD_STACK_BOTTOM);
-		u64 depth = less(search_get(search, stack, FIELD_STACK_TOP), bottom);
+		u64 depth = sub_or_zero(search_get(search, stack, FIELD_STACK_TOP), bottom);
 		u64 slots = cache + search_value(search, VALUE_CACHE_SLOTS_START);
 
 		/* The slot at the bottom stays empty, and the one at the top is full. */

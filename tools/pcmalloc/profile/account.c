@@ -138,8 +138,8 @@ static int64_t gain_of(const struct outside_mapping *mapping,
 		++*next;
 	for (size_t i = *next; i < earlier->count && earlier->list[i].start < mapping->end; i++) {
 		const struct outside_mapping *old = &earlier->list[i];
-		u64 overlap = less(min_size(old->end, mapping->end),
-				   max_size(old->start, mapping->start));
+		u64 overlap = sub_or_zero(min_size(old->end, mapping->end),
+					  max_size(old->start, mapping->start));
 
 		before +=
 			(double)old->bytes * (double)overlap / (double)(old->end - old->start ?: 1);
@@ -215,8 +215,8 @@ static int64_t growth_of(const struct profile *profile, const struct origin *ori
 		return 0;
 	/* No process has this much, but a dump may say anything. */
 	growth = (int64_t)min_size(
-		less(origin->last_survey ? origin->last_survey->rss : origin->resident,
-		     first_rss(origin)),
+		sub_or_zero(origin->last_survey ? origin->last_survey->rss : origin->resident,
+			    first_rss(origin)),
 		1UL << 52);
 	return growth >= GROWTH_MIN ? growth : 0;
 }

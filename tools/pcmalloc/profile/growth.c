@@ -56,7 +56,8 @@ static void add_share(struct series *series, const struct share *share)
 			at++;
 		profile_counts_add(&series->live[step], share_at(share, at));
 		if (step == WARM_UP_STEPS && first_heap)
-			series->heap_warm_up += (double)less(moments[at].heap_bytes, first_heap);
+			series->heap_warm_up +=
+				(double)sub_or_zero(moments[at].heap_bytes, first_heap);
 		if (step >= WARM_UP_STEPS) {
 			least = min_size(least, moments[at].heap_bytes);
 			most = max_size(most, moments[at].heap_bytes);

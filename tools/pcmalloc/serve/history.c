@@ -56,9 +56,9 @@ static void plot_span(const struct history *history, enum history_span span, u64
 		.curves[CURVE_LIMIT] = { .name = "limit", .colour = "#c00000" },
 	};
 
-	for (u64 step = less(last, HISTORY_POINTS - 1); step <= last; step++) {
+	for (u64 step = sub_or_zero(last, HISTORY_POINTS - 1); step <= last; step++) {
 		struct history_point point = history->rings[span][step % HISTORY_POINTS];
-		double x = -(double)less(time_ms, point.time_ms) / spans[span].unit_ms;
+		double x = -(double)sub_or_zero(time_ms, point.time_ms) / spans[span].unit_ms;
 
 		if (!point.time_ms || point.time_ms / spans[span].step_ms != step)
 			continue;
@@ -76,7 +76,8 @@ void history_plot(const struct history *history, u64 time_ms, FILE *out)
 {
 	svg_plots_begin(out);
 	plot_span(history, HISTORY_RECENT, time_ms, out);
-	if (less(time_ms, history->first_ms) > HISTORY_POINTS * spans[HISTORY_RECENT].step_ms)
+	if (sub_or_zero(time_ms, history->first_ms) >
+	    HISTORY_POINTS * spans[HISTORY_RECENT].step_ms)
 		plot_span(history, HISTORY_DAY, time_ms, out);
 	svg_plots_end(out);
 }

@@ -165,7 +165,7 @@ void keeper_run(struct service *service)
 			survey_at = now_ms() + wait;
 		}
 		beat_if_due();
-		wait = less(held_count ? min_size(survey_at, beat_at) : survey_at, now_ms());
+		wait = sub_or_zero(held_count ? min_size(survey_at, beat_at) : survey_at, now_ms());
 		pause = (struct timespec){ (time_t)(wait / 1000), (long)(wait % 1000) * 1000000 };
 	} while (sigtimedwait(&ending, NULL, &pause) < 0);
 	let_go(held, held_count);

@@ -38,11 +38,12 @@ static u64 waits_per_second(const struct reading *reading)
 
 	if (!target_is_process(&target) || before < WAITS_WORTH_A_SECOND_LOOK)
 		return 0;
-	sleep_ms(less(SECOND_LOOK_MS, passed));
+	sleep_ms(sub_or_zero(SECOND_LOOK_MS, passed));
 	target.failure = &failure;
 	if (!remote_counts(&target, &later))
 		return 0;
-	return less(lock_waits(&later.totals), before) * 1000 / (now_ms() - reading->taken_ms ?: 1);
+	return sub_or_zero(lock_waits(&later.totals), before) * 1000 /
+	       (now_ms() - reading->taken_ms ?: 1);
 }
 
 struct findings *findings_of_each(const struct readings *readings)

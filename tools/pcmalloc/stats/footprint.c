@@ -83,7 +83,7 @@ static void add_mapping(struct sharing *sharing, const struct vma *mapping)
 			shared += count_shared(sharing->pagemap, start, end);
 	}
 	sharing->charged_to_others +=
-		(u64)((double)less(mapping->rss, mapping->pss) *
+		(u64)((double)sub_or_zero(mapping->rss, mapping->pss) *
 		      (double)min_size(shared, mapping->shared) / (double)mapping->shared);
 }
 

@@ -39,10 +39,10 @@ void guarding_read(const struct target *target, struct guarding *guarding)
 		read_counts(target, GUARD_COUNTS_RECENT, &then);
 	read_counts(target, GUARD_COUNTS_NOW, &now);
 	guarding->known = guarding->on || now.time_ns;
-	guarding->seconds = then.time_ns ? (double)less(now.time_ns, then.time_ns) / 1e9 : 0;
+	guarding->seconds = then.time_ns ? (double)sub_or_zero(now.time_ns, then.time_ns) / 1e9 : 0;
 	for (size_t i = 0; i < NR_GUARD_OUTCOMES; i++) {
 		guarding->total[i] = now.blocks[i];
-		guarding->lately[i] = less(now.blocks[i], then.blocks[i]);
+		guarding->lately[i] = sub_or_zero(now.blocks[i], then.blocks[i]);
 	}
 }
 

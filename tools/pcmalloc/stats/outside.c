@@ -108,8 +108,8 @@ static u64 without_heap(const struct target *target, const struct vma *vma,
 	u64 heap = 0, covered = 0, size = vma->end - vma->start;
 
 	for (*start = vma->start; range < end && range->start < vma->end; range++) {
-		u64 overlap = less(min_size(range->start + range->size, vma->end),
-				   max_size(range->start, vma->start));
+		u64 overlap = sub_or_zero(min_size(range->start + range->size, vma->end),
+					  max_size(range->start, vma->start));
 
 		if (range->lazy || !overlap)
 			continue;
@@ -121,7 +121,7 @@ static u64 without_heap(const struct target *target, const struct vma *vma,
 		if (range->start <= *start)
 			*start += overlap;
 	}
-	return min_size(less(vma->rss, heap), less(size, covered));
+	return min_size(sub_or_zero(vma->rss, heap), sub_or_zero(size, covered));
 }
 
 struct outside_mappings outside_list(const struct target *target, const struct heap_ranges *heap)

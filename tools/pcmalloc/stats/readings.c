@@ -14,7 +14,7 @@ static bool ask_kernel(struct target *target, unsigned int extras, struct readin
 	     !footprint_charged_to_others(target, &reading->ranges, &others)))
 		return target_fail_access(target, errno);
 	reading->gauges[GAUGE_RSS] = reading->footprint.rss;
-	reading->gauges[GAUGE_PSS] = less(resident, others);
+	reading->gauges[GAUGE_PSS] = sub_or_zero(resident, others);
 	return target_refresh(target);
 }
 

@@ -133,7 +133,7 @@ static u64 find_rounding(struct memory *memory)
 static void find_held(struct memory *memory, u64 rounding)
 {
 	const struct diagnosis *diagnosis = memory->diagnosis;
-	u64 bytes = less(memory->allocated, rounding);
+	u64 bytes = sub_or_zero(memory->allocated, rounding);
 
 	if (bytes < BULK_MIN || percent(bytes, memory->whole) < HELD_PERCENT)
 		return;
@@ -172,7 +172,7 @@ static void find_fragmentation(struct memory *memory)
 static char *settings_for_fewer_pages(const struct memory *memory)
 {
 	const struct option_info *cap = option_find(span_of("dirty_max"));
-	u64 in_use = less(memory->whole, memory->free_pages);
+	u64 in_use = sub_or_zero(memory->whole, memory->free_pages);
 
 	if (memory->diagnosis->target->settings[cap - option_table] == SETTING_UNKNOWN)
 		return format("dirty_decay:0,lazy_decay:0");
@@ -356,14 +356,15 @@ static void find_not_malloc(const struct memory *memory, const struct outside *o
 static void discount_nonresident(struct memory *memory)
 {
 	const struct pcmalloc_stats *totals = memory->diagnosis->totals;
-	u64 absent = less(totals->nonresident, totals->lazy_reclaimed), in_long_blocks = 0, before;
+	u64 absent = sub_or_zero(totals->nonresident, totals->lazy_reclaimed), in_long_blocks = 0,
+	    before;
 
 	for (size_t i = 0; i < memory->sizes.count; i++)
 		if (memory->sizes.rows[i].size > (u64)getpagesize())
 			in_long_blocks += memory->sizes.rows[i].bytes[SIZE_ALLOCATED];
 	before = in_long_blocks;
 	absent = deduct(&in_long_blocks, absent);
-	memory->allocated = less(memory->allocated, before - in_long_blocks);
+	memory->allocated = sub_or_zero(memory->allocated, before - in_long_blocks);
 	absent = deduct(&memory->free_pages, absent);
 	absent = deduct(&memory->cached, absent);
 	deduct(&memory->allocated, deduct(&memory->fragmented, absent));
@@ -402,7 +403,7 @@ void diagnose_memory(const struct diagnosis *diagnosis)
 			      memory.free_pages + totals->metadata;
 		memory.whole = memory.heap + outside.bytes;
 	}
-	diagnose_limit(diagnosis, memory.heap, less(memory.whole, reading->footprint.files));
+	diagnose_limit(diagnosis, memory.heap, sub_or_zero(memory.whole, reading->footprint.files));
 	if (!find_bypassed(&memory, &outside))
 		find_not_malloc(&memory, &outside);
 	find_held(&memory, find_rounding(&memory));

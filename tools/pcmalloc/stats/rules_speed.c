@@ -138,10 +138,11 @@ static bool has_finding(const struct diagnosis *diagnosis, const char *kind)
 static void find_small_pages(const struct diagnosis *diagnosis)
 {
 	const struct pcmalloc_stats *totals = diagnosis->totals;
-	u64 absent = less(totals->nonresident, totals->lazy_reclaimed), huge;
+	u64 absent = sub_or_zero(totals->nonresident, totals->lazy_reclaimed), huge;
 
 	if (!diagnosis->running || totals->allocated < LARGE_HEAP ||
-	    less(totals->allocated, absent) < totals->allocated / 100 * RESIDENT_PERCENT_MIN ||
+	    sub_or_zero(totals->allocated, absent) <
+		    totals->allocated / 100 * RESIDENT_PERCENT_MIN ||
 	    has_finding(diagnosis, "limit") || !could_have_huge_pages(diagnosis->target) ||
 	    !read_huge_bytes(diagnosis->target->thread, &huge) ||
 	    huge > totals->allocated / 100 * HUGE_PERCENT_MAX)

@@ -120,7 +120,7 @@ enum screen_event screen_wait(u64 deadline)
 
 	if (ferror(stdout))
 		return SCREEN_QUIT;
-	while (poll(inputs, ARRAY_SIZE(inputs), (int)less(deadline, now_ms())) > 0) {
+	while (poll(inputs, ARRAY_SIZE(inputs), (int)sub_or_zero(deadline, now_ms())) > 0) {
 		if (inputs[SIGNALS].revents)
 			return take_signal();
 		if (read(STDIN_FILENO, &key, 1) != 1 || key == 'q' || key == 'Q')

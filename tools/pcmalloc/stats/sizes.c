@@ -45,7 +45,8 @@ static void match_class(const struct target *target, struct record classes, stru
 		unused = class_field(target, rounding, VARIABLE_ROUNDING, class,
 				     FIELD_ROUNDING_UNUSED_BYTES);
 		if (samples >= ROUNDING_SAMPLES_MIN)
-			row->asked = max_size(less(size, (unused + samples / 2) / samples), 1);
+			row->asked =
+				max_size(sub_or_zero(size, (unused + samples / 2) / samples), 1);
 	}
 }
 

@@ -73,7 +73,7 @@ static void purge_arena(struct control_call *call)
 	} else if (!number) {
 		caches_drain(true);
 		for (unsigned int i = 0; (arena = arena_at(i)); i++)
-			if (arena->cached)
+			if (arena->serves_cpus)
 				purge_all(arena, true);
 	}
 }

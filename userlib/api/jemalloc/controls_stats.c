@@ -54,10 +54,10 @@ static void tally_arena(struct tally *tally, const struct arena *arena)
 		const struct bin *bin = &arena->bins[class];
 		size_t discarded = READ_ONCE(bin->discarded_pages);
 
-		tally->usage.active = less(tally->usage.active, discarded * PAGE_BYTES);
+		tally->usage.active = sub_or_zero(tally->usage.active, discarded * PAGE_BYTES);
 		tally->blocks[class] += READ_ONCE(bin->blocks_out);
-		tally->pages[class] +=
-			less((size_t)READ_ONCE(bin->runs) * size_classes[class].pages, discarded);
+		tally->pages[class] += sub_or_zero(
+			(size_t)READ_ONCE(bin->runs) * size_classes[class].pages, discarded);
 	}
 }
 
@@ -66,7 +66,7 @@ static void tally_arenas(struct tally *tally, bool automatic)
 	struct arena *arena;
 
 	for (unsigned int i = 0; (arena = arena_at(i)); i++)
-		if (arena->cached == automatic)
+		if (arena->serves_cpus == automatic)
 			tally_arena(tally, arena);
 }
 
@@ -79,7 +79,7 @@ static void tally_cache(struct tally *tally, const struct cache *cache)
 			tally->cached_large += blocks * class_size(class);
 		} else {
 			tally->cached_small += blocks * class_size(class);
-			tally->blocks[class] = less(tally->blocks[class], blocks);
+			tally->blocks[class] = sub_or_zero(tally->blocks[class], blocks);
 		}
 	}
 }
@@ -97,7 +97,8 @@ static size_t divide_up(size_t amount, size_t unit)
 static void publish(struct arena_record *record, const struct tally *tally)
 {
 	const struct usage *usage = &tally->usage;
-	size_t large = less(usage->large, tally->cached_large) + usage->huge, small = 0, active;
+	size_t large = sub_or_zero(usage->large, tally->cached_large) + usage->huge, small = 0,
+	       active;
 
 	for (unsigned int class = SMALLEST_CLASS; class < NR_CLASSES; class ++) {
 		const struct size_class *shape = &size_classes[class];
@@ -145,7 +146,7 @@ static void publish_totals(void)
 	WRITE_ONCE(all[ALLOCATED], READ_ONCE(all[SMALL]) + READ_ONCE(all[LARGE]));
 	WRITE_ONCE(all[METADATA], snapshot.totals.metadata);
 	WRITE_ONCE(all[RESIDENT_WITH_METADATA], resident);
-	WRITE_ONCE(all[RETAINED], less(snapshot.totals.mapped, resident));
+	WRITE_ONCE(all[RETAINED], sub_or_zero(snapshot.totals.mapped, resident));
 }
 
 static void advance_epoch(struct control_call *call)
