@@ -44,7 +44,7 @@ static inline void stock(struct cache *cache, size_t capacity, size_t blocks)
 	while (blocks--) {
 		void *block = new_block();
 
-		check_eq(locked_push_batch(cache, CLASS, 0, &block, 1), 1);
+		check_eq(locked_push_batch(cache, CLASS, &block, 1), 1);
 	}
 	cache_unlock(cache);
 }
