@@ -159,7 +159,9 @@ fetch_root() {
 	say "fetching the $2 libraries"
 	unpack "$1" "$2" busybox-static libc6 libgcc-s1 libstdc++6 liburcu8 liburcu-dev \
 		libdw1 libdw-dev libelf1 libelf-dev zlib1g zlib1g-dev liblzma5 libbz2-1.0 \
-		libarchive-dev libiberty-dev liblzma-dev libzstd-dev liblz4-dev
+		libarchive-dev libiberty-dev liblzma-dev libzstd-dev liblz4-dev \
+		libmicrohttpd12 libmicrohttpd-dev libgnutls30 libp11-kit0 libffi8 libidn2-0 \
+		libunistring2 libtasn1-6 libnettle8 libhogweed6 libgmp10
 	# The shared libarchive would bring 40 MB of XML and Unicode libraries into the guest.
 	rm "$1/usr/lib/$3/libarchive.so"
 	echo 'INPUT(-l:libarchive.a -l:liblzma.a -l:libzstd.a -l:liblz4.a)' >"$1/usr/lib/$3/libarchive.so"
@@ -195,16 +197,21 @@ fetch_valkey() {
 	unpack "$1" "$(dpkg --print-architecture)@bookworm-backports" valkey-server valkey-tools
 }
 
-# cached DIRECTORY FUNCTION ARGUMENT...: has FUNCTION fill DIRECTORY, unless it has done before.
+# cached DIRECTORY FUNCTION ARGUMENT...: has FUNCTION fill DIRECTORY, unless it has done before with
+# the same text and arguments, which is where the lists of packages are.
 cached() {
-	[[ ! -d $1 ]] || return 0
+	local recipe
+
+	recipe=$({ declare -f "$2" && echo "${*:3}"; } | cksum)
+	! grep -qsxF "$recipe" "$1/.recipe" || return 0
 	command -v apt-get >/dev/null || unavailable "needs Debian's packages, and there is no apt here"
 	mkdir -p "$cache"
 	{
 		flock 9
-		[[ ! -d $1 ]] || return 0
-		rm -rf "$1.part"
+		! grep -qsxF "$recipe" "$1/.recipe" || return 0
+		rm -rf "$1" "$1.part"
 		"$2" "$1.part" "${@:3}"
+		echo "$recipe" >"$1.part/.recipe"
 		mv "$1.part" "$1"
 	} 9>"$cache/lock"
 }
