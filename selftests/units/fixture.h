@@ -7,6 +7,7 @@
 #include "arena/placement.h"
 #include "arena/purge.h"
 #include "arena/runs.h"
+#include "heaps/lifetime.h"
 #include "load.h"
 
 /* An arena that nothing but the test uses. */

@@ -9,12 +9,13 @@
 #include "api/general.h"
 #include "api/heap.h"
 #include "api/init.h"
-#include "arena/usage.h"
 #include "heaps/contents.h"
+#include "heaps/lifetime.h"
 #include "heaps/source_file.h"
 #include "heaps/source_segment.h"
 #include "pcmalloc.h"
 #include "profile/hooks.h"
+#include "stats/usage.h"
 
 /* Each change takes effect by one store, so an orphaned lock needs no repair. */
 static struct lock heaps_lock;
@@ -70,7 +71,7 @@ static int choose_source(struct pcmalloc_heap *heap, enum pcmalloc_source kind, 
 static int attach_arena(struct pcmalloc_heap *heap, struct source *source)
 {
 	if (heap->arena)
-		arena_occupy(heap->arena, source);
+		arena_reuse(heap->arena, source);
 	else
 		heap->arena = arena_create(source);
 	return heap->arena ? 0 : ENOMEM;

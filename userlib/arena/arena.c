@@ -9,9 +9,7 @@
 
 struct arena_table *arena_table;
 unsigned int nr_cpu_arenas;
-struct lock arenas_lock;
-
-static struct lock vacate_lock;
+struct lock arenas_lock, vacate_lock;
 
 /* Static, so that start-up cannot fail. */
 struct arena first_arena __sparse;
@@ -47,7 +45,7 @@ static bool grow_table(void)
 	return true;
 }
 
-static void give_source(struct arena *arena, struct source *source)
+void arena_occupy(struct arena *arena, struct source *source)
 {
 	arena->pages.batches = &arena->batches;
 	arena->home = arena->next_on_node = arena;
@@ -62,7 +60,7 @@ static void publish(struct arena *arena)
 	store_release(arena_table->count, arena_table->count + 1);
 }
 
-static struct arena *create_locked(struct source *source, bool serves_cpus, unsigned int node)
+struct arena *arena_add(struct source *source, bool serves_cpus, unsigned int node)
 {
 	struct arena *arena;
 
@@ -72,21 +70,10 @@ static struct arena *create_locked(struct source *source, bool serves_cpus, unsi
 	arena = meta_alloc(sizeof(*arena));
 	if (!arena)
 		return NULL;
-	give_source(arena, source);
+	arena_occupy(arena, source);
 	arena->serves_cpus = serves_cpus;
 	arena->node = node;
 	publish(arena);
-	return arena;
-}
-
-struct arena *arena_create(struct source *source)
-{
-	struct arena *arena;
-
-	lock(&arenas_lock, RANK_ARENAS);
-	arena = create_locked(source, false, 0);
-	unlock(&arenas_lock, RANK_ARENAS);
-	rcu_poll();
 	return arena;
 }
 
@@ -94,22 +81,7 @@ struct arena *arena_create_for_node(unsigned int node)
 {
 	if (option(arenas) && nr_cpu_arenas >= option(arenas))
 		return NULL;
-	return create_locked(first_arena.pages.source, true, node);
-}
-
-void arena_vacate(struct arena *arena)
-{
-	lock(&vacate_lock, RANK_VACATE);
-	WRITE_ONCE(arena->pages.source, NULL);
-	meta_vacate(arena, sizeof(*arena));
-	demand_add_heaps(-1);
-	unlock(&vacate_lock, RANK_VACATE);
-}
-
-void arena_occupy(struct arena *arena, struct source *source)
-{
-	meta_reuse(sizeof(*arena));
-	give_source(arena, source);
+	return arena_add(first_arena.pages.source, true, node);
 }
 
 bool arena_pin(struct arena *arena, bool may_wait)
@@ -152,7 +124,7 @@ void arenas_init(struct source *source)
 {
 	unsigned int cpu = 0;
 
-	give_source(&first_arena, source);
+	arena_occupy(&first_arena, source);
 	first_arena.serves_cpus = true;
 	first_arena.node = current_node(&cpu);
 	first.table.slots = FIRST_ARENAS;

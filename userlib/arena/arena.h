@@ -60,11 +60,13 @@ extern __hidden struct arena first_arena;
 /* With the lock held, adds an arena for the CPUs of @node. NULL past the option "arenas". */
 struct arena *arena_create_for_node(unsigned int node);
 
-/* Adds an arena that serves no CPU to the table. NULL for lack of memory. */
-struct arena *arena_create(struct source *source);
-/* Gives up the memory of an empty one, which then reads as all zeros until it is occupied again. */
-void arena_vacate(struct arena *arena);
+/* The same for any source. NULL for lack of memory. */
+struct arena *arena_add(struct source *source, bool serves_cpus, unsigned int node);
+/* Readies an arena that is all zeros: a new one, or a vacant one. */
 void arena_occupy(struct arena *arena, struct source *source);
+
+/* Held to make an arena vacant, which only one that serves no CPU can be. */
+extern __hidden struct lock vacate_lock;
 /* Before a walk of the table writes to an arena. False if it is vacant, or that would mean waiting. */
 bool arena_pin(struct arena *arena, bool may_wait);
 void arena_unpin(struct arena *arena);
@@ -74,14 +76,6 @@ void arena_unpin(struct arena *arena);
 
 /* NULL past the last. From FIRST_ARENAS on it takes the table's lock, which readers need not. */
 struct arena *arena_at(unsigned int index);
-
-/* Whether its pages are anonymous memory, and not a file's. */
-static inline bool arena_is_anonymous(const struct arena *arena)
-{
-	const struct source *source = READ_ONCE(arena->pages.source);
-
-	return source && source->release_lazily;
-}
 
 /* Turns true before any cacheable block from a second arena exists. */
 static inline bool arenas_several(void)

@@ -13,7 +13,6 @@
  * cgroup would otherwise keep a small heap purging for ever, and gain nothing by it.
  */
 #include "arena/purge.h"
-#include "arena/usage.h"
 #include "base/filter.h"
 #include "base/os.h"
 #include "base/syscall.h"
@@ -22,6 +21,7 @@
 #include "control/limit.h"
 #include "profile/dump.h"
 #include "stats/anchor.h"
+#include "stats/usage.h"
 
 #define CHECK_PERIOD_MS 500
 /* Pressure starts when the room is under 1/NEAR_PART of the share, and ends above 1/CLEAR_PART. */
@@ -67,10 +67,12 @@ static struct holdings arena_holdings(void)
 	struct usage sum = { 0 };
 	struct arena *arena;
 
-	for (unsigned int i = 0; (arena = arena_at(i)); i++)
-		/* A heap in a file is page cache. */
-		if (arena_is_anonymous(arena))
+	for (unsigned int i = 0; (arena = arena_at(i)); i++) {
+		const struct source *source = READ_ONCE(arena->pages.source);
+
+		if (source && !source->reclaimable)
 			usage_add_pages(&sum, arena);
+	}
 	return (struct holdings){ sum.active + sum.huge, sum.dirty, sum.lazy };
 }
 

@@ -111,7 +111,8 @@ int file_source_init(struct file_source *files, const char *path)
 	files->source = (struct source){ .map = file_map,
 					 .unmap = file_unmap,
 					 .discard = file_discard,
-					 .is_lost = file_is_lost };
+					 .is_lost = file_is_lost,
+					 .reclaimable = true };
 	files->owner = process_generation();
 	files->directory = meta_alloc(PATH_MAX);
 	if (!files->directory)

@@ -74,7 +74,7 @@ size_t chunk_extend(struct chunk *chunk, size_t pages)
 
 void chunk_retire(struct chunk *chunk)
 {
-	thp_end_advice((char *)chunk, CHUNK_BYTES);
+	thp_forget((char *)chunk, CHUNK_BYTES);
 	directory_remove(chunk, NULL);
 	rcu_retire(&chunk->retiree, unmap);
 }

@@ -41,16 +41,10 @@ static size_t count_bits(u64 bits)
 
 size_t marks_count(const struct chunk *chunk, size_t page, size_t pages, enum page_state state)
 {
-	size_t end = page + pages, count = 0;
+	size_t count = 0;
 
-	if (pages && page % 64) {
-		count = count_bits(marks_word(chunk, page, state) & bits_from(page, end));
-		page = round_up(page, 64);
-	}
-	for (; page + 64 <= end; page += 64)
-		count += count_bits(marks_word(chunk, page, state));
-	if (page < end)
-		count += count_bits(marks_word(chunk, page, state) & bits_from(page, end));
+	for_each_word(at, page, page + pages)
+		count += count_bits(marks_word(chunk, at, state) & bits_from(at, page + pages));
 	return count;
 }
 

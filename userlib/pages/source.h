@@ -21,6 +21,8 @@ struct source {
 	int (*resize)(void *start, size_t size, size_t new_size);
 	/* Whether its memory stayed with the parent of a fork, but for the headers of chunks. */
 	bool (*is_lost)(const struct source *source);
+
+	bool reclaimable; /* the kernel can take its pages at any time, as it does page cache */
 };
 
 extern __hidden struct source anonymous_source;

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <string.h>
-
 #include "pages/thp.h"
 
 /* An advised range adds two mappings. Few programs allocate more long blocks before they fill one. */
@@ -8,71 +6,63 @@
 /* Where huge pages were asked for, advice lasts until its pages go or it is the oldest of so many. */
 #define RANGES_MAX 512
 
-/* What is under our MADV_HUGEPAGE, oldest first. A range leaves before its addresses are unmapped. */
+/* A queue of what is under our MADV_HUGEPAGE. The child of a fork may at worst end advice twice. */
 static struct {
 	struct lock lock;
-	size_t count;
-	size_t ticked; /* how many of them were there at the last tick */
+	size_t oldest, newest; /* they only rise; the second is one past the last */
+	size_t newest_at_tick;
 	struct range {
 		char *start;
-		size_t size;
+		size_t size; /* 0 once its pages have gone */
 	} ranges[RANGES_MAX];
 } advised __sparse;
 
-/* The child of a fork may find the list half changed. Those ranges then keep their advice. */
-static void lock_advised(void)
+/* The huge pages that the ranges have by now stay. */
+static void end_ranges_before(size_t end)
 {
-	if (lock(&advised.lock, RANK_ADVICE) == LOCK_ORPHANED)
-		advised.count = advised.ticked = 0;
-}
+	for (; advised.oldest < end; counter_add(advised.oldest, 1)) {
+		const struct range *range = &advised.ranges[advised.oldest % RANGES_MAX];
 
-/* The huge pages that the range has by now stay. */
-static void end_range(size_t at)
-{
-	struct range *range = &advised.ranges[at];
-
-	os_advise_huge(range->start, range->size, false);
-	counter_sub(advised.count, 1);
-	advised.ticked -= at < advised.ticked;
-	memmove(range, range + 1, (advised.count - at) * sizeof(*range));
+		if (range->size)
+			os_advise_huge(range->start, range->size, false);
+	}
 }
 
 static void advise_range(void *start, size_t size)
 {
-	lock_advised();
-	while (advised.count >= (thp_is_asked_for(STEP_PAGES) ? RANGES_MAX : GUESSED_RANGES_MAX))
-		end_range(0);
-	advised.ranges[advised.count] = (struct range){ start, size };
-	counter_add(advised.count, 1);
+	size_t most = thp_is_asked_for(STEP_PAGES) ? RANGES_MAX : GUESSED_RANGES_MAX;
+
+	lock(&advised.lock, RANK_ADVICE);
+	end_ranges_before(sub_or_zero(advised.newest + 1, most));
+	advised.ranges[advised.newest % RANGES_MAX] = (struct range){ start, size };
+	counter_add(advised.newest, 1);
 	os_advise_huge(start, size, true);
 	unlock(&advised.lock, RANK_ADVICE);
 }
 
-void thp_end_advice(char *start, size_t size)
+void thp_forget(const char *start, size_t size)
 {
-	if (!READ_ONCE(advised.count))
-		return;
-	lock_advised();
-	for (size_t at = advised.count; at--;)
-		if (advised.ranges[at].start < start + size &&
-		    start < advised.ranges[at].start + advised.ranges[at].size)
-			end_range(at);
+	lock(&advised.lock, RANK_ADVICE);
+	for (size_t at = advised.oldest; at < advised.newest; at++) {
+		struct range *range = &advised.ranges[at % RANGES_MAX];
+
+		if (range->start >= start && range->start + range->size <= start + size)
+			range->size = 0;
+	}
 	unlock(&advised.lock, RANK_ADVICE);
 }
 
 /* Under lasting advice, khugepaged would fill the holes that the program makes in its own block. */
 bool thp_tick(bool due)
 {
-	if (!READ_ONCE(advised.count) || thp_is_asked_for(STEP_PAGES))
+	if (READ_ONCE(advised.oldest) == READ_ONCE(advised.newest) || thp_is_asked_for(STEP_PAGES))
 		return false;
-	if (due) {
-		lock_advised();
-		while (advised.ticked)
-			end_range(0);
-		advised.ticked = advised.count;
+	if (due && trylock(&advised.lock, RANK_ADVICE)) {
+		end_ranges_before(advised.newest_at_tick);
+		advised.newest_at_tick = advised.newest;
 		unlock(&advised.lock, RANK_ADVICE);
 	}
-	return READ_ONCE(advised.count);
+	return true;
 }
 
 /* Calls @advise for each row of adjacent @steps. */
@@ -131,7 +121,7 @@ void thp_withdraw(struct chunk *chunk, size_t page, size_t pages, bool lazily)
 	u16 huge, expected = take_steps(&chunk->advised_steps, steps_of(page, pages));
 
 	if (expected)
-		thp_end_advice(page_address(chunk, page), pages * PAGE_BYTES);
+		thp_forget(page_address(chunk, page), pages * PAGE_BYTES);
 	for_steps(chunk, expected, refuse_huge_pages);
 	huge = lazily ? 0 : take_steps(&chunk->huge_steps, steps_of(page, pages));
 	if (page % STEP_PAGES && huge & steps_of(page, 1)) {

@@ -56,9 +56,9 @@ static inline bool thp_may_hold(const struct chunk *chunk, size_t page, size_t p
 
 /* For clean steps that lie within one block: each becomes a huge page when it is first written. */
 void thp_advise(struct chunk *chunk, u16 steps);
-/* Ends such advice wherever it reaches into this range. */
-void thp_end_advice(char *start, size_t size);
-/* Ends the advice that has lasted since the last call. Returns whether some has yet to be ended. */
+/* For a range that is losing its advice anyway. Its addresses may then be anybody's. */
+void thp_forget(const char *start, size_t size);
+/* Ends the advice that has lasted since the last call. Returns whether to call again. */
 bool thp_tick(bool due);
 
 /* For a clean step that blocks will share: faults it in now. @page lies in it, and is the caller's. */

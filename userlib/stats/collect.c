@@ -5,9 +5,9 @@
  */
 #include <string.h>
 
-#include "arena/usage.h"
 #include "stats/collect.h"
 #include "stats/residency.h"
+#include "stats/usage.h"
 
 #define ARENAS_MAX 65536
 #define DIRECTORY_TRIES 16

@@ -7,11 +7,11 @@
 #include "api/jemalloc/arenas.h"
 #include "api/jemalloc/controls.h"
 #include "api/jemalloc/jemalloc.h"
-#include "arena/usage.h"
 #include "base/meta.h"
 #include "base/os.h"
 #include "cache/cache.h"
 #include "stats/self.h"
+#include "stats/usage.h"
 
 /* In bytes. */
 enum amount {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What an arena holds, from its counters and without a lock. The pcmalloc command shares this. */
-#ifndef ARENA_USAGE_H
-#define ARENA_USAGE_H
+#ifndef STATS_USAGE_H
+#define STATS_USAGE_H
 
 #include "arena/arena.h"
 
