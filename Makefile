@@ -3,7 +3,7 @@
 # make            the libraries and tools, into $(O)
 # make DEBUG=1    the same with invariant and lock-order checks, into build/debug
 
-VERSION := 1.2.0
+VERSION := 1.3.0
 O ?= $(if $(DEBUG),build/debug,build)
 
 CFLAGS ?= -O2 -g

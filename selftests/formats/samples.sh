@@ -100,6 +100,7 @@ many_processes_keep_their_keys() {
 	stats_of_itself --json >written
 	covers keys processes-1.1.0.json written
 	covers keys processes-1.2.0.json written
+	covers keys processes-1.3.0.json written
 }
 
 many_processes_keep_their_metrics() {
@@ -118,6 +119,7 @@ a_comparison_keeps_its_keys() {
 	"$PRODUCT/pcmalloc" compare --json --only pcmalloc,glibc --runs 2 -- true >written
 	covers comparison_keys compare-1.1.0.json written
 	covers comparison_keys compare-1.2.0.json written
+	covers comparison_keys compare-1.3.0.json written
 }
 
 a_report_of_a_bug_is_read() {
