@@ -144,21 +144,22 @@ TEST(huge_pages_by_our_own_option, .conf = "huge_pages:auto")
 	check(asks_for_huge_pages(), "it asked for none");
 }
 
-/* The helper keeps a clock for each arena. */
+/* The helper keeps a clock for each arena. Up to 1 MiB is always kept, so only decay takes these. */
 TEST(arenas_decay_in_their_own_time, .conf = "dirty_decay:1h,lazy_decay:0,purge_thread:always")
 {
 	unsigned int slow = READ(unsigned int, "arenas.create"), quick;
+	size_t size = 288 * KiB;
 
 	check_eq(WRITE(ssize_t, "arenas.dirty_decay_ms", 50), 0);
 	quick = READ(unsigned int, "arenas.create");
-	soil(0, 512 * KiB);
-	soil(slow, 512 * KiB);
-	soil(quick, 512 * KiB);
+	soil(0, size);
+	soil(slow, size);
+	soil(quick, size);
 	await(!free_pages_now(quick));
 	check(free_pages_now(0) && free_pages_now(slow), "the others decayed too");
 	check_eq(WRITE(ssize_t, "arena.4096.dirty_decay_ms", 60), 0);
-	soil(0, 512 * KiB);
-	soil(slow, 512 * KiB);
+	soil(0, size);
+	soil(slow, size);
 	await(!free_pages_now(0) && !free_pages_now(slow));
 }
 
