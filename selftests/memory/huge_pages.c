@@ -157,6 +157,53 @@ TEST(a_sparse_table_costs_at_most_the_buffer_before_it, .one_mode = true)
 	check(rss_above(before) < 56 * MiB, "it holds %zu MiB", rss_above(before) / MiB);
 }
 
+static void touch_each_mib(char *table, size_t size)
+{
+	for (size_t at = 0; at < size; at += MiB)
+		table[at] = 1;
+}
+
+/* Each round reads into a buffer, frees that, and keeps a table that it hardly writes. */
+static void keep_sparse_tables(void *(*get)(size_t count, size_t size), size_t size, size_t most)
+{
+	size_t before = rss();
+
+	need_a_host_that_waits_for_advice();
+	for (int round = 0; round < 10; round++) {
+		list_free(list_grow(NULL, 1, size));
+		touch_each_mib(opaque(get(1, size)), size);
+	}
+	check(rss_above(before) < most, "they hold %zu MiB", rss_above(before) / MiB);
+}
+
+static void *unzeroed(size_t count, size_t size)
+{
+	return malloc(count * size);
+}
+
+TEST(zeroed_tables_get_nothing_of_what_buffers_earn, .one_mode = true)
+{
+	keep_sparse_tables(calloc, 48 * MiB, 60 * MiB);
+}
+
+TEST(huge_tables_get_it_once_and_not_in_each_round, .one_mode = true)
+{
+	keep_sparse_tables(unzeroed, 48 * MiB, 60 * MiB);
+}
+
+TEST(a_block_that_realloc_grows_earns_none_for_longer_ones, .one_mode = true)
+{
+	size_t before;
+
+	need_a_host_that_waits_for_advice();
+	list_grow(NULL, 16 * MiB, 200);
+	for (int round = 0; round < 100; round++)
+		free(opaque(memset(realloc(xmalloc(MiB), 4 * MiB), 1, 4 * MiB)));
+	before = rss();
+	touch_each_mib(xmalloc(200 * MiB), 200 * MiB);
+	check(rss_above(before) < 10 * MiB, "a table holds %zu MiB", rss_above(before) / MiB);
+}
+
 TEST(long_aligned_blocks_follow_the_host, .one_mode = true)
 {
 	size_t before = rollup("AnonHugePages:"), gained;
@@ -188,7 +235,7 @@ TEST(the_programs_own_advice_on_a_huge_block_lasts, .conf = "dirty_decay:20ms", 
 	char *array;
 
 	need_huge_pages();
-	list_free(list_grow(NULL, 1, 80 * MiB));
+	free(opaque(memset(opaque(calloc(1, 80 * MiB)), 1, 80 * MiB)));
 	array = opaque(calloc(1, 60 * MiB));
 	check(!madvise((void *)round_up((uintptr_t)array, 4096), 59 * MiB, MADV_HUGEPAGE), "%m");
 	keep_a_thread();

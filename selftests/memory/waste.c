@@ -11,7 +11,7 @@ static void check_waste(size_t size)
 
 	if (!pid) {
 		size_t before = rss(), asked = TOTAL / size * size;
-		size_t most = size <= 32 * KiB ? asked * 9 / 100 : TOTAL / size * 5 * KiB;
+		size_t most = size <= 32 * KiB ? asked * 9 / 100 : TOTAL / size * (4 * KiB + 512);
 
 		list_grow(NULL, asked, size);
 		/* The last huge page may be nearly empty. */
@@ -24,7 +24,7 @@ static void check_waste(size_t size)
 }
 
 /* Each is just past a class, where rounding is at its worst. */
-TEST(a_block_wastes_at_most_9_percent_or_above_32_kib_a_page_and_a_quarter, .one_mode = true,
+TEST(a_block_wastes_at_most_9_percent_or_above_32_kib_a_page_and_an_eighth, .one_mode = true,
      .timeout = 120)
 {
 	static const size_t sizes[] = { 272,	       4096 + 16,    8192 + 40,	    16 * KiB + 8,

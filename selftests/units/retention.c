@@ -42,12 +42,14 @@ TEST(without_a_helper_at_most_54_mib_count_as_having_recurred)
 	check_eq(may_keep(after_falls(1000, 40, 50), alone), MIB(1 + 10 + 54));
 }
 
-TEST(a_worker_keeps_only_a_share_of_its_own_pages)
+TEST(a_worker_keeps_a_share_of_its_own_pages_and_after_128_mib_of_turnover_3_more)
 {
-	struct demand seen = after_falls(500, 240, 50);
+	struct demand seen = after_falls(304, 240, 3);
 
 	seen.inherited = MIB(200);
 	check_eq(may_keep(seen, worker), MIB(1 + 10));
+	seen.turnover += MIB(1000);
+	check_eq(may_keep(seen, worker), MIB(1 + 10 + 3));
 }
 
 TEST(at_the_peak_holes_are_kept_as_far_as_they_are_used_again)

@@ -27,7 +27,7 @@ TEST(each_medium_size_gets_the_smallest_class_that_fits)
 		      "%zu is in class %u", size, class);
 	}
 	check_eq(class_size(medium_class(64 * KiB)), 64 * KiB);
-	check_eq(class_size(medium_class(64 * KiB + 1)), 67 * KiB);
+	check_eq(class_size(medium_class(64 * KiB + 1)), 68 * KiB - 512);
 }
 
 TEST(runs_hold_their_blocks_with_little_left_over)

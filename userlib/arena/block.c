@@ -87,7 +87,7 @@ void *block_alloc_big(struct arena *arena, size_t size, size_t alignment, unsign
 				size);
 	}
 	request.size = large_size(size, alignment);
-	request.kind = density_of_big(request.size, request.coloured);
+	request.kind = density_of_big(request.size, request.coloured, request.zero);
 	run = run_alloc(arena, &request);
 	return run ? large_block(run) : NULL;
 }

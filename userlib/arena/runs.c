@@ -108,8 +108,7 @@ static void note_density(struct page_heap *heap, const struct run *run)
 		density_freed(heap->density, density_of_small(class_size(run->class)),
 			      run_address(run), run->pages);
 	else
-		density_freed(heap->density, density_of_big(run->size, run->colour),
-			      large_block(run), PAGES(run->size));
+		density_freed(heap->density, run->density, large_block(run), PAGES(run->size));
 }
 
 void runs_free(struct run **runs, size_t count)
@@ -145,8 +144,7 @@ bool run_resize(struct run *run, size_t size)
 	struct page_heap *heap = &arena->pages;
 	size_t pages = size_to_pages(run->colour + size), gain = sub_or_zero(pages, run->pages);
 	size_t loss = sub_or_zero(run->pages, pages);
-	const struct run_request request = { .size = gain * PAGE_BYTES,
-					     .kind = density_of_big(size, run->colour) };
+	const struct run_request request = { .size = gain * PAGE_BYTES, .kind = run->density };
 	struct preparation todo = { .dense = gain && thp_wanted(heap, request.kind, gain) };
 	bool resized;
 

@@ -18,9 +18,9 @@
 
 /*
  * Each number of pages has two medium classes. One stops this far short of them, which leaves room
- * for 16 colours. The other fills them, and takes one more page for its colour.
+ * for 8 colours. The other fills them, and takes one more page for its colour.
  */
-#define MEDIUM_SLACK KiB
+#define MEDIUM_SLACK 512
 /* Filling a longer block takes far more time than the page heap does. */
 #define MEDIUM_MAX (256 * KiB)
 #define NR_STACKS (NR_CLASSES + 2 * PAGES(MEDIUM_MAX - SMALL_MAX))

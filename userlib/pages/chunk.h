@@ -37,7 +37,10 @@ struct run {
 	u8 class;
 	union {
 		u16 free_blocks; /* small */
-		u16 medium_class; /* large: if the caches take it back; else 0 */
+		struct { /* large */
+			u8 medium_class; /* if the caches take it back; else 0 */
+			u8 density; /* enum density_kind */
+		};
 	};
 	union {
 		struct { /* small */

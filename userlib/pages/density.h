@@ -10,11 +10,13 @@
 
 #include "pages/page.h"
 
-/* Requests that tend to come from the same place in a program. */
+/* Requests that tend to come from the same place in a program. A block keeps its kind for life. */
 enum density_kind {
 	DENSITY_SMALL, /* in a run with others */
 	DENSITY_LARGE, /* shorter than a huge page */
+	DENSITY_LARGE_ZEROED, /* tables from calloc() are often sparse, beside full buffers */
 	DENSITY_LONG,
+	DENSITY_LONG_ZEROED,
 	NR_SAMPLED_KINDS,
 	DENSITY_CERTAIN = NR_SAMPLED_KINDS,
 	DENSITY_UNKNOWN, /* aligned: even when freed, reading one could wait for a userfaultfd */
@@ -33,11 +35,11 @@ static inline enum density_kind density_of_small(size_t size)
 	return size <= PAGE_BYTES + PAGE_BYTES / 8 ? DENSITY_CERTAIN : DENSITY_SMALL;
 }
 
-static inline enum density_kind density_of_big(size_t size, bool coloured)
+static inline enum density_kind density_of_big(size_t size, bool coloured, bool zero)
 {
 	if (!coloured)
 		return DENSITY_UNKNOWN;
-	return size < STEP_BYTES ? DENSITY_LARGE : DENSITY_LONG;
+	return (size < STEP_BYTES ? DENSITY_LARGE : DENSITY_LONG) + zero;
 }
 
 /* @all is an array of NR_SAMPLED_KINDS. */

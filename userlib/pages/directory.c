@@ -34,8 +34,7 @@ static void write_extent(struct extent *slot, const struct extent *extent)
 	WRITE_ONCE(slot->heap, extent->heap);
 	WRITE_ONCE(slot->colour, extent->colour);
 	WRITE_ONCE(slot->slack, extent->slack);
-	slot->has_margin = extent->has_margin;
-	slot->advised = extent->advised;
+	slot->history = extent->history;
 	/* Pairs with the loads of those who read without the lock. */
 	store_release(slot->base, extent->base);
 }

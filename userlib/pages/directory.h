@@ -12,8 +12,13 @@ struct extent {
 	struct page_heap *heap;
 	u32 slack; /* mapped besides: a page for any colour, and a margin */
 	u16 colour; /* the block's offset from the base */
-	bool has_margin; /* the last page has never been part of the block */
-	bool advised; /* we have asked for huge pages */
+	struct huge_history {
+		u8 density; /* enum density_kind */
+		bool has_margin : 1; /* the last page has never been part of the block */
+		bool advised : 1; /* we have asked for huge pages */
+		bool borrowed : 1; /* it began on a spare, or with huge pages */
+		bool raised_peak : 1;
+	} history; /* only for the block's owner */
 };
 
 static inline void *extent_block(const struct extent *extent)

@@ -38,13 +38,13 @@ static u16 next_colour(void)
 static void advise(struct extent *extent, size_t unwritten)
 {
 	struct page_heap *heap = extent->heap;
-	bool wanted = thp_wanted(heap, DENSITY_LONG, unwritten) &&
+	bool wanted = thp_wanted(heap, extent->history.density, unwritten) &&
 		      (!os_huge_pages_always || option(huge_pages) == TRISTATE_ON);
 
-	if (wanted != extent->advised || option(huge_pages) == TRISTATE_OFF)
+	if (wanted != extent->history.advised || option(huge_pages) == TRISTATE_OFF)
 		os_advise_huge(extent->base, extent_bytes(extent), wanted);
-	extent->advised = wanted;
-	density_taken(heap->density, DENSITY_LONG, wanted ? unwritten : 0, 0);
+	extent->history.advised = wanted;
+	density_taken(heap->density, extent->history.density, wanted ? unwritten : 0, 0);
 }
 
 void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool zero)
@@ -55,9 +55,11 @@ void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool zer
 
 	if (source->resize && !option(check)) {
 		extent.colour = alignment <= CACHE_LINE ? next_colour() : 0;
-		extent.has_margin = true;
+		extent.history.has_margin = true;
 		extent.slack = (extent.colour ? 2 : 1) * os_page_size;
 	}
+	extent.history.density = density_of_big(STEP_BYTES, true, zero);
+	extent.history.raised_peak = demand_gap() + RETENTION_FLOOR < PAGES(size);
 	if (!zero && alignment <= CHUNK_BYTES)
 		extent.base = spare_take(heap, extent_bytes(&extent), &kept);
 	if (!extent.base)
@@ -67,12 +69,14 @@ void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool zer
 		return NULL;
 	if (kept < extent.huge_size)
 		advise(&extent, PAGES(extent.huge_size));
-	density_taken(heap->density, DENSITY_LONG, extent.advised ? 0 : PAGES(kept), 0);
+	density_taken(heap->density, DENSITY_LONG, extent.history.advised ? 0 : PAGES(kept), 0);
+	extent.history.borrowed = kept || extent.history.advised;
 	if (!directory_add(&extent)) {
 		source->unmap(source, extent.base, extent_bytes(&extent));
 		return NULL;
 	}
 	account(heap, extent.huge_size, 1);
+	__atomic_add_fetch(&heap->borrowers, extent.history.borrowed, __ATOMIC_RELAXED);
 	return extent_block(&extent);
 }
 
@@ -100,6 +104,7 @@ struct extent huge_detach(void *block)
 	directory_remove(chunk_of(block), &extent);
 	check_start(&extent, block);
 	account(extent.heap, -extent.huge_size, -1);
+	__atomic_sub_fetch(&extent.heap->borrowers, extent.history.borrowed, __ATOMIC_RELAXED);
 	return extent;
 }
 
@@ -125,12 +130,12 @@ void *huge_resize(void *block, size_t size, bool may_move)
 	if (!old.heap->source->resize)
 		return NULL;
 	if (new.huge_size < old.huge_size) {
-		new.has_margin = false;
+		new.history.has_margin = false;
 		directory_update(&new);
 		os_release((char *)new.base + extent_bytes(&new), old.huge_size - new.huge_size);
 	} else if (grow(&old, &new, may_move)) {
 		/* What is under advice already has been paid for. */
-		advise(&new, PAGES(new.huge_size - (old.advised ? old.huge_size : 0)));
+		advise(&new, PAGES(new.huge_size - (old.history.advised ? old.huge_size : 0)));
 		directory_update(&new);
 	} else {
 		return NULL;

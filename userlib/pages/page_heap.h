@@ -53,6 +53,7 @@ struct page_heap {
 	bool step_rest_used; /* since the last tick */
 	size_t backlog_pages;
 	size_t huge_bytes, huge_blocks;
+	size_t borrowers; /* live huge blocks that began on a spare, or with huge pages */
 	struct density density[NR_SAMPLED_KINDS];
 	size_t spare_pages; /* these count as dirty too */
 	struct spare spares[NR_SPARES];

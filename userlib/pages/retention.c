@@ -5,15 +5,16 @@ struct allowance retention_allowance(const struct demand *demand, const struct c
 {
 	size_t active = demand->counts.active,
 	       gap = sub_or_zero(demand->peak, active + demand->huge);
-	size_t recurred = now->worker ? 0 : sub_or_zero(demand->turnover, gap);
+	size_t recurred = sub_or_zero(demand->turnover, gap + (now->worker ? WORKER_TURNOVER : 0));
 	size_t holes = retention_holes(demand, 0, 0, 0);
 	/* Workers share what they inherited, and must not each keep a part of that. */
 	size_t own = sub_or_zero(active, now->worker ? demand->inherited : 0);
 	size_t base = RETENTION_FLOOR + own * now->ratio / 100;
 	size_t bound = now->attended ? SIZE_MAX : base + UNATTENDED_MAX;
+	size_t earned = now->worker ? min_size(recurred, WORKER_MAX) : recurred;
 	struct allowance allowed = {
 		.ceiling = min_size(RETENTION_FLOOR + gap + holes, now->most),
-		.cap = max_size(min_size(base + recurred, bound), now->reserve),
+		.cap = max_size(min_size(base + earned, bound), now->reserve),
 		.below_peak = RETENTION_FLOOR + gap,
 		.bound = max_size(bound, now->reserve),
 	};

@@ -25,7 +25,7 @@
  * heap's decay gives back what has gone unused.
  *
  * Without a helper thread nothing may come by to do that, so at most UNATTENDED_MAX count as having
- * recurred. In a worker, which is a child of fork() without a helper and so one of many, none do.
+ * recurred. In a worker, which is a child of fork() without a helper and so one of many, next to none do.
  */
 #ifndef PAGES_RETENTION_H
 #define PAGES_RETENTION_H
@@ -36,6 +36,9 @@
 #define RETENTION_FLOOR PAGES(1 * MiB)
 /* With the floor, the caches, a huge page and metadata, this keeps the promise of 64 MiB. */
 #define UNATTENDED_MAX PAGES(54 * MiB)
+/* Room for a busy worker's buffer or two, once faulting them in again has cost it some 50 ms. */
+#define WORKER_MAX PAGES(3 * MiB)
+#define WORKER_TURNOVER PAGES(128 * MiB)
 /* Best fit leaves about this share in holes between blocks of random length. */
 #define HOLE_SHARE 4
 /* Blocks that grow by an eighth at a time free eight times their gain, in holes that none will fit. */

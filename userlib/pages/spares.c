@@ -33,15 +33,26 @@ static bool add_spare(struct page_heap *heap, char *start, size_t pages)
 	return spare < end;
 }
 
+/*
+ * It raised the peak because another block still has the pages of the last one. That block may be
+ * sparse, and passing these on too would add such a block to the RSS in each round.
+ */
+static bool is_displaced(const struct extent *extent)
+{
+	return extent->history.raised_peak && !extent->history.borrowed &&
+	       READ_ONCE(extent->heap->borrowers);
+}
+
 void spare_keep_or_unmap(const struct extent *extent)
 {
 	struct page_heap *heap = extent->heap;
 	size_t size = extent_bytes(extent), pages = PAGES(extent->huge_size);
 
-	if (extent->has_margin && grow_if_plain(heap->source, extent->base, size)) {
+	if (extent->history.has_margin && !is_displaced(extent) &&
+	    grow_if_plain(heap->source, extent->base, size)) {
 		size += os_page_size;
 		if (density_is_written(extent_block(extent), pages)) {
-			counter_add_racy(heap->density[DENSITY_LONG].credit, pages);
+			counter_add_racy(heap->density[extent->history.density].credit, pages);
 			if (add_spare(heap, extent->base, PAGES(size)))
 				return;
 		}

@@ -193,6 +193,7 @@ size_t take_runs(struct page_heap *heap, const struct run_request *request, stru
 		run->colour = request->coloured ? colour_of(run) : 0;
 		run->freed = run->sampled = false;
 		run->medium_class = 0;
+		run->density = request->kind;
 		order_for_fork();
 		WRITE_ONCE(run->kind, request->class ? RUN_SMALL : RUN_LARGE);
 		page_heap_count(heap, run, 1);

@@ -39,7 +39,8 @@ void images_set_sysroot(const char *folder)
 		fail(EXIT_USAGE,
 		     "--sysroot takes a folder, which %s is not; unpack the image first", folder);
 	/* libdw takes a relative folder to be beside the file. */
-	sysroot = folder[0] == '/' ? folder : format("%s/%s", get_current_dir_name() ?: ".", folder);
+	sysroot =
+		folder[0] == '/' ? folder : format("%s/%s", get_current_dir_name() ?: ".", folder);
 }
 
 char *image_path_in_sysroot(const char *path)
