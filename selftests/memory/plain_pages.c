@@ -134,6 +134,17 @@ TEST(a_mapping_that_numpy_has_advised_is_kept, STAY_DIRTY)
 	check(reused_after(leave_advice_for_huge_pages), "it was not");
 }
 
+TEST(a_kept_mapping_stays_so_when_it_is_filled_with_zeros, STAY_DIRTY)
+{
+	size_t before;
+
+	own_and_free(HUGE, MADV_NORMAL);
+	free(opaque(memset(xmalloc(HUGE), 0, HUGE)));
+	before = fault_count();
+	opaque(memset(xmalloc(HUGE), 1, HUGE));
+	check(fault_count() - before < 10, "%zu faults", fault_count() - before);
+}
+
 /* As numpy does for arrays of 4 MiB and more. */
 TEST(advice_for_huge_pages_ends_with_the_array, .one_mode = true)
 {

@@ -18,6 +18,7 @@ struct extent {
 		bool advised : 1; /* we have asked for huge pages */
 		bool borrowed : 1; /* it began on a spare, or with huge pages */
 		bool raised_peak : 1;
+		bool resident : 1; /* all of it came from a spare */
 	} history; /* only for the block's owner */
 };
 

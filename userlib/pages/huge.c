@@ -67,7 +67,8 @@ void *huge_alloc(struct page_heap *heap, size_t size, size_t alignment, bool zer
 					  max_size(alignment, CHUNK_BYTES), 0);
 	if (!extent.base)
 		return NULL;
-	if (kept < extent.huge_size)
+	extent.history.resident = kept >= extent.huge_size;
+	if (!extent.history.resident)
 		advise(&extent, PAGES(extent.huge_size));
 	density_taken(heap->density, DENSITY_LONG, extent.history.advised ? 0 : PAGES(kept), 0);
 	extent.history.borrowed = kept || extent.history.advised;
@@ -134,6 +135,7 @@ void *huge_resize(void *block, size_t size, bool may_move)
 		directory_update(&new);
 		os_release((char *)new.base + extent_bytes(&new), old.huge_size - new.huge_size);
 	} else if (grow(&old, &new, may_move)) {
+		new.history.resident = false;
 		/* What is under advice already has been paid for. */
 		advise(&new, PAGES(new.huge_size - (old.history.advised ? old.huge_size : 0)));
 		directory_update(&new);

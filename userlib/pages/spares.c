@@ -51,7 +51,7 @@ void spare_keep_or_unmap(const struct extent *extent)
 	if (extent->history.has_margin && !is_displaced(extent) &&
 	    grow_if_plain(heap->source, extent->base, size)) {
 		size += os_page_size;
-		if (density_is_written(extent_block(extent), pages)) {
+		if (extent->history.resident || density_is_written(extent_block(extent), pages)) {
 			counter_add_racy(heap->density[extent->history.density].credit, pages);
 			if (add_spare(heap, extent->base, PAGES(size)))
 				return;
