@@ -109,6 +109,16 @@ TEST(unless_that_strands_over_a_sixteenth_and_a_run_for_each_owner)
 	check(!takes_a_new_run(arena_with_holes(class, 13, 100), class, 2), "too late");
 }
 
+TEST(only_eight_owners_count_for_a_run)
+{
+	struct arena *arena = new_arena();
+	unsigned int class = size_to_class(48);
+
+	become_threaded();
+	for (unsigned int taker = 1; taker < NR_OWNERS; taker++)
+		check_eq(takes_a_new_run(arena, class, taker), taker <= 9);
+}
+
 static void *free_ten(void *blocks)
 {
 	bin_free(size_to_class(64), blocks, 10);

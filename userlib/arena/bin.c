@@ -11,8 +11,9 @@
 /* A batch whose ends are further apart is unlikely to come from a few runs. */
 #define SCATTERED_BYTES (256L << 10)
 
-/* Holes may be left unused up to this share of a bin's blocks, and a run for each owner. */
+/* Holes may be left unused up to this share of a bin's blocks, and a run for each of a few owners. */
 #define STRANDED_SHARE 16
+#define STRANDED_RUNS_MAX 8
 
 /* Rises only in the child of a fork. */
 static u32 epoch;
@@ -286,7 +287,8 @@ static struct run *first_dense_run(const struct locked_bin *locked, enum bin_lis
 static bool may_strand_holes(const struct locked_bin *locked)
 {
 	const struct bin *bin = locked->bin;
-	size_t runs = sub_or_zero(bin->runs, __builtin_popcountl(bin->owners[LIST_DENSE]));
+	size_t owners = __builtin_popcountl(bin->owners[LIST_DENSE]);
+	size_t runs = sub_or_zero(bin->runs, min_size(owners, STRANDED_RUNS_MAX));
 
 	return locked->class < NR_OWNED_CLASSES && !process_never_threaded() &&
 	       runs * size_classes[locked->class].blocks <=
