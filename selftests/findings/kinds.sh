@@ -216,7 +216,8 @@ a_library_with_an_allocator_is_named() {
 }
 
 compare_names_it_too() {
-	echo 'int usleep(int); int main(void) { usleep(200000); }' >main.c
+	# Only a sample can show it, and on a busy machine those are far apart.
+	echo 'int sleep(int); int main(void) { sleep(2); }' >main.c
 	build_allocator engine main.c
 	expect_match "$(pcmalloc compare --only pcmalloc,glibc --runs 2 -- ./engine 2>&1 | tr -s ' \n' ' ')" \
 		'malloc is bypassed: engine has jemalloc built in'

@@ -34,7 +34,7 @@ anchor_reader() {
 	# No damage, and a mailbox at address 1.
 	{ head -c 121 /dev/zero && printf '\001' && head -c 1926 /dev/zero; } >corpus/started
 	set --
-	for file in target description remote_heap remote_options known_figures mailbox ../util ../../common/text permission processes target_process; do
+	for file in target description remote_heap remote_options known_figures mailbox dump_folder ../util ../../common/text permission processes target_process; do
 		set -- "$@" "$SOURCE/tools/pcmalloc/target/$file.c"
 	done
 	for file in stats/collect stats/print stats/figures options/value options/table options/parser; do

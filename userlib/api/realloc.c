@@ -118,9 +118,9 @@ static void *realloc_without_copy(void *block, const struct block_info *old,
 		return block;
 	if (size <= SMALL_MAX || (is_huge(block) && size < old->size && !block_stays_huge(size)))
 		return NULL;
-	/* A mapping grows by a system call, so it gets headroom even where it need not move. */
-	roomy.size = is_huge(block) && !needs_exact_size(request) ? with_headroom(size, old->size) :
-								    size;
+	/* Growing a mapping is a system call, so it gets headroom. A profile would count that as live. */
+	if (is_huge(block) && !needs_exact_size(request) && !sampler_profiling())
+		roomy.size = with_headroom(size, old->size);
 	resized = resize_big(block, old, &roomy, may_move);
 	return resized || roomy.size == size ? resized : resize_big(block, old, request, may_move);
 }
