@@ -28,7 +28,7 @@ bool reserve_adopt(const struct extent *extent)
 	char *start = extent->base;
 	struct chunk *chunk;
 
-	if (!READ_ONCE(reserve_forbids_mappings) || !extent->history.has_margin)
+	if (!READ_ONCE(reserve_forbids_mappings) || !extent->slack)
 		return false;
 	/* After a fork, a repair must come before the directory has a chunk that is not yet listed. */
 	page_heap_lock(heap);

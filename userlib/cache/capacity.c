@@ -9,12 +9,12 @@
 #define STACK_MAX_BLOCKS 264
 #define STACK_MAX_BYTES (8 * MiB)
 #define STACK_FIRST_BYTES (2 * KiB)
-/* Enough to move blocks in batches. A refill hoards no more, nor does a stack that nobody reuses. */
+/* This much is enough to move blocks in batches. It bounds a refill, and a stack that is not reused. */
 #define BATCHING_BYTES (32 * KiB)
 
-/* A block of each class is half a MiB. A worker may keep this for good, as may a hundred others. */
+/* The least budget, and that of a worker, which may keep it for good beside a hundred others. */
 #define BUDGET_MIN (256 * KiB)
-/* Elsewhere the caches share this part of cache_budget and this part of the heap. */
+/* Other processes' caches share this part of cache_budget and this part of the heap. */
 #define BUDGET_OPTION_SHARE 24
 #define BUDGET_HEAP_SHARE 8
 /* Only a helper is sure to sweep them after the heap has shrunk, so without one they stop here. */
@@ -41,12 +41,10 @@ size_t capacity_budget(void)
 	size_t shared = option(cache_budget) / BUDGET_OPTION_SHARE +
 			demand_active() * PAGE_BYTES / BUDGET_HEAP_SHARE;
 
-	if (READ_ONCE(demand_settings.pressure))
+	if (!demand_attended())
+		shared = min_size(shared, option(cache_budget) / UNATTENDED_OPTION_SHARE);
+	if (demand_is_worker() || READ_ONCE(demand_settings.pressure))
 		shared = 0;
-	else if (!demand_attended())
-		shared = demand_is_worker() ?
-				 0 :
-				 min_size(shared, option(cache_budget) / UNATTENDED_OPTION_SHARE);
 	shared /= READ_ONCE(caches_in_use) ?: 1;
 	return min_size(max_size(shared, BUDGET_MIN), option(cache_budget));
 }
@@ -96,15 +94,14 @@ static void cut_next_stack(struct cache *cache)
 size_t capacity_wanted(struct cache *cache, unsigned int class, bool overflow)
 {
 	size_t now = capacity_of(&cache->stacks[class]);
-	size_t doubled = min_size(2 * now				      ?:
-					  blocks_in(STACK_FIRST_BYTES, class) ?:
-										1,
-				  capacity_max(class));
-	bool regretted = !overflow && READ_ONCE(cache->overflowed[class]);
+	size_t first = blocks_in(STACK_FIRST_BYTES, class) ?: 1;
+	size_t doubled = min_size(now ? 2 * now : first, capacity_max(class));
+	bool empty_after_overflow = !overflow && READ_ONCE(cache->overflowed[class]);
 
 	WRITE_ONCE(cache->overflowed[class], overflow);
-	return regretted ? doubled :
-			   min_size(doubled, max_size(now, blocks_in(BATCHING_BYTES, class)));
+	if (empty_after_overflow)
+		return doubled;
+	return min_size(doubled, max_size(now, blocks_in(BATCHING_BYTES, class)));
 }
 
 void capacity_adapt(struct cache *cache, unsigned int class, size_t wanted, size_t budget)
