@@ -5,7 +5,7 @@
  *
  * A dump is written as NAME.part and then renamed. Only one process can create that file, so it
  * also locks NAME from the check until the rename. Network volumes often have neither hard links
- * nor RENAME_NOREPLACE.
+ * nor RENAME_NOREPLACE. The owner of NAME writes NAME.next instead, so another's lock never stops it.
  */
 #include <stdio.h>
 #include <string.h>
@@ -58,8 +58,8 @@ int dump_file_write(const char *path, int flags)
 	return fd < 0 ? (int)-fd : close_after(fd, dump_text_write(fd, own_run()));
 }
 
-/* Returns EEXIST if there is something at @path other than a dump of this process. */
-static int check_replaceable(const char *path)
+/* Returns EEXIST if there is something at @path other than a dump of this process, which is *@own. */
+static int check_replaceable(const char *path, bool *own)
 {
 	long fd = raw_syscall(SYS_openat, AT_FDCWD, path,
 			      O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
@@ -74,22 +74,23 @@ static int check_replaceable(const char *path)
 	if (raw_syscall(SYS_lseek, fd, -length, SEEK_END) >= 0)
 		raw_syscall(SYS_read, fd, found, length);
 	raw_syscall(SYS_close, fd);
-	return strcmp(found, ours) ? EEXIST : 0;
+	*own = !strcmp(found, ours);
+	return *own ? 0 : EEXIST;
 }
 
 static int publish_as(const char *path)
 {
-	/* Locking another's name would keep its owner from it for a moment. */
-	int error = check_replaceable(path);
+	bool own = false;
+	int error = check_replaceable(path, &own);
 	long fd;
 
 	if (error)
 		return error;
-	snprintf(partial, sizeof(partial), "%s.part", path);
+	snprintf(partial, sizeof(partial), "%s.%s", path, own ? "next" : "part");
 	fd = create(partial, O_EXCL);
 	if (fd < 0)
 		return (int)-fd;
-	error = close_after(fd, check_replaceable(path) ?: dump_text_write(fd, own_run()));
+	error = close_after(fd, check_replaceable(path, &own) ?: dump_text_write(fd, own_run()));
 	if (!error)
 		error = (int)-raw_syscall(SYS_renameat, AT_FDCWD, partial, AT_FDCWD, path);
 	if (error)
