@@ -272,3 +272,16 @@ TEST(a_light_worker_gets_none, .one_mode = true)
 		list_grow(NULL, 256 * KiB, 200);
 	}
 }
+
+TEST(steps_that_sparse_blocks_give_back_are_not_mapped_anew, .conf = "dirty_decay:1h",
+     .one_mode = true)
+{
+	void *blocks[32];
+
+	need_a_host_that_waits_for_advice();
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+		blocks[i] = memset(xmalloc(8 * MiB), 1, 1);
+	filter_calls(&(int){ SYS_mremap }, 1, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+		free(blocks[i]);
+}

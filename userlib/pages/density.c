@@ -50,6 +50,7 @@ void density_freed(struct density *all, enum density_kind kind, const char *star
 
 		vouched = max_size(pages, written ? WRITTEN_SPAN : BLANK_SPAN);
 		WRITE_ONCE(density->written, written);
+		WRITE_ONCE(density->lately_blank, !written);
 		WRITE_ONCE(density->unsampled, sub_or_zero(READ_ONCE(density->unsampled), vouched));
 	}
 	WRITE_ONCE(density->vouched, sub_or_zero(vouched, pages));
@@ -59,6 +60,9 @@ void density_freed(struct density *all, enum density_kind kind, const char *star
 
 void density_fade(struct density *all, u64 ticks)
 {
-	for (int kind = 0; kind < NR_SAMPLED_KINDS; kind++)
+	for (int kind = 0; kind < NR_SAMPLED_KINDS; kind++) {
 		WRITE_ONCE(all[kind].credit, faded(READ_ONCE(all[kind].credit), ticks));
+		if (ticks)
+			WRITE_ONCE(all[kind].lately_blank, false);
+	}
 }

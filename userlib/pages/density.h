@@ -28,6 +28,7 @@ struct density {
 	size_t unsampled; /* fresh pages taken, less the pages that samples have stood for */
 	size_t vouched; /* how many more may be freed before the next sample */
 	bool written; /* the latest sample */
+	bool lately_blank; /* it was not, and no tick has passed since */
 };
 
 static inline enum density_kind density_of_small(size_t size)
@@ -48,6 +49,12 @@ static inline bool density_covers(const struct density *all, enum density_kind k
 	if (kind >= NR_SAMPLED_KINDS)
 		return kind == DENSITY_CERTAIN;
 	return READ_ONCE(all[kind].credit) >= pages;
+}
+
+/* Whether the program is cycling through long blocks that it does not write. */
+static inline bool density_is_sparse(const struct density *all)
+{
+	return READ_ONCE(all[DENSITY_LONG].lately_blank) && !READ_ONCE(all[DENSITY_LONG].credit);
 }
 
 /* The program has taken @fresh pages. It has @replaced so many with kept pages or huge ones. */

@@ -141,7 +141,7 @@ void thp_renew(struct chunk *chunk, size_t page, size_t pages)
 	size_t first = round_up(page, STEP_PAGES), end = round_down(page + pages, STEP_PAGES);
 
 	if (first < end && chunk->source->renew && thp_is_possible(chunk->heap) &&
-	    chunk->generation == process_generation())
+	    chunk->generation == process_generation() && !density_is_sparse(chunk->heap->density))
 		chunk->source->renew(page_address(chunk, first), (end - first) * PAGE_BYTES,
 				     CHUNK_BYTES);
 }
