@@ -98,11 +98,6 @@ static bool dss_extend(void *end, size_t size)
 	return in_segment((char *)end - 1) || os_map_at(end, size);
 }
 
-static bool segment_discard(struct source *source __maybe_unused, void *start, size_t size)
-{
-	return os_discard(start, size);
-}
-
 static void segment_unmap(struct source *source __maybe_unused, void *start, size_t size)
 {
 	if (!in_segment(start)) {
@@ -114,8 +109,8 @@ static void segment_unmap(struct source *source __maybe_unused, void *start, siz
 	flip_units((uintptr_t)start, round_up(size, CHUNK_BYTES));
 }
 
-#define SEGMENT_OPERATIONS                                                                       \
-	.unmap = segment_unmap, .discard = segment_discard, .release_lazily = os_release_lazily, \
+#define SEGMENT_OPERATIONS                                                                         \
+	.unmap = segment_unmap, .discard = anonymous_discard, .release_lazily = os_release_lazily, \
 	.advise_huge = os_advise_huge
 
 struct source segment_source = { SEGMENT_OPERATIONS, .map = segment_map };

@@ -13,7 +13,7 @@ static void anonymous_unmap(struct source *source __maybe_unused, void *start, s
 	os_release(start, size);
 }
 
-static bool anonymous_discard(struct source *source __maybe_unused, void *start, size_t size)
+bool anonymous_discard(struct source *source __maybe_unused, void *start, size_t size)
 {
 	return os_discard(start, size);
 }

@@ -26,6 +26,8 @@ struct source {
 };
 
 extern __hidden struct source anonymous_source;
+/* Its discard(), which serves any private memory. */
+bool anonymous_discard(struct source *source, void *start, size_t size);
 
 static inline bool source_lost(const struct source *source)
 {
