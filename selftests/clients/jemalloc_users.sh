@@ -101,10 +101,16 @@ frag_bytes_near() {
 	(within 15 "$(redis_info allocator_frag_bytes)" "$1")
 }
 
-reports_fragmentation() {
-	# Every other value of 1 KiB goes, which frees no page.
+hardly_fragmented() {
 	before=$(redis_info allocator_frag_bytes)
-	[ "$before" -lt $(($(redis_info used_memory) / 20)) ] || fail "$before bytes are fragmented"
+	[ "$before" -lt $(($(redis_info used_memory) / 50)) ]
+}
+
+reports_fragmentation() {
+	# Until the caches are swept, the blocks that the benchmark left there count, with their runs.
+	await hardly_fragmented
+	echo "$before bytes are fragmented"
+	# Every other value of 1 KiB goes, which frees no page.
 	redis -n 1 eval 'for i = 1, 50000, 2 do redis.call("del", i) end' 0
 	await frag_bytes_near $((before + 25000 * 1024))
 	redis info memory | grep ^allocator_frag
