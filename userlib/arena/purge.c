@@ -48,14 +48,14 @@ static struct excess find_excess(void)
 /* Nobody waits for another purger. Returns the pages given back. */
 static size_t discard_from(struct page_heap *heap, const struct excess *excess, size_t *effort)
 {
+	enum release_way way = excess->dirty ? RELEASE_WHOLE_STEPS_FIRST : RELEASE_AT_ONCE;
 	size_t lazy, dirty;
 
 	if (!all_kept(&heap->counts) || !release_begin(heap, false))
 		return 0;
-	lazy = release_pages(heap, STAGE_LAZY, excess->any, false, effort);
+	lazy = release_pages(heap, STAGE_LAZY, excess->any, RELEASE_AT_ONCE, effort);
 	dirty = release_pages(heap, STAGE_DIRTY,
-			      max_size(excess->dirty, sub_or_zero(excess->any, lazy)), false,
-			      effort);
+			      max_size(excess->dirty, sub_or_zero(excess->any, lazy)), way, effort);
 	release_end(heap);
 	demand_report(heap);
 	return lazy + dirty;
@@ -96,12 +96,12 @@ static struct excess discard_excess(struct arena *own, size_t *effort, size_t *d
 static void skip_dirty_stage(struct arena *arena, size_t *effort)
 {
 	struct page_heap *heap = &arena->pages;
-	bool lazily = purge_decay_ms(arena, STAGE_LAZY);
+	enum release_way way = purge_decay_ms(arena, STAGE_LAZY) ? RELEASE_LAZILY : RELEASE_AT_ONCE;
 
 	for (int round = 0; round < ROUNDS_FOR_OTHERS &&
 			    READ_ONCE(heap->counts.kept[STAGE_DIRTY]) && release_begin(heap, false);
 	     round++) {
-		release_pages(heap, STAGE_DIRTY, SIZE_MAX, lazily, effort);
+		release_pages(heap, STAGE_DIRTY, SIZE_MAX, way, effort);
 		release_end(heap);
 	}
 	demand_report(heap);
@@ -185,14 +185,16 @@ static void tick_stage(struct arena *arena, enum stage stage, bool due, size_t *
 	size_t kept = heap->counts.kept[stage], stays = READ_ONCE(demand_settings.reserve);
 	bool lazily =
 		stage == STAGE_DIRTY && demand_attended() && purge_decay_ms(arena, STAGE_LAZY);
+	size_t released;
 
 	if (due) {
 		decay->due = decay->unused;
 		decay->unused = kept;
 	}
 	decay->due = min_size(decay->due, sub_or_zero(kept, stage == STAGE_DIRTY ? stays : 0));
-	decay->due =
-		sub_or_zero(decay->due, release_pages(heap, stage, decay->due, lazily, effort));
+	released = release_pages(heap, stage, decay->due, lazily ? RELEASE_LAZILY : RELEASE_AT_ONCE,
+				 effort);
+	decay->due = sub_or_zero(decay->due, released);
 }
 
 /* Returns the milliseconds until the arena's next tick, or PURGE_NOTHING_KEPT. */
@@ -275,8 +277,8 @@ size_t purge_all(struct arena *arena, bool may_wait)
 		page_heap_lock(heap);
 		release_step_rest(heap);
 		for (int stage = NR_STAGES - 1; stage >= 0; stage--)
-			purged += release_pages(heap, stage, heap->counts.kept[stage], false,
-						&effort);
+			purged += release_pages(heap, stage, heap->counts.kept[stage],
+						RELEASE_AT_ONCE, &effort);
 		release_growing_chunk(heap);
 		release_end(heap);
 		demand_report(heap);

@@ -5,6 +5,9 @@
 #include "pages/thp.h"
 #include "pages/zeroing.h"
 
+/* The oldest runs that are searched for a whole step. Looking at so many costs less than a discard. */
+#define VICTIMS_LOOKED_AT 64
+
 enum page_state release_to_kernel(struct chunk *chunk, size_t page, size_t pages, bool lazily)
 {
 	struct source *source = chunk->source;
@@ -123,42 +126,67 @@ static void widen_to_steps(const struct run *run, size_t *first, size_t *end)
 		*end = round_up(*end, STEP_PAGES);
 }
 
-/* From the back, since allocation takes the front. It splits no huge page that it need not. */
-static size_t release_from_run(struct page_heap *heap, struct run *run, enum stage stage,
-			       size_t most, bool lazily)
+/* Where in a free run to look for pages to give back. */
+struct victim {
+	struct run *run;
+	size_t first, end;
+};
+
+static struct victim choose_victim(struct list_node *oldest, enum stage stage, bool whole_steps)
 {
+	struct list_node *node = whole_steps ? oldest : NULL;
+	struct run *run;
+
+	for (int looked_at = 0; node && looked_at < VICTIMS_LOOKED_AT; looked_at++) {
+		size_t first, end;
+
+		run = container_of(node - stage, struct run, by_age);
+		first = round_up(run->page, STEP_PAGES);
+		end = round_down(run_end(run), STEP_PAGES);
+		if (first < end && marks_count(chunk_of(run), first, end - first, (int)stage))
+			return (struct victim){ run, first, end };
+		node = node->next;
+	}
+	run = container_of(oldest - stage, struct run, by_age);
+	return (struct victim){ run, run->page, run_end(run) };
+}
+
+/* From the back, since allocation takes the front. It splits no huge page that it need not. */
+static size_t release_from_run(struct page_heap *heap, enum stage stage, size_t most,
+			       enum release_way way)
+{
+	struct victim victim =
+		choose_victim(heap->by_age[stage].first, stage, way == RELEASE_WHOLE_STEPS_FIRST);
+	struct run *run = victim.run;
 	struct chunk *chunk = chunk_of(run);
 	enum page_state state = (enum page_state)stage;
-	size_t end = marks_skip_back(chunk, run->page, run_end(run), state, true);
+	size_t end = marks_skip_back(chunk, victim.first, victim.end, state, true);
 	size_t lowest = sub_or_zero(end, most), unit = PAGES(os_page_size), first, pages;
 
 	if (thp_may_hold(chunk, lowest, 1))
 		lowest = round_down(lowest, STEP_PAGES);
-	first = marks_skip_back(chunk, max_size(lowest, run->page), end, state, false);
+	first = marks_skip_back(chunk, max_size(lowest, victim.first), end, state, false);
 	pages = end - first;
 	ASSERT(pages);
-	if (!lazily)
+	if (way != RELEASE_LAZILY)
 		widen_to_steps(run, &first, &end);
 	first = max_size(round_down(first, unit), run->page);
 	end = min_size(round_up(end, unit), run_end(run));
-	release_piece(heap, cut_out(heap, run, first, end), lazily);
+	release_piece(heap, cut_out(heap, run, first, end), way == RELEASE_LAZILY);
 	return pages;
 }
 
-size_t release_pages(struct page_heap *heap, enum stage stage, size_t pages, bool lazily,
+size_t release_pages(struct page_heap *heap, enum stage stage, size_t pages, enum release_way way,
 		     size_t *effort)
 {
 	size_t done = 0;
 
 	assert_locked(&heap->purge_lock, RANK_PURGE);
 	while (done < pages && *effort && heap->counts.kept[stage]) {
-		struct list_node *oldest = heap->by_age[stage].first;
 		size_t moved = min_size(pages - done, *effort);
 
-		moved = oldest ? release_from_run(heap,
-						  container_of(oldest - stage, struct run, by_age),
-						  stage, moved, lazily) :
-				 spares_release(heap, moved);
+		moved = heap->by_age[stage].first ? release_from_run(heap, stage, moved, way) :
+						    spares_release(heap, moved);
 		if (!moved)
 			break;
 		*effort = sub_or_zero(*effort, moved + EFFORT_PER_SYSCALL);

@@ -17,6 +17,13 @@
 #define EFFORT_UNLIMITED (SIZE_MAX / 2)
 #define EFFORT_PER_SYSCALL 16
 
+enum release_way {
+	RELEASE_LAZILY,
+	RELEASE_AT_ONCE,
+	/* For a heap that shrinks: a step that goes in part comes back as small pages. */
+	RELEASE_WHOLE_STEPS_FIRST,
+};
+
 /* Takes the purge lock, then the page heap's. Unless @may_wait, fails if another is purging. */
 bool release_begin(struct page_heap *heap, bool may_wait);
 void release_end(struct page_heap *heap);
@@ -24,7 +31,7 @@ void release_end(struct page_heap *heap);
 /* Between those two. They drop the page heap's lock now and then. */
 
 /* Moves about @pages out of @stage, to lazy or to clean; the spares go last. Returns how many. */
-size_t release_pages(struct page_heap *heap, enum stage stage, size_t pages, bool lazily,
+size_t release_pages(struct page_heap *heap, enum stage stage, size_t pages, enum release_way way,
 		     size_t *effort);
 void release_step_rest(struct page_heap *heap);
 /* Unmaps the chunk that is growing, if it is empty and clean. Others go as soon as they are. */
