@@ -60,7 +60,7 @@ TEST(running_empty_after_an_overflow_doubles_the_capacity_within_the_budget)
 
 	for (size_t bytes = 64 * KiB; bytes <= 8 * MiB; bytes *= 2) {
 		miss(cache, 64 * KiB, 1);
-		check_eq(cache->capacity, min_size(bytes, MiB));
+		check_eq(cache->capacity, min_size(bytes, 2 * MiB));
 	}
 }
 
@@ -79,13 +79,15 @@ TEST(misses_in_one_direction_stop_at_32_kib)
 	check_eq(cache->capacity, 32 * KiB);
 }
 
-TEST(a_stack_ends_at_two_batches_or_8_mib)
+TEST(a_stack_ends_at_two_batches_or_8_mib_and_for_tiny_blocks_at_eight_batches)
 {
 	struct cache *cache = new_cache();
 
 	pretend_heap(GiB);
-	miss(cache, 64, 10);
-	check_eq(blocks_allowed(cache, 64) / BATCH_MAX, 2);
+	miss(cache, 128, 10);
+	check_eq(blocks_allowed(cache, 128) / BATCH_MAX, 8);
+	miss(cache, 144, 10);
+	check_eq(blocks_allowed(cache, 144) / BATCH_MAX, 2);
 	miss(cache, 256 * KiB, 10);
 	check_eq(blocks_allowed(cache, 256 * KiB), 32);
 }
@@ -105,11 +107,11 @@ TEST(a_stack_that_is_refused_takes_room_from_the_others)
 	struct cache *cache = new_cache();
 
 	miss(cache, 32 * KiB, 8);
-	miss(cache, 4 * KiB, 100);
+	miss(cache, 4 * KiB, 20);
 	check_eq(blocks_allowed(cache, 4 * KiB), 0);
-	miss(cache, 4 * KiB, 2 * NR_STACKS);
+	miss(cache, 4 * KiB, 20);
 	check(blocks_allowed(cache, 4 * KiB) >= 32, "it is still starved");
-	check(cache->capacity <= MiB, "%zu bytes", cache->capacity);
+	check(cache->capacity <= 2 * MiB, "%zu bytes", cache->capacity);
 }
 
 TEST(sweeps_halve_a_busy_cache_and_empty_a_quiet_one)
@@ -118,26 +120,26 @@ TEST(sweeps_halve_a_busy_cache_and_empty_a_quiet_one)
 
 	miss(cache, 32 * KiB, 8);
 	sweep(cache, true);
-	check_eq(cache->capacity, 512 * KiB);
+	check_eq(cache->capacity, MiB);
 	sweep(cache, false);
 	check_eq(cache->capacity, 0);
 }
 
-TEST(the_caches_in_use_share_1_mib_and_an_eighth_of_the_heap)
+TEST(the_caches_in_use_share_2_mib_and_a_24th_of_the_heap)
 {
 	struct cache *caches[64];
 
 	for (int i = 0; i < 64; i++)
 		miss(caches[i] = new_cache(), 64, 1);
 	check_eq(capacity_budget(), 256 * KiB);
-	pretend_heap(504 * MiB);
+	pretend_heap(24 * (62 * MiB));
 	check_eq(capacity_budget(), MiB);
 	for (int i = 4; i < 64; i++) {
 		sweep(caches[i], false);
 		sweep(caches[i], false);
 	}
 	check_eq(capacity_budget(), 16 * MiB);
-	pretend_heap(GiB);
+	pretend_heap(4 * GiB);
 	check_eq(capacity_budget(), 24 * MiB);
 	demand_set_pressure(true);
 	check_eq(capacity_budget(), 256 * KiB);
@@ -153,7 +155,7 @@ TEST(a_cache_shrinks_with_the_heap)
 	check(cache->capacity > 20 * MiB, "%zu bytes", cache->capacity);
 	pretend_heap(0);
 	miss(cache, 64, 1);
-	check(cache->capacity <= MiB, "%zu bytes", cache->capacity);
+	check(cache->capacity <= 2 * MiB, "%zu bytes", cache->capacity);
 }
 
 TEST(without_a_helper_they_stop_at_4_mib_and_in_a_worker_at_256_kib)

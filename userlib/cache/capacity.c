@@ -3,10 +3,13 @@
 #include "pages/demand.h"
 
 /*
- * Two batches and a little. Within these, every stack's positions fit in 16 bits. It is not a power
- * of two, or the stacks would all start in the same sets of the CPU's cache.
+ * Two batches and a little, or eight for the tiny blocks that come by the thousand. Within these,
+ * every stack's positions fit in 16 bits. Neither is a power of two, or the stacks would all start in
+ * the same sets of the CPU's cache.
  */
 #define STACK_MAX_BLOCKS 264
+#define TINY_STACK_MAX_BLOCKS 1032
+#define TINY_MAX 128
 #define STACK_MAX_BYTES (8 * MiB)
 #define STACK_FIRST_BYTES (2 * KiB)
 /* This much is enough to move blocks in batches. It bounds a refill, and a stack that is not reused. */
@@ -15,12 +18,12 @@
 /* The least budget, and that of a worker, which may keep it for good beside a hundred others. */
 #define BUDGET_MIN (256 * KiB)
 /* Other processes' caches share this part of cache_budget and this part of the heap. */
-#define BUDGET_OPTION_SHARE 24
-#define BUDGET_HEAP_SHARE 8
+#define BUDGET_OPTION_SHARE 12
+#define BUDGET_HEAP_SHARE 24
 /* Only a helper is sure to sweep them after the heap has shrunk, so without one they stop here. */
 #define UNATTENDED_OPTION_SHARE 6
-/* Each cut costs a flush, so only one refusal in so many leads to one. */
-#define REFUSALS_PER_CUT 4
+/* Each cut costs a flush and a look at every stack, so only one refusal in so many leads to one. */
+#define REFUSALS_PER_CUT 64
 
 static size_t caches_in_use __cacheline_aligned;
 
@@ -33,6 +36,8 @@ size_t capacity_max(unsigned int class)
 {
 	if (class_size(class) > option(cache_max_size))
 		return 0;
+	if (class_size(class) <= TINY_MAX)
+		return TINY_STACK_MAX_BLOCKS;
 	return min_size(STACK_MAX_BLOCKS, blocks_in(STACK_MAX_BYTES, class));
 }
 
@@ -86,8 +91,12 @@ void capacity_recount(struct cache *cache)
 
 static void cut_next_stack(struct cache *cache)
 {
-	unsigned int class = cache->next_to_cut = cache->next_to_cut % (NR_STACKS - 1) + 1;
+	unsigned int class = cache->next_to_cut;
 
+	do
+		class = class % (NR_STACKS - 1) + 1;
+	while (cache->capacity && !capacity_of(&cache->stacks[class]));
+	cache->next_to_cut = class;
 	capacity_set(cache, class, capacity_of(&cache->stacks[class]) * 3 / 4);
 }
 
