@@ -51,19 +51,20 @@ TEST(a_freed_block_is_used_before_a_new_run)
 
 #define RUNS 64
 
+static void *filled[RUNS][256];
+
 /* Fills runs of 256 blocks for owner 1, and frees so many @holes in each of the first @runs. */
 static struct arena *arena_with_holes(unsigned int class, size_t runs, size_t holes)
 {
 	struct arena *arena = new_arena();
-	static void *blocks[RUNS][256];
 
 	become_threaded();
-	check_eq(size_classes[class].blocks, ARRAY_SIZE(*blocks));
+	check_eq(size_classes[class].blocks, ARRAY_SIZE(*filled));
 	owner = 1;
 	for (size_t run = 0; run < RUNS; run++)
-		take_blocks(arena, class, blocks[run], ARRAY_SIZE(*blocks));
+		take_blocks(arena, class, filled[run], ARRAY_SIZE(*filled));
 	for (size_t run = 0; run < runs; run++)
-		bin_free(class, blocks[run], holes);
+		bin_free(class, filled[run], holes);
 	return arena;
 }
 
@@ -107,6 +108,30 @@ TEST(unless_that_strands_over_a_sixteenth_and_a_run_for_each_owner)
 	check(!takes_a_new_run(arena_with_holes(class, RUNS, 16), class, 2), "too late");
 	check(takes_a_new_run(arena_with_holes(class, 12, 100), class, 2), "too early");
 	check(!takes_a_new_run(arena_with_holes(class, 13, 100), class, 2), "too late");
+}
+
+/* The first run is dense, and so many of the others are sparse. */
+static bool draws_on_a_sparse_run(unsigned int class, size_t sparse)
+{
+	struct arena *arena = arena_with_holes(class, 1, 100);
+	void *block;
+
+	for (size_t run = 1; run <= sparse; run++) {
+		bin_free(class, filled[run], BATCH_MAX);
+		bin_free(class, filled[run] + BATCH_MAX, 72);
+	}
+	take_blocks(arena, class, &block, 1);
+	return run_of(block) != run_of(filled[0][0]);
+}
+
+TEST(sparse_runs_come_first_until_the_holes_are_a_quarter_of_the_blocks_in_use)
+{
+	unsigned int class;
+
+	ensure_initialized();
+	class = size_to_class(48);
+	check(draws_on_a_sparse_run(class, 15), "it scatters the blocks");
+	check(!draws_on_a_sparse_run(class, 16), "the sparse runs can never empty");
 }
 
 TEST(only_eight_owners_count_for_a_run)

@@ -14,6 +14,8 @@
 /* Holes may be left unused up to this share of a bin's blocks, and a run for each of a few owners. */
 #define STRANDED_SHARE 16
 #define STRANDED_RUNS_MAX 8
+/* With no more holes than this share, a bin has little to gain from emptying its sparse runs. */
+#define COMPACT_SHARE 4
 
 /* Rises only in the child of a fork. */
 static u32 epoch;
@@ -284,32 +286,42 @@ static struct run *first_dense_run(const struct locked_bin *locked, enum bin_lis
 	return NULL;
 }
 
-static bool may_strand_holes(const struct locked_bin *locked)
+/* Whether the free blocks are at most a @share of the others, not counting so many @runs. */
+static bool has_few_holes(const struct locked_bin *locked, size_t share, size_t runs)
 {
 	const struct bin *bin = locked->bin;
-	size_t owners = __builtin_popcountl(bin->owners[LIST_DENSE]);
-	size_t runs = sub_or_zero(bin->runs, min_size(owners, STRANDED_RUNS_MAX));
 
-	return locked->class < NR_OWNED_CLASSES && !process_never_threaded() &&
-	       runs * size_classes[locked->class].blocks <=
-		       bin->blocks_out + bin->blocks_out / STRANDED_SHARE;
+	return locked->class < NR_OWNED_CLASSES &&
+	       sub_or_zero(bin->runs, runs) * size_classes[locked->class].blocks <=
+		       bin->blocks_out + bin->blocks_out / share;
+}
+
+static bool may_strand_holes(const struct locked_bin *locked)
+{
+	size_t owners = __builtin_popcountl(locked->bin->owners[LIST_DENSE]);
+
+	return !process_never_threaded() &&
+	       has_few_holes(locked, STRANDED_SHARE, min_size(owners, STRANDED_RUNS_MAX));
 }
 
 /*
- * An owner's own runs come first, so that no cache line holds blocks of two CPUs; and the dense ones
- * first, so that sparse ones have time to empty. The few holes of a tight run would scatter a
- * thread's blocks, so those and other owners' dense runs are left alone while that strands little.
+ * An owner's own runs come first, so that no cache line holds blocks of two CPUs. The blocks of a
+ * sparse one lie closest together, but in a bin with many holes it needs time to empty. The few holes
+ * of a tight run would scatter a thread's blocks, so those and other owners' dense runs are left
+ * alone while that strands little.
  */
 static struct run *choose_run(const struct locked_bin *locked)
 {
 	u64 own = 1UL << locked->owner, all = ~0UL, reach;
-	struct run *run = first_dense_run(locked, LIST_DENSE, own);
+	struct run *sparse = first_run(locked, LIST_SPARSE, own), *run;
 
+	if (sparse && has_few_holes(locked, COMPACT_SHARE, 0))
+		return sparse;
+	run = first_dense_run(locked, LIST_DENSE, own);
 	if (run)
 		return run;
 	reach = may_strand_holes(locked) ? 0 : all;
-	run = first_dense_run(locked, LIST_TIGHT, own & reach);
-	run = run ?: first_run(locked, LIST_SPARSE, own);
+	run = first_dense_run(locked, LIST_TIGHT, own & reach) ?: sparse;
 	run = run ?: first_run(locked, LIST_SPARSE, all);
 	run = run ?: first_dense_run(locked, LIST_DENSE, reach);
 	run = run ?: first_dense_run(locked, LIST_TIGHT, reach);

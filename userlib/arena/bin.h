@@ -36,9 +36,9 @@ struct bin {
 	size_t blocks_out; /* with the program, in a cache or in the backlog */
 	size_t discarded_pages;
 	u64 owners[NR_LISTS]; /* a bit for each that has runs on that list */
-	struct list lists[NR_LISTS]; /* of owner 0 */
-	u32 sparse_runs; /* on those lists */
+	u32 sparse_runs; /* on the lists of all owners */
 	u32 sparse_at_look, drawn_since_look, to_purge; /* the same, for sparse_runs.c */
+	struct list lists[NR_LISTS] __cacheline_aligned; /* of owner 0 */
 } __cacheline_aligned;
 
 /*
