@@ -19,10 +19,10 @@
  *	kept <= floor + min(gap + holes, recurred + dirty_ratio * active)
  *
  * The first term is the ceiling: a fresh page pushes a kept one out, so kept pages raise the peak
- * only by the holes that runs of changing lengths leave. Holes are allowed for as far as they get
- * used again, and never beyond a share of the peak. The second term is the cap: a peak that has not
- * recurred is not worth keeping. Pages above either are discarded at once. Below them, each page
- * heap's decay gives back what has gone unused.
+ * only by the holes that runs of changing lengths leave. A few holes are always allowed for, and
+ * more as far as they get used again, up to a share of the peak. The second term is the cap: a peak
+ * that has not recurred is not worth keeping. Pages above either are discarded at once. Below them,
+ * each page heap's decay gives back what has gone unused.
  *
  * Without a helper thread nothing may come by to do that, so at most UNATTENDED_MAX count as having
  * recurred. In a worker, which is a child of fork() without a helper and so one of many, next to none do.
@@ -41,6 +41,8 @@
 #define WORKER_TURNOVER PAGES(128 * MiB)
 /* Best fit leaves about this share in holes between blocks of random length. */
 #define HOLE_SHARE 4
+/* Of the active pages. With no holes at all, a growing heap would discard each block that it frees. */
+#define HOLE_MIN_SHARE 64
 /* Blocks that grow by an eighth at a time free eight times their gain, in holes that none will fit. */
 #define GROWTH_WEIGHT 8
 /* Of the turnover, forgotten at each tick: demand outlives the pages that decay, by a little. */
