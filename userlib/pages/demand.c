@@ -37,12 +37,15 @@ static void add(size_t *total, size_t pages)
 		__atomic_add_fetch(total, pages, __ATOMIC_RELAXED);
 }
 
-/* Racing reports can leave a total below zero for a moment. */
+/* Racing reports can leave a total or a change below zero for a moment. */
+static size_t not_negative(ptrdiff_t pages)
+{
+	return pages < 0 ? 0 : pages;
+}
+
 static size_t read_total(const size_t *total)
 {
-	size_t pages = READ_ONCE(*total);
-
-	return (ptrdiff_t)pages < 0 ? 0 : pages;
+	return not_negative((ptrdiff_t)READ_ONCE(*total));
 }
 
 size_t demand_active(void)
@@ -75,9 +78,11 @@ static void note_use(size_t reused, size_t fresh)
 	struct demand now = copy_demand();
 	size_t rise = sub_or_zero(now.counts.active + now.huge, now.peak);
 
-	WRITE_ONCE(demand.peak, now.peak + rise);
+	if (rise)
+		WRITE_ONCE(demand.peak, now.peak + rise);
+	if (now.counts.active < now.inherited)
+		WRITE_ONCE(demand.inherited, now.counts.active);
 	WRITE_ONCE(demand.holes, retention_holes(&now, reused, fresh, rise));
-	WRITE_ONCE(demand.inherited, min_size(now.inherited, now.counts.active));
 }
 
 void demand_add_huge(ptrdiff_t bytes)
@@ -87,8 +92,8 @@ void demand_add_huge(ptrdiff_t bytes)
 	note_use(0, 0);
 }
 
-/* The total stays the sum of what was reported, in whatever order threads come. */
-static size_t report(size_t *total, size_t *reported, const size_t *count)
+/* How far @count has moved since it was last reported. No change is returned to two threads. */
+static ptrdiff_t take_change(size_t *reported, const size_t *count)
 {
 	size_t now = READ_ONCE(*count), before = READ_ONCE(*reported);
 
@@ -96,21 +101,21 @@ static size_t report(size_t *total, size_t *reported, const size_t *count)
 		WRITE_ONCE(*reported, now);
 	else if (now != before)
 		before = __atomic_exchange_n(reported, now, __ATOMIC_RELAXED);
-	add(total, now - before);
-	return now - before;
+	return (ptrdiff_t)(now - before);
 }
 
 size_t demand_report(struct page_heap *heap)
 {
-	size_t taken = report(&demand.counts.active, &heap->reported.active, &heap->counts.active);
-	size_t fresh = report(&(size_t){ 0 }, &heap->fresh_reported, &heap->fresh);
+	ptrdiff_t gained = take_change(&heap->reported.active, &heap->counts.active);
+	ptrdiff_t freed = take_change(&heap->freed_reported, &heap->freed);
+	size_t fresh = not_negative(take_change(&heap->fresh_reported, &heap->fresh));
 
+	add(&demand.counts.active, gained);
+	add(&demand.turnover, freed);
 	for (int stage = 0; stage < NR_STAGES; stage++)
-		report(&demand.counts.kept[stage], &heap->reported.kept[stage],
-		       &heap->counts.kept[stage]);
-	taken += report(&demand.turnover, &heap->freed_reported, &heap->freed);
-	fresh = read_total(&fresh);
-	note_use(sub_or_zero(read_total(&taken), fresh), fresh);
+		add(&demand.counts.kept[stage],
+		    take_change(&heap->reported.kept[stage], &heap->counts.kept[stage]));
+	note_use(sub_or_zero(not_negative(gained + freed), fresh), fresh);
 	return fresh;
 }
 
