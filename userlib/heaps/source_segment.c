@@ -111,7 +111,7 @@ static void segment_unmap(struct source *source __maybe_unused, void *start, siz
 
 #define SEGMENT_OPERATIONS                                                                         \
 	.unmap = segment_unmap, .discard = anonymous_discard, .release_lazily = os_release_lazily, \
-	.advise_huge = os_advise_huge
+	.has_huge_pages = true
 
 struct source segment_source = { SEGMENT_OPERATIONS, .map = segment_map };
 struct source dss_source = { SEGMENT_OPERATIONS, .map = dss_map, .extend = dss_extend };

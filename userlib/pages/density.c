@@ -51,7 +51,8 @@ void density_freed(struct density *all, enum density_kind kind, const char *star
 		vouched = max_size(pages, written ? WRITTEN_SPAN : BLANK_SPAN);
 		WRITE_ONCE(density->written, written);
 		WRITE_ONCE(density->lately_blank, !written);
-		WRITE_ONCE(density->unsampled, sub_or_zero(READ_ONCE(density->unsampled), vouched));
+		WRITE_ONCE(density->unsampled,
+			   sub_or_zero(READ_ONCE(density->unsampled), STEP_PAGES));
 	}
 	WRITE_ONCE(density->vouched, sub_or_zero(vouched, pages));
 	if (READ_ONCE(density->written))

@@ -25,7 +25,7 @@ enum density_kind {
 /* Of one kind in one page heap, in pages. No lock guards it: a lost update misplaces one block. */
 struct density {
 	size_t credit;
-	size_t unsampled; /* fresh pages taken, less the pages that samples have stood for */
+	size_t unsampled; /* fresh pages taken, less a step for each sample */
 	size_t vouched; /* how many more may be freed before the next sample */
 	bool written; /* the latest sample */
 	bool lately_blank; /* it was not, and no tick has passed since */
@@ -51,10 +51,10 @@ static inline bool density_covers(const struct density *all, enum density_kind k
 	return READ_ONCE(all[kind].credit) >= pages;
 }
 
-/* Whether the program is cycling through long blocks that it does not write. */
-static inline bool density_is_sparse(const struct density *all)
+/* Whether the program is cycling through blocks of this kind that it does not write. */
+static inline bool density_is_sparse(const struct density *all, enum density_kind kind)
 {
-	return READ_ONCE(all[DENSITY_LONG].lately_blank) && !READ_ONCE(all[DENSITY_LONG].credit);
+	return READ_ONCE(all[kind].lately_blank) && !READ_ONCE(all[kind].credit);
 }
 
 /* The program has taken @fresh pages. It has @replaced so many with kept pages or huge ones. */

@@ -24,7 +24,7 @@ struct source anonymous_source = {
 	.discard = anonymous_discard,
 	.extend = os_map_at,
 	.release_lazily = os_release_lazily,
-	.advise_huge = os_advise_huge,
 	.renew = os_renew,
 	.resize = os_resize,
+	.has_huge_pages = true,
 };

@@ -16,12 +16,12 @@ struct source {
 	bool (*extend)(void *end, size_t size);
 	/* These behave as their namesakes in base/os.h. */
 	bool (*release_lazily)(void *start, size_t size);
-	bool (*advise_huge)(void *start, size_t size, bool huge);
 	void (*renew)(void *start, size_t size, size_t alignment);
 	int (*resize)(void *start, size_t size, size_t new_size);
 	/* Whether its memory stayed with the parent of a fork, but for the headers of chunks. */
 	bool (*is_lost)(const struct source *source);
 
+	bool has_huge_pages; /* transparent ones, by advice */
 	bool reclaimable; /* the kernel can take its pages at any time, as it does page cache */
 };
 

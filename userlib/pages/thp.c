@@ -96,10 +96,10 @@ void thp_populate(struct chunk *chunk, size_t page)
 	char *step = page_address(chunk, round_down(page, STEP_PAGES));
 
 	__atomic_fetch_or(&chunk->huge_steps, steps_of(page, 1), __ATOMIC_RELAXED);
-	chunk->source->advise_huge(step, STEP_BYTES, true);
+	os_advise_huge(step, STEP_BYTES, true);
 	if (!os_advise(step, STEP_BYTES, MADV_POPULATE_WRITE))
 		WRITE_ONCE(*page_address(chunk, page), 0);
-	chunk->source->advise_huge(step, STEP_BYTES, false);
+	os_advise_huge(step, STEP_BYTES, false);
 }
 
 /* Clears @steps in *@mask, and returns those that were set. */
@@ -139,9 +139,12 @@ void thp_withdraw(struct chunk *chunk, size_t page, size_t pages, bool lazily)
 void thp_renew(struct chunk *chunk, size_t page, size_t pages)
 {
 	size_t first = round_up(page, STEP_PAGES), end = round_down(page + pages, STEP_PAGES);
+	const struct density *density = chunk->heap->density;
 
+	if (density_is_sparse(density, DENSITY_LARGE) || density_is_sparse(density, DENSITY_LONG))
+		return;
 	if (first < end && chunk->source->renew && thp_is_possible(chunk->heap) &&
-	    chunk->generation == process_generation() && !density_is_sparse(chunk->heap->density))
+	    chunk->generation == process_generation())
 		chunk->source->renew(page_address(chunk, first), (end - first) * PAGE_BYTES,
 				     CHUNK_BYTES);
 }

@@ -14,7 +14,7 @@
 
 static inline bool thp_is_possible(const struct page_heap *heap)
 {
-	return option(huge_pages) != TRISTATE_OFF && heap->source->advise_huge &&
+	return option(huge_pages) != TRISTATE_OFF && heap->source->has_huge_pages &&
 	       os_page_size == PAGE_BYTES && !option(check);
 }
 
