@@ -18,8 +18,8 @@ struct arena {
 	struct arena *home; /* the first that was made for its node; if it serves no CPU, itself */
 	struct arena *next_on_node; /* a ring of those that serve CPUs */
 	u64 locks_at_review;
-	size_t credit
-		__cacheline_aligned; /* for statistics, in the first arena: see struct allowance */
+	/* For statistics, in the first arena: see struct allowance. */
+	size_t credit __cacheline_aligned;
 
 	struct bin bins[NR_CLASSES];
 	struct batch_pool batches; /* for the backlogs of all those locks */

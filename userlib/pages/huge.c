@@ -110,38 +110,40 @@ struct extent huge_detach(void *block)
 }
 
 /* A plain moving mremap() would lose the alignment. */
-static bool grow(const struct extent *old, struct extent *new, bool may_move)
+static bool grow(const struct extent *old, struct extent *resized, bool may_move)
 {
-	int error = old->heap->source->resize(old->base, extent_bytes(old), extent_bytes(new));
+	int error = old->heap->source->resize(old->base, extent_bytes(old), extent_bytes(resized));
 
 	if (error != -ENOMEM || !may_move)
 		return !error;
 	os_announce_move(old->base, extent_bytes(old));
-	new->base = os_map_growable(extent_bytes(new), CHUNK_BYTES);
-	return new->base &&directory_move(old, new);
+	resized->base = os_map_growable(extent_bytes(resized), CHUNK_BYTES);
+	return resized->base && directory_move(old, resized);
 }
 
 void *huge_resize(void *block, size_t size, bool may_move)
 {
-	struct extent old = huge_find(block), new = old;
+	struct extent old = huge_find(block), resized = old;
 
-	new.huge_size = round_up(size, os_page_size);
-	if (new.huge_size == old.huge_size)
+	resized.huge_size = round_up(size, os_page_size);
+	if (resized.huge_size == old.huge_size)
 		return block;
 	if (!old.heap->source->resize)
 		return NULL;
-	if (new.huge_size < old.huge_size) {
-		new.history.has_margin = false;
-		directory_update(&new);
-		os_release((char *)new.base + extent_bytes(&new), old.huge_size - new.huge_size);
-	} else if (grow(&old, &new, may_move)) {
-		new.history.resident = false;
+	if (resized.huge_size < old.huge_size) {
+		resized.history.has_margin = false;
+		directory_update(&resized);
+		os_release((char *)resized.base + extent_bytes(&resized),
+			   old.huge_size - resized.huge_size);
+	} else if (grow(&old, &resized, may_move)) {
+		resized.history.resident = false;
 		/* What is under advice already has been paid for. */
-		advise(&new, PAGES(new.huge_size - (old.history.advised ? old.huge_size : 0)));
-		directory_update(&new);
+		advise(&resized,
+		       PAGES(resized.huge_size - (old.history.advised ? old.huge_size : 0)));
+		directory_update(&resized);
 	} else {
 		return NULL;
 	}
-	account(old.heap, new.huge_size - old.huge_size, 0);
-	return extent_block(&new);
+	account(old.heap, resized.huge_size - old.huge_size, 0);
+	return extent_block(&resized);
 }
