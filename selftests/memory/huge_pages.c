@@ -296,6 +296,27 @@ TEST(a_light_worker_gets_none, .one_mode = true)
 	}
 }
 
+TEST(a_workers_temporaries_come_back_on_them, .one_mode = true)
+{
+	pid_t pid;
+
+	need_huge_pages();
+	pid = fork();
+	if (!pid) {
+		size_t huge = 0;
+
+		for (int round = 0; round < 3; round++) {
+			void *block = memset(xmalloc(8 * MiB), 1, 8 * MiB);
+
+			huge = rollup("AnonHugePages:");
+			free(block);
+		}
+		check(huge >= 4 * MiB, "%zu KiB", huge / KiB);
+		_exit(KSFT_PASS);
+	}
+	reap(pid);
+}
+
 TEST(steps_that_sparse_blocks_give_back_are_not_mapped_anew, .conf = "dirty_decay:1h",
      .one_mode = true)
 {

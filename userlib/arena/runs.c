@@ -102,7 +102,7 @@ static void free_to_arena(struct arena *arena, struct run **runs, size_t count, 
 
 static void note_density(struct page_heap *heap, const struct run *run)
 {
-	if (!thp_is_possible(heap) || !thp_suits_heap(heap, 0))
+	if (!thp_is_possible(heap) || !thp_suits_heap(heap, run->pages))
 		return;
 	if (run->class)
 		density_freed(heap->density, density_of_small(class_size(run->class)),

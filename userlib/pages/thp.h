@@ -24,13 +24,16 @@ static inline bool thp_is_asked_for(size_t pages)
 	return option(huge_pages) == TRISTATE_ON || (os_huge_pages_always && pages >= STEP_PAGES);
 }
 
-/* What a worker has inherited does not count. */
+/* A block that fills a step needs no large heap. What a worker has inherited does not count. */
 static inline bool thp_suits_heap(const struct page_heap *heap, size_t pages)
 {
-	pages += READ_ONCE(heap->counts.active);
+	size_t active = READ_ONCE(heap->counts.active);
+
+	if (pages >= STEP_PAGES)
+		return true;
 	if (demand_is_worker())
-		return pages >= HUGE_PAGES_FROM + READ_ONCE(demand.inherited);
-	return pages >= HUGE_PAGES_FROM ||
+		return active >= HUGE_PAGES_FROM + READ_ONCE(demand.inherited);
+	return active >= HUGE_PAGES_FROM ||
 	       READ_ONCE(demand.peak) >= HUGE_PAGES_FROM * READ_ONCE(demand_settings.heaps);
 }
 
