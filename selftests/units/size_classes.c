@@ -40,6 +40,7 @@ TEST(runs_hold_their_blocks_with_little_left_over)
 
 		check(shape->blocks && shape->blocks <= 8 * sizeof(struct run),
 		      "class %u overflows its bitmap", class);
+		check(shape->pages < 64, "class %u overflows a purge's mask of pages", class);
 		check(used <= bytes && bytes - used <= bytes / 8, "class %u uses %zu of %zu", class,
 		      used, bytes);
 		for (size_t index = 0; index < shape->blocks; index++)

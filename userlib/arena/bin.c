@@ -4,6 +4,7 @@
 
 #include "arena/locked_bin.h"
 #include "arena/placement.h"
+#include "arena/purge.h"
 #include "arena/runs.h"
 #include "pages/poison.h"
 #include "pages/zeroing.h"
@@ -146,8 +147,11 @@ static void put_blocks(void *owner, void **blocks, size_t count)
 	(&(struct backlog){ &(locked)->bin->lock, RANK_BIN, &(locked)->bin->backlog, \
 			    &(locked)->arena->batches, locked, repair, put_blocks })
 
-static void free_emptied_runs(struct locked_bin *locked)
+/* Not inlined, so that its array is off the stack during a purge. */
+__noinline size_t bin_put_back_emptied(struct locked_bin *locked)
 {
+	size_t pages = 0;
+
 	while (locked->emptied.first) {
 		struct run *runs[RUNS_BATCH_MAX];
 		size_t count = 0;
@@ -156,15 +160,27 @@ static void free_emptied_runs(struct locked_bin *locked)
 			runs[count++] = container_of(locked->emptied.first, struct run, link);
 			list_del(&locked->emptied, locked->emptied.first);
 		}
-		runs_free(runs, count);
+		pages += runs_put_back(locked->arena, runs, count);
 	}
+	return pages;
 }
 
-void bin_unlock(struct locked_bin *locked)
+static void free_emptied_runs(struct locked_bin *locked)
+{
+	if (locked->emptied.first)
+		purge_if_due(locked->arena, bin_put_back_emptied(locked));
+}
+
+void bin_unlock_only(struct locked_bin *locked)
 {
 	unlock(&locked->bin->lock, RANK_BIN);
 	if (backlog_waits(&locked->bin->backlog))
 		backlog_drain(BACKLOG_OF(locked));
+}
+
+void bin_unlock(struct locked_bin *locked)
+{
+	bin_unlock_only(locked);
 	free_emptied_runs(locked);
 }
 

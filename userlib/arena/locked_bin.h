@@ -23,6 +23,12 @@ static inline struct locked_bin bin_to_lock(struct arena *arena, unsigned int cl
 enum lock_outcome bin_lock(struct locked_bin *locked, bool may_sleep);
 /* Frees the backlog, and then the runs that were emptied. */
 void bin_unlock(struct locked_bin *locked);
+/*
+ * The same in two steps, of which the second returns the runs' pages. They start no purge: the stack
+ * has no room for one within another.
+ */
+void bin_unlock_only(struct locked_bin *locked);
+size_t bin_put_back_emptied(struct locked_bin *locked);
 
 static inline struct list *lists_of(const struct locked_bin *locked, unsigned int owner)
 {

@@ -85,21 +85,6 @@ struct run *run_alloc(struct arena *arena, const struct run_request *request)
 	return run;
 }
 
-static void free_to_arena(struct arena *arena, struct run **runs, size_t count, size_t pages)
-{
-	struct page_heap *heap = &arena->pages;
-	enum lock_outcome outcome = page_heap_lock_or_give_up(heap, !arena->serves_cpus);
-
-	if (likely(outcome != LOCK_BUSY) || !page_heap_defer(heap, runs, count)) {
-		outcome = outcome ?: page_heap_lock(heap);
-		for (size_t i = 0; i < count; i++)
-			page_heap_release(heap, runs[i]);
-		page_heap_unlock(heap);
-	}
-	purge_if_due(arena, pages);
-	placement_note(arena, outcome);
-}
-
 static void note_density(struct page_heap *heap, const struct run *run)
 {
 	if (!thp_is_possible(heap) || !thp_suits_heap(heap, run->pages))
@@ -111,21 +96,39 @@ static void note_density(struct page_heap *heap, const struct run *run)
 		density_freed(heap->density, run->density, large_block(run), PAGES(run->size));
 }
 
+size_t runs_put_back(struct arena *arena, struct run **runs, size_t count)
+{
+	struct page_heap *heap = &arena->pages;
+	enum lock_outcome outcome;
+	size_t pages = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct run *run = runs[i];
+
+		pages += run->pages;
+		note_density(heap, run);
+		if (run->class)
+			memset(&chunk_of(run)->class_of[run->page], 0, run->pages);
+	}
+	outcome = page_heap_lock_or_give_up(heap, !arena->serves_cpus);
+	if (likely(outcome != LOCK_BUSY) || !page_heap_defer(heap, runs, count)) {
+		outcome = outcome ?: page_heap_lock(heap);
+		for (size_t i = 0; i < count; i++)
+			page_heap_release(heap, runs[i]);
+		page_heap_unlock(heap);
+	}
+	placement_note(arena, outcome);
+	return pages;
+}
+
 void runs_free(struct run **runs, size_t count)
 {
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		struct arena *arena = arena_of(runs[first]);
-		size_t pages = 0;
 
-		for (; end < count && arena_of(runs[end]) == arena; end++) {
-			struct run *run = runs[end];
-
-			pages += run->pages;
-			note_density(&arena->pages, run);
-			if (run->class)
-				memset(&chunk_of(run)->class_of[run->page], 0, run->pages);
-		}
-		free_to_arena(arena, runs + first, end - first, pages);
+		while (end < count && arena_of(runs[end]) == arena)
+			end++;
+		purge_if_due(arena, runs_put_back(arena, runs + first, end - first));
 	}
 }
 

@@ -19,6 +19,8 @@ struct run *run_alloc(struct arena *arena, const struct run_request *request);
 
 /* Runs of any arenas that nobody uses any more: at most BATCH_MAX. */
 void runs_free(struct run **runs, size_t count);
+/* The same for runs of @arena alone, but leaves purge_if_due() to the caller. Returns their pages. */
+size_t runs_put_back(struct arena *arena, struct run **runs, size_t count);
 
 /* To @size usable bytes: in place, or not at all. */
 bool run_resize(struct run *run, size_t size);

@@ -195,16 +195,12 @@ static void adapt_to_miss(struct cache *cache, bool locked, unsigned int class, 
 		flush_excess(cache, locked);
 }
 
-static __noinline void *refill(struct cache *cache, bool locked, unsigned int class)
+/* Not inlined, so that its array and that of a flush are never on the thread's stack at once. */
+static __noinline void *refill_from_bin(struct cache *cache, bool locked, unsigned int class)
 {
 	void *blocks[BATCH_MAX];
-	size_t count, spare;
+	size_t count = cache_is_open(cache) ? capacity_refill(cache, class) : 1, spare;
 
-	adapt_to_miss(cache, locked, class, false);
-	counter_add_racy(cache->refills, 1);
-	if (class_is_medium(class))
-		return NULL;
-	count = cache_is_open(cache) ? capacity_refill(cache, class) : 1;
 	count = bin_alloc(arena_choose(), class, cache->id, blocks, count);
 	if (!count)
 		return NULL;
@@ -215,6 +211,13 @@ static __noinline void *refill(struct cache *cache, bool locked, unsigned int cl
 	if (unlikely(spare))
 		free_to_arenas(class, blocks + 1, spare);
 	return blocks[0];
+}
+
+static __noinline void *refill(struct cache *cache, bool locked, unsigned int class)
+{
+	adapt_to_miss(cache, locked, class, false);
+	counter_add_racy(cache->refills, 1);
+	return class_is_medium(class) ? NULL : refill_from_bin(cache, locked, class);
 }
 
 static __always_inline void *alloc_from_cache(unsigned int class, bool locked)

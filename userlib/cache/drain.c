@@ -9,6 +9,9 @@
 #include "cache/locked.h"
 #include "cache/table.h"
 
+/* Less than BATCH_MAX, since a drain near the limit starts deep in the stack of a call of malloc. */
+#define DRAIN_BATCH 48
+
 static struct lock drain_lock;
 
 bool caches_fence(void)
@@ -28,12 +31,12 @@ static bool has_excess(const struct cache *cache)
 
 static void free_excess(struct cache *cache)
 {
-	void *blocks[BATCH_MAX];
+	void *blocks[DRAIN_BATCH];
 
 	for_each_stack(class) {
 		size_t excess;
 
-		while ((excess = min_size(stack_excess(&cache->stacks[class]), BATCH_MAX)))
+		while ((excess = min_size(stack_excess(&cache->stacks[class]), DRAIN_BATCH)))
 			free_to_arenas(class, blocks,
 				       locked_pop_batch(cache, class, blocks, excess));
 	}
