@@ -25,6 +25,12 @@ static bool read_own_memory(const void *source __maybe_unused, u64 address, void
 	       (long)size;
 }
 
+/* Not inlined, so that the headers are off the stack when the visitor calls snprintf(). */
+static __noinline void read_build_id(struct loaded_object *object)
+{
+	build_id_read(object->build_id, read_own_memory, NULL, object->base);
+}
+
 /* Steps over the number and the separator after it. */
 static u64 take_number(const char **text, unsigned int radix)
 {
@@ -63,7 +69,7 @@ static void scan_line(struct scan *scan, const char *line)
 	if (!executable)
 		return;
 	object.base = scan->base;
-	build_id_read(object.build_id, read_own_memory, NULL, object.base);
+	read_build_id(&object);
 	scan->visit(&object, scan->context);
 }
 
