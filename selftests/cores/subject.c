@@ -2,6 +2,7 @@
 /* subject SEED: blocks of every kind, in use and free, and what lies between. See truth.h. */
 #include <pcmalloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -137,12 +138,23 @@ static void not_blocks(char *block)
 	expect(16, "is not in the heap, (and not mapped|nor in any mapping)");
 }
 
-/* A class gets room in a cache by missing it, and frees that follow may take the room away. */
-static void cached_block(size_t size, const char *kind)
+/*
+ * A class gets room in a cache by missing it, and takes that room from others. So all get theirs
+ * together, on one CPU, and the last frees are no misses.
+ */
+static void cached_blocks(void)
 {
-	for (int i = 0; i < 1000; i++)
-		pcmalloc_free(pcmalloc_malloc(size));
-	expect_freed(pcmalloc_malloc(size), kind, "free, in cache [0-9]+$");
+	static const size_t sizes[] = { 48, 33000, 64 * KiB };
+	cpu_set_t here = { 0 };
+
+	CPU_SET(sched_getcpu(), &here);
+	if (sched_setaffinity(0, sizeof(here), &here))
+		abort();
+	for (size_t i = 0; i < 100000; i++)
+		pcmalloc_free(pcmalloc_malloc(sizes[i % ARRAY_SIZE(sizes)]));
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
+		expect_freed(pcmalloc_malloc(sizes[i]), i ? "medium" : "small",
+			     "free, in cache [0-9]+$");
 }
 
 /* As a thread that was preempted with two locks. */
@@ -194,9 +206,7 @@ static void every_kind(void)
 	pcmalloc_free(pages);
 	expect(huge + 5000, "is not in the heap|that are kept from a freed huge block");
 	pcmalloc_free(huge);
-	cached_block(48, "small");
-	cached_block(64 * KiB, "medium");
-	cached_block(33000, "medium");
+	cached_blocks();
 	not_blocks(small_in_backlog);
 	free_past_stalled_locks();
 }
