@@ -8,7 +8,8 @@
 #include "pages/release.h"
 #include "pages/spares.h"
 
-#define BATCH_EXTENTS 128
+/* They are on the caller's stack, of which no call takes more than 4 KiB. */
+#define BATCH_EXTENTS 48
 
 /* Goes through an arena's extents by rising address, a batch for each read section. */
 struct cursor {
