@@ -203,6 +203,7 @@ bypassed() {
 		expect_equal "$(kinds)" bypassed
 		expect_match "$(first cause)" "^malloc is bypassed: $case built in"
 		expect_match "$(pcmalloc stats "$pid")" 'no call of malloc has reached pcmalloc'
+		expect_match "$(pcmalloc stats "$pid")" '^cgroup: never read, as the heap is unused$'
 	done
 }
 

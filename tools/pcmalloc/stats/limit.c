@@ -74,13 +74,16 @@ static const char *verdict(const struct following *following)
 	return following->was_read ? "not followed" : "never read";
 }
 
-void limit_print_text(const struct target *target)
+void limit_print_text(const struct target *target, bool heap_is_unused)
 {
 	struct following following = following_of(target);
 
 	if (!following.words)
 		return;
-	if (!following.on)
+	/* The library takes no note of threads until its heap is used, and no setting would help. */
+	if (heap_is_unused && following.words == &state_words[CGROUP_NO_THREADS])
+		printf("cgroup: %s, as the heap is unused\n", verdict(&following));
+	else if (!following.on)
 		printf("cgroup: %s, as %s. If it has a limit, set limit:SIZE%s%s\n",
 		       verdict(&following), following.words->reason,
 		       following.words->remedy ? ", or " : "", following.words->remedy ?: "");

@@ -65,7 +65,7 @@ static void print_process(const struct stats_request *request, const struct read
 	snapshot_print(&reading->snapshot, request->flags, write_to_stdout, NULL);
 	if (target_is_process(reading->target))
 		print_footprint(request, reading);
-	limit_print_text(reading->target);
+	limit_print_text(reading->target, snapshot_heap_is_unused(&reading->snapshot));
 	guarding_print_text(&reading->guarding);
 }
 
