@@ -8,6 +8,7 @@
 
 #include "../../common/map.h"
 #include "debug_info.h"
+#include "debuginfod.h"
 #include "demangle.h"
 #include "profile/build_id.h"
 #include "symbols.h"
@@ -102,37 +103,6 @@ static int open_debug_file(const char *root, const char *build_id)
 		format("%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, build_id, build_id + 2));
 }
 
-/* libdw asks the servers in DEBUGINFOD_URLS for a module that has nothing but a build id. */
-static int download(const char *build_id)
-{
-	static char *no_folders = "";
-	static const Dwfl_Callbacks callbacks = { .debuginfo_path = &no_folders };
-	u8 bytes[BUILD_ID_BYTES_MAX];
-	Dwfl_Module *module;
-	char *path = NULL;
-	void *unused = NULL;
-	size_t size = 0;
-	Elf *elf = NULL;
-	Dwfl *session;
-	int fd = -1;
-
-	while (size < sizeof(bytes) && strlen(build_id) >= 2 * size + 2 &&
-	       sscanf(build_id + 2 * size, "%2hhx", &bytes[size]) == 1)
-		size++;
-	session = dwfl_begin(&callbacks);
-	module = dwfl_report_module(session, "", 0, 1);
-	if (size && module && !dwfl_module_report_build_id(module, bytes, size, 0)) {
-		fd = dwfl_standard_find_debuginfo(module, &unused, "", 0, NULL, NULL, 0, &path);
-		/* A server may have only the program, whose symbol table is better than nothing. */
-		if (fd < 0)
-			fd = dwfl_build_id_find_elf(module, &unused, "", 0, &path, &elf);
-	}
-	elf_end(elf);
-	free(path);
-	dwfl_end(session);
-	return fd;
-}
-
 /* Of aliases, the shortest comes last and so is the one found: strdup, not __GI___strdup. */
 static int by_start(const void *a, const void *b)
 {
@@ -171,7 +141,7 @@ static char *prepare_debug_search(struct image *image, const struct image_name *
 	free(image->debug_folders);
 	image->debug_folders = format(":.debug:%s" DEBUG_FOLDER ":%s" DEBUG_FOLDER ":" DEBUG_FOLDER,
 				      root, sysroot);
-	image->callbacks = (Dwfl_Callbacks){ .find_debuginfo = dwfl_standard_find_debuginfo,
+	image->callbacks = (Dwfl_Callbacks){ .find_debuginfo = debuginfod_find_debug_file,
 					     .debuginfo_path = &image->debug_folders };
 	free(root);
 	return path;
@@ -226,6 +196,8 @@ static const char *hint(const struct image_name *name)
 	if (given || name->pid || *sysroot)
 		return "";
 	given = true;
+	if (debuginfod_is_named())
+		return "; it did not come from DEBUGINFOD_URLS either, so give --sysroot";
 	return "; if it ran elsewhere, give --sysroot or set DEBUGINFOD_URLS";
 }
 
@@ -237,7 +209,8 @@ static bool load_by_build_id(struct image *image, const struct image_name *name)
 		load(image, name, open_under("", name)) == LOADED ||
 		load(image, name, open_debug_file(sysroot, name->build_id)) == LOADED ||
 		load(image, name, open_debug_file("", name->build_id)) == LOADED ||
-		(name->path[0] != '[' && load(image, name, download(name->build_id)) == LOADED));
+		(name->path[0] != '[' &&
+		 load(image, name, debuginfod_download(name->build_id)) == LOADED));
 }
 
 struct image *image_open(const struct image_name *name)
