@@ -196,13 +196,19 @@ a_report_is_explained_with_a_sysroot() {
 	expect_match "$("$pcmalloc" explain --sysroot image log)" 'other_leak at .*leaker.c'
 }
 
-debuginfod_is_asked_for_what_is_missing() {
+need_debuginfod_client() {
 	need objcopy
 	/sbin/ldconfig -p | grep -q libdebuginfod || skip "libdebuginfod is not installed"
 	ldd "$pcmalloc" | grep -q libdw || skip "a static command cannot load libdebuginfod"
+	export DEBUGINFOD_CACHE_PATH="$PWD/cache" no_proxy=127.0.0.1
+	unset DEBUGINFOD_TIMEOUT DEBUGINFOD_RETRY_LIMIT
+}
+
+debuginfod_is_asked_for_what_is_missing() {
+	need_debuginfod_client
 	run_and_move_away
 	mkdir -p "server/buildid/$id"
-	export DEBUGINFOD_URLS="file://$PWD/server" DEBUGINFOD_CACHE_PATH="$PWD/cache"
+	export DEBUGINFOD_URLS="file://$PWD/server"
 	cp "image/$PWD/app" "server/buildid/$id/executable"
 	expect_lines a.heap
 	rm -r cache "server/buildid/$id/executable"
@@ -214,6 +220,85 @@ debuginfod_is_asked_for_what_is_missing() {
 	rm -r cache app
 	cp "$HERE/server" "server/buildid/$id/debuginfo"
 	expect_match "$("$pcmalloc" profile a.heap 2>&1)" 'functions have no names'
+}
+
+# The server listens on every address, so it gets a network of its own.
+a_real_debuginfod_names_a_dump_and_a_core() {
+	need_debuginfod_client
+	need debuginfod gcore ip curl
+	unshare --map-root-user --net --pid --fork true 2>why || skip "cannot make namespaces: $(cat why)"
+	run_and_move_away
+	cp "image/$PWD/app" app
+	start_leaker env PCMALLOC_CONF=profile:on LD_LIBRARY_PATH="$PRODUCT" ./app
+	tell other
+	gcore -o core "$pid" >log 2>&1 || skip "gcore failed: $(tail -n 1 log)"
+	rm app
+	# shellcheck disable=SC2016 # the inner shell's
+	timeout 120 unshare --map-root-user --net --pid --kill-child sh -ec '
+		ip link set lo up
+		debuginfod --port 8002 --database :memory: --scan-file-dir image >log 2>&1 &
+		until curl -sfo /dev/null "http://127.0.0.1:8002/buildid/$2/debuginfo"; do sleep 0.05; done
+		for file in a.heap "$3"; do
+			rm -rf cache
+			DEBUGINFOD_URLS=http://127.0.0.1:8002 "$1" profile "$file" >"$file.txt"
+		done' sh "$pcmalloc" "$id" "core.$pid" || fail "$(cat log)"
+	for file in a.heap "core.$pid"; do
+		expect_match "$(cat "$file.txt")" '^    other_leak  .*leaker.c:[0-9]+$'
+	done
+}
+
+# Prints how often the command connected to a server that never answers.
+profile_with_silent_server() {
+	DEBUGINFOD_TIMEOUT=1 python3 - "$pcmalloc" 2>warnings <<-'END'
+		import os, select, socket, subprocess, sys
+		server = socket.create_server(("127.0.0.1", 0))
+		os.environ["DEBUGINFOD_URLS"] = "http://127.0.0.1:%d" % server.getsockname()[1]
+		subprocess.run([sys.argv[1], "profile", "a.heap", "-o", "report.txt"], check=True)
+		print(len(list(iter(lambda: select.select([server], [], [], 0)[0] and server.accept(), []))))
+	END
+}
+
+a_silent_debuginfod_is_asked_once() {
+	need_debuginfod_client
+	need python3
+	run_and_move_away
+	expect_equal "$(profile_with_silent_server)" 1
+	expect_match "$(cat warnings)" 'gave no file in [0-9]+ s, so none is asked again'
+	expect_match "$(cat warnings)" 'did not come from DEBUGINFOD_URLS either'
+	objcopy --strip-all "image/$PWD/app" app
+	expect_equal "$(profile_with_silent_server)" 1
+	expect_match "$(top_function <report.txt)" '^app\+0x'
+}
+
+# As V8 does with its built-in functions. The copy lies above the program, or below it.
+code_that_is_mapped_twice_is_named() {
+	need cc
+	cat >twice.c <<-'END'
+		#include <fcntl.h>
+		#include <stdlib.h>
+		#include <sys/mman.h>
+		#include <sys/prctl.h>
+		#include <unistd.h>
+		extern char __executable_start[];
+		typedef void *allocator(size_t);
+		__attribute__((aligned(65536))) void *copied(allocator *get) { return get(64 << 20); }
+		__attribute__((aligned(65536))) int main(int argc, char **argv)
+		{
+			void *(*copy)(allocator *) =
+				mmap((void *)strtol(argv[1], NULL, 0), getpagesize(), PROT_READ | PROT_EXEC, MAP_PRIVATE,
+				     open(argv[0], O_RDONLY), (char *)copied - __executable_start);
+			prctl(PR_SET_PTRACER, -1L);
+			return !copy(malloc) || (argc > 2 && system(argv[2]));
+		}
+	END
+	cc -O0 -no-pie twice.c -o twice
+	for address in 0x100000000 0x200000000; do
+		"$pcmalloc" run -o profile_leaks:on,profile_rate:1 -- ./twice "$address" 2>log
+	done
+	"$pcmalloc" profile ./*.heap >report
+	expect_match "$(grep -A2 '^128.0 MiB' report)" '^    copied$'
+	"$pcmalloc" run -o profile:on,profile_rate:1 -- ./twice 0x100000 "'$pcmalloc' profile \$PPID >report"
+	expect_match "$(grep -A2 '^64.0 MiB' report)" '^    copied$'
 }
 
 # growth_is_named WORD ROW
@@ -245,4 +330,6 @@ run_tests a_burst_at_the_start_has_its_stack a_restart_keeps_the_dumps_of_the_ru
 	a_sleeping_process_that_cannot_write_is_told_from_outside another_user_cannot_write_here \
 	the_folder_is_that_of_the_container the_process_has_the_last_word \
 	a_sysroot_has_the_program_or_its_debugging_information a_core_is_read_with_a_sysroot \
-	a_report_is_explained_with_a_sysroot debuginfod_is_asked_for_what_is_missing
+	a_report_is_explained_with_a_sysroot debuginfod_is_asked_for_what_is_missing \
+	a_real_debuginfod_names_a_dump_and_a_core a_silent_debuginfod_is_asked_once \
+	code_that_is_mapped_twice_is_named

@@ -18,8 +18,12 @@ void memory_map_add(struct memory_map *map, const char *line)
 	    !path_at || !line[path_at])
 		return;
 	path = format_string("%.*s", (int)strcspn(line + path_at, "\r\n"), line + path_at);
-	if (!map->last_path || strcmp(map->last_path, path) != 0)
+	/* A copy of a part of the file may lie just below where the file is loaded. */
+	if (!map->last_path || strcmp(map->last_path, path) != 0 ||
+	    (!mapping.offset && map->last_offset)) {
 		map->last_base = mapping.start - mapping.offset;
+		map->last_offset = mapping.offset;
+	}
 	free(map->last_path);
 	map->last_path = path;
 	if (permissions[2] != 'x')
@@ -133,6 +137,31 @@ static int by_place(const void *a, const void *b)
 	return compare(left->mapping_id, right->mapping_id) ?: compare(left->offset, right->offset);
 }
 
+static u64 end_in_file(const struct mapping *mapping)
+{
+	return mapping->offset + (mapping->end - mapping->start);
+}
+
+static bool is_part_of(const struct mapping *part, const struct mapping *whole)
+{
+	const char *build_id = part->build_id ?: "";
+
+	return whole->offset <= part->offset && end_in_file(part) <= end_in_file(whole) &&
+	       part->end - part->start < whole->end - whole->start && part->inode == whole->inode &&
+	       !strcmp(part->path, whole->path) &&
+	       (!build_id[0] || !strcmp(build_id, whole->build_id ?: ""));
+}
+
+/* V8 maps a part of its code a second time. Only the loader's mapping tells where that is linked. */
+static struct mapping *original_of(struct memory_map *map, struct mapping *mapping)
+{
+	for (size_t i = 0; !mapping->original && i < map->count; i++)
+		if (is_part_of(mapping, &map->mappings[i]))
+			mapping->original = i + 1;
+	mapping->original = mapping->original ?: (size_t)(mapping - map->mappings) + 1;
+	return &map->mappings[mapping->original - 1];
+}
+
 static struct location *intern_location(struct profile *profile, struct memory_map *map,
 					u64 address)
 {
@@ -143,9 +172,12 @@ static struct location *intern_location(struct profile *profile, struct memory_m
 		mapping = bsearch(&address, map->mappings, map->count, sizeof(*mapping),
 				  holds_address);
 	if (mapping) {
+		u64 in_file = address - mapping->start + mapping->offset;
+
+		mapping = original_of(map, mapping);
 		mapping->id = mapping->id ?: intern_mapping(profile, mapping);
 		key.mapping_id = mapping->id;
-		key.offset -= mapping->base;
+		key.offset = in_file - mapping->offset + mapping->start - mapping->base;
 	}
 	location = intern(&profile->location_tree, &key, sizeof(key), by_place);
 	if (!location->id) {

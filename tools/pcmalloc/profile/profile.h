@@ -45,13 +45,14 @@ struct mapping {
 	pid_t thread; /* of a running process that has it, or 0 */
 	time_t dumped_at; /* if it is from a dump */
 	size_t id; /* in the profile, from 1; 0 until a stack uses it */
+	size_t original; /* in its map, from 1, of the one that it copies, or itself; 0 until needed */
 };
 
 struct memory_map {
 	struct mapping *mappings; /* by start */
 	size_t count;
 	char *last_path; /* while it is being read */
-	u64 last_base;
+	u64 last_base, last_offset; /* of the first in a row of mappings of that file */
 	bool has_python;
 };
 
