@@ -292,7 +292,7 @@ code_that_is_mapped_twice_is_named() {
 		}
 	END
 	cc -O0 -no-pie twice.c -o twice
-	for address in 0x100000000 0x200000000; do
+	for address in 0x100000 0x200000000; do
 		"$pcmalloc" run -o profile_leaks:on,profile_rate:1 -- ./twice "$address" 2>log
 	done
 	"$pcmalloc" profile ./*.heap >report

@@ -14,6 +14,7 @@ struct scan {
 	object_visitor *visit;
 	void *context;
 	u64 inode, base; /* of the file that was mapped last */
+	u64 first_offset; /* of the mapping that gave the base */
 };
 
 static bool read_own_memory(const void *source __maybe_unused, u64 address, void *buffer,
@@ -63,8 +64,11 @@ static void scan_line(struct scan *scan, const char *line)
 	object.path = strchr(line, '/');
 	if (!object.path)
 		return;
-	if (inode != scan->inode)
+	/* A copy of a part of the file may lie just below where the file is loaded. */
+	if (inode != scan->inode || (!offset && scan->first_offset)) {
 		scan->base = object.start - offset;
+		scan->first_offset = offset;
+	}
 	scan->inode = inode;
 	if (!executable)
 		return;
