@@ -79,15 +79,13 @@ TEST(misses_in_one_direction_stop_at_32_kib)
 	check_eq(cache->capacity, 32 * KiB);
 }
 
-TEST(a_stack_ends_at_two_batches_or_8_mib_and_for_tiny_blocks_at_eight_batches)
+TEST(a_stack_ends_at_two_batches_or_8_mib)
 {
 	struct cache *cache = new_cache();
 
 	pretend_heap(GiB);
-	miss(cache, 128, 10);
-	check_eq(blocks_allowed(cache, 128) / BATCH_MAX, 8);
-	miss(cache, 144, 10);
-	check_eq(blocks_allowed(cache, 144) / BATCH_MAX, 2);
+	miss(cache, 64, 10);
+	check_eq(blocks_allowed(cache, 64) / BATCH_MAX, 2);
 	miss(cache, 256 * KiB, 10);
 	check_eq(blocks_allowed(cache, 256 * KiB), 32);
 }

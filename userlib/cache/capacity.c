@@ -3,13 +3,11 @@
 #include "pages/demand.h"
 
 /*
- * Two batches and a little, or eight for the tiny blocks that come by the thousand. Within these,
- * every stack's positions fit in 16 bits. Neither is a power of two, or the stacks would all start in
- * the same sets of the CPU's cache.
+ * Two batches and a little: each cached block may keep a page from being freed. Within these, every
+ * stack's positions fit in 16 bits. It is not a power of two, or the stacks would all start in the
+ * same sets of the CPU's cache.
  */
 #define STACK_MAX_BLOCKS 264
-#define TINY_STACK_MAX_BLOCKS 1032
-#define TINY_MAX 128
 #define STACK_MAX_BYTES (8 * MiB)
 #define STACK_FIRST_BYTES (2 * KiB)
 /* This much is enough to move blocks in batches. It bounds a refill, and a stack that is not reused. */
@@ -36,8 +34,6 @@ size_t capacity_max(unsigned int class)
 {
 	if (class_size(class) > option(cache_max_size))
 		return 0;
-	if (class_size(class) <= TINY_MAX)
-		return TINY_STACK_MAX_BLOCKS;
 	return min_size(STACK_MAX_BLOCKS, blocks_in(STACK_MAX_BYTES, class));
 }
 
