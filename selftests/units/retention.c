@@ -52,12 +52,17 @@ TEST(a_worker_keeps_a_share_of_its_own_pages_and_after_128_mib_of_turnover_3_mor
 	check_eq(may_keep(seen, worker), MIB(1 + 10 + 3));
 }
 
-TEST(at_the_peak_a_64th_is_kept_in_holes_and_more_as_far_as_they_are_used_again)
+TEST(at_the_peak_a_64th_is_kept_in_holes_up_to_4_mib)
+{
+	check_eq(may_keep(after_falls(128, 128, 0), attended), MIB(1 + 2));
+	check_eq(may_keep(after_falls(1200, 1200, 0), attended), MIB(1 + 4));
+}
+
+TEST(more_are_kept_as_far_as_they_are_used_again)
 {
 	struct demand seen = after_falls(1200, 1200, 0);
 
 	seen.turnover = MIB(100000);
-	check_eq(may_keep(seen, attended), MIB(1) + MIB(1200) / 64);
 	seen.holes = retention_holes(&seen, MIB(200), MIB(40), 0);
 	check_eq(may_keep(seen, attended), MIB(1 + 160));
 	seen.holes = retention_holes(&seen, MIB(1000), 0, 0);

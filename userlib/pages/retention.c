@@ -6,7 +6,8 @@ struct allowance retention_allowance(const struct demand *demand, const struct c
 	size_t active = demand->counts.active,
 	       gap = sub_or_zero(demand->peak, active + demand->huge);
 	size_t recurred = sub_or_zero(demand->turnover, gap + (now->worker ? WORKER_TURNOVER : 0));
-	size_t holes = max_size(retention_holes(demand, 0, 0, 0), active / HOLE_MIN_SHARE);
+	size_t unearned = min_size(active / UNEARNED_HOLE_SHARE, UNEARNED_HOLES_MAX);
+	size_t holes = max_size(retention_holes(demand, 0, 0, 0), unearned);
 	/* Workers share what they inherited, and must not each keep a part of that. */
 	size_t own = sub_or_zero(active, now->worker ? demand->inherited : 0);
 	size_t base = RETENTION_FLOOR + own * now->ratio / 100;

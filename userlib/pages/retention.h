@@ -41,8 +41,10 @@
 #define WORKER_TURNOVER PAGES(128 * MiB)
 /* Best fit leaves about this share in holes between blocks of random length. */
 #define HOLE_SHARE 4
-/* Of the active pages. With no holes at all, a growing heap would discard each block that it frees. */
-#define HOLE_MIN_SHARE 64
+/* With no holes at all, a growing heap would discard each block that it frees. */
+#define UNEARNED_HOLE_SHARE 64
+/* The active pages may be mostly unwritten, so their share alone would bound nothing. */
+#define UNEARNED_HOLES_MAX PAGES(4 * MiB)
 /* Blocks that grow by an eighth at a time free eight times their gain, in holes that none will fit. */
 #define GROWTH_WEIGHT 8
 /* Of the turnover, forgotten at each tick: demand outlives the pages that decay, by a little. */
