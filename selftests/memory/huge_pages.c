@@ -121,27 +121,23 @@ TEST(a_heap_that_was_trimmed_comes_back_on_them, .conf = "huge_pages:off", .one_
 	check(gained >= 120 * MiB, "too few");
 }
 
-/* Each survivor lies in a step that would otherwise come back as 512 small pages. */
-TEST(a_heap_that_shrinks_around_survivors_gives_up_whole_steps, .conf = "dirty_decay:1h",
-     .one_mode = true)
+/* Blocks that stay in the caches keep their steps in use, and are others in each round. */
+TEST(a_heap_that_is_built_again_and_again_stays_on_them, .conf = "dirty_decay:1h", .one_mode = true)
 {
-	void *lists[12];
-	size_t small_before = 0, small = 0;
+	static void *blocks[1 << 20];
+	size_t small[10];
+	u64 state = new_seed();
 
 	need_huge_pages();
-	list_grow(NULL, 12 * MiB, 200);
-	for (int round = 0; round < 4; round++) {
-		for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-			lists[i] = list_grow(NULL, 9 * MiB, 200);
-			xmalloc(1000 + 64 * (round * ARRAY_SIZE(lists) + i));
-		}
-		small_before = small;
-		small = sub_or_zero(rss(), rollup("AnonHugePages:"));
-		for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-			list_free(lists[i]);
+	for (size_t round = 0; round < ARRAY_SIZE(small); round++) {
+		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+			blocks[i] = memset(xmalloc(16 + next_random(&state) % 128), 1, 16);
+		small[round] = sub_or_zero(rss(), rollup("AnonHugePages:"));
+		for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+			free(blocks[i]);
 	}
-	note("%zu and then %zu KiB are on small pages", small_before / KiB, small / KiB);
-	check(small < small_before + 4 * MiB, "the huge pages are being split");
+	note("%zu and then %zu KiB are on small pages", small[0] / KiB, small[9] / KiB);
+	check(small[9] <= small[0], "the huge pages are being split");
 }
 
 TEST(blocks_that_were_not_written_earn_none, .one_mode = true)

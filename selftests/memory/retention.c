@@ -246,3 +246,20 @@ TEST(calloc_is_zero_where_discarding_only_pretends, .one_mode = true)
 	refuse_call(SYS_madvise, 0);
 	dirty_then_calloc();
 }
+
+/* Of the free runs, only the buffer's has whole steps, which a shrinking heap would rather give up. */
+TEST(stale_holes_go_before_a_buffer_that_is_in_use, .one_mode = true)
+{
+	void *documents[126];
+	size_t before;
+
+	for (size_t i = 0; i < ARRAY_SIZE(documents); i++)
+		documents[i] = memset(xmalloc(1900 * KiB), 1, 1900 * KiB);
+	before = fault_count();
+	for (size_t i = 0; i < ARRAY_SIZE(documents); i += 2) {
+		for (int use = 0; use < 10; use++)
+			free(memset(xmalloc(8000 * KiB), 1, 8000 * KiB));
+		free(documents[i]);
+	}
+	check(fault_count() - before < 10000, "%zu faults", fault_count() - before);
+}

@@ -5,8 +5,10 @@
 #include "pages/thp.h"
 #include "pages/zeroing.h"
 
-/* The oldest runs that are searched for a whole step. Looking at so many costs less than a discard. */
-#define VICTIMS_LOOKED_AT 64
+/* The search for a whole step ends after this share of the kept pages, since the newer are in demand... */
+#define SEARCHED_SHARE 4
+/* ...or after so many runs, which cost less to look at than a discard. */
+#define SEARCHED_RUNS 64
 
 enum page_state release_to_kernel(struct chunk *chunk, size_t page, size_t pages, bool lazily)
 {
@@ -132,12 +134,13 @@ struct victim {
 	size_t first, end;
 };
 
-static struct victim choose_victim(struct list_node *oldest, enum stage stage, bool whole_steps)
+static struct victim choose_victim(const struct page_heap *heap, enum stage stage, bool whole_steps)
 {
-	struct list_node *node = whole_steps ? oldest : NULL;
+	struct list_node *oldest = heap->by_age[stage].first, *node = oldest;
+	size_t may_pass = whole_steps ? heap->counts.kept[stage] / SEARCHED_SHARE : 0;
 	struct run *run;
 
-	for (int looked_at = 0; node && looked_at < VICTIMS_LOOKED_AT; looked_at++) {
+	for (int i = 0; may_pass && node && i < SEARCHED_RUNS; i++, node = node->next) {
 		size_t first, end;
 
 		run = container_of(node - stage, struct run, by_age);
@@ -145,7 +148,7 @@ static struct victim choose_victim(struct list_node *oldest, enum stage stage, b
 		end = round_down(run_end(run), STEP_PAGES);
 		if (first < end && marks_count(chunk_of(run), first, end - first, (int)stage))
 			return (struct victim){ run, first, end };
-		node = node->next;
+		may_pass = sub_or_zero(may_pass, run->kept[stage]);
 	}
 	run = container_of(oldest - stage, struct run, by_age);
 	return (struct victim){ run, run->page, run_end(run) };
@@ -155,8 +158,7 @@ static struct victim choose_victim(struct list_node *oldest, enum stage stage, b
 static size_t release_from_run(struct page_heap *heap, enum stage stage, size_t most,
 			       enum release_way way)
 {
-	struct victim victim =
-		choose_victim(heap->by_age[stage].first, stage, way == RELEASE_WHOLE_STEPS_FIRST);
+	struct victim victim = choose_victim(heap, stage, way == RELEASE_WHOLE_STEPS_FIRST);
 	struct run *run = victim.run;
 	struct chunk *chunk = chunk_of(run);
 	enum page_state state = (enum page_state)stage;
