@@ -20,8 +20,8 @@
 #define TIDY_PERIOD_MS 250
 /* A trim that gains little costs some 100 us in faults, which is nothing at this interval. */
 #define TRIM_PERIOD_MS 100
-/* An allocation waits this long for another thread's purge, which takes 20 ms unless preempted. */
-#define TRIM_WAIT_MS 50
+/* An allocation waits this long for another thread's purge: 20 ms, or several times that on a busy host. */
+#define TRIM_WAIT_MS 250
 
 __tls u8 housekeeping_polls;
 
