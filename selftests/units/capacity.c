@@ -60,7 +60,7 @@ TEST(running_empty_after_an_overflow_doubles_the_capacity_within_the_budget)
 
 	for (size_t bytes = 64 * KiB; bytes <= 8 * MiB; bytes *= 2) {
 		miss(cache, 64 * KiB, 1);
-		check_eq(cache->capacity, min_size(bytes, 2 * MiB));
+		check_eq(cache->capacity, min_size(bytes, 1536 * KiB));
 	}
 }
 
@@ -109,7 +109,7 @@ TEST(a_stack_that_is_refused_takes_room_from_the_others)
 	check_eq(blocks_allowed(cache, 4 * KiB), 0);
 	miss(cache, 4 * KiB, 20);
 	check(blocks_allowed(cache, 4 * KiB) >= 32, "it is still starved");
-	check(cache->capacity <= 2 * MiB, "%zu bytes", cache->capacity);
+	check(cache->capacity <= 1536 * KiB, "%zu bytes", cache->capacity);
 }
 
 TEST(sweeps_halve_a_busy_cache_and_empty_a_quiet_one)
@@ -118,19 +118,19 @@ TEST(sweeps_halve_a_busy_cache_and_empty_a_quiet_one)
 
 	miss(cache, 32 * KiB, 8);
 	sweep(cache, true);
-	check_eq(cache->capacity, MiB);
+	check_eq(cache->capacity, 768 * KiB);
 	sweep(cache, false);
 	check_eq(cache->capacity, 0);
 }
 
-TEST(the_caches_in_use_share_2_mib_and_a_24th_of_the_heap)
+TEST(the_caches_in_use_share_1536_kib_and_a_24th_of_the_heap)
 {
 	struct cache *caches[64];
 
 	for (int i = 0; i < 64; i++)
 		miss(caches[i] = new_cache(), 64, 1);
 	check_eq(capacity_budget(), 256 * KiB);
-	pretend_heap(24 * (62 * MiB));
+	pretend_heap(1500 * MiB);
 	check_eq(capacity_budget(), MiB);
 	for (int i = 4; i < 64; i++) {
 		sweep(caches[i], false);
@@ -153,7 +153,7 @@ TEST(a_cache_shrinks_with_the_heap)
 	check(cache->capacity > 20 * MiB, "%zu bytes", cache->capacity);
 	pretend_heap(0);
 	miss(cache, 64, 1);
-	check(cache->capacity <= 2 * MiB, "%zu bytes", cache->capacity);
+	check(cache->capacity <= 1536 * KiB, "%zu bytes", cache->capacity);
 }
 
 TEST(without_a_helper_they_stop_at_4_mib_and_in_a_worker_at_256_kib)

@@ -16,7 +16,7 @@
 /* The least budget, and that of a worker, which may keep it for good beside a hundred others. */
 #define BUDGET_MIN (256 * KiB)
 /* Other processes' caches share this part of cache_budget and this part of the heap. */
-#define BUDGET_OPTION_SHARE 12
+#define BUDGET_OPTION_SHARE 16
 #define BUDGET_HEAP_SHARE 24
 /* Only a helper is sure to sweep them after the heap has shrunk, so without one they stop here. */
 #define UNATTENDED_OPTION_SHARE 6
