@@ -38,8 +38,8 @@
 #define CHECKS_PER_SHARE 128
 /* What a small allocation that reaches the slow path may take, by refilling a cache. */
 #define REFILL_BYTES (32 * KiB)
-/* The most that one allocation purges, which takes some 20 ms. */
-#define PURGE_IN_CALL_BYTES (64 * MiB)
+/* With what it has discarded to make room for its block, an allocation purges 64 MiB, in some 20 ms. */
+#define PURGE_IN_CALL_BYTES (56 * MiB)
 
 /* In bytes. */
 struct holdings {
